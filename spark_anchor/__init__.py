@@ -1,0 +1,47 @@
+"""Topic modelling for corpora that live on Spark.
+
+The names below are the public Python interface; the sub-packages are internal. Exports are lazy,
+so that `TopicModel` and `fit_topics` never import PySpark.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from spark_anchor.errors import InputError, SparkAnchorError, TopicWarning
+    from spark_anchor.ml.estimator import AnchorLDA
+    from spark_anchor.ml.model import AnchorLDAModel
+    from spark_anchor.model.fitting import fit_topics
+    from spark_anchor.model.topic_model import TopicModel
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "AnchorLDA",
+    "AnchorLDAModel",
+    "InputError",
+    "SparkAnchorError",
+    "TopicModel",
+    "TopicWarning",
+    "fit_topics",
+]
+
+_MODULES = {
+    "AnchorLDA": "ml.estimator",
+    "AnchorLDAModel": "ml.model",
+    "InputError": "errors",
+    "SparkAnchorError": "errors",
+    "TopicModel": "model.topic_model",
+    "TopicWarning": "errors",
+    "fit_topics": "model.fitting",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

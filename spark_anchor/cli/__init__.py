@@ -1,0 +1,1 @@
+"""The command line: arguments, logging and exit codes. Only this builds a SparkSession."""

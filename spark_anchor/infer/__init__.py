@@ -1,0 +1,1 @@
+"""Per-document inference, one file a problem. Arrays in, arrays out."""

@@ -1,0 +1,1 @@
+"""The pyspark.ml interface. Saved pipelines record these module paths: never move them."""

@@ -1,0 +1,1 @@
+"""The fitted model, its stored form and its diagnostics. No Spark."""

@@ -1,0 +1,1 @@
+"""From paths to a DataFrame of documents."""

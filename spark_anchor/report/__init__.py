@@ -1,0 +1,1 @@
+"""Models and scores as tables and text for people."""

@@ -1,0 +1,1 @@
+"""Moves data through Spark, and holds no formula."""

@@ -1,0 +1,44 @@
+"""Everything that needs a SparkContext, which Spark Connect lacks."""
+
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from pyspark import SparkContext
+from pyspark.sql import DataFrame, SparkSession
+
+Value = TypeVar("Value")
+
+
+def spark_context(spark: SparkSession) -> SparkContext | None:
+    """The one way to the SparkContext. None under Spark Connect."""
+    return None if ".connect." in type(spark).__module__ else spark.sparkContext
+
+
+@dataclass
+class _InClosure(Generic[Value]):
+    """Stands in for a broadcast by travelling with the function that uses it."""
+
+    value: Value
+
+    def destroy(self) -> None:
+        pass
+
+
+def broadcast(spark: SparkSession, value: Any) -> Any:
+    """Return a handle whose `.value` executors can read, until `.destroy()`."""
+    context = spark_context(spark)
+    return context.broadcast(value) if context else _InClosure(value)
+
+
+def task_slots(spark: SparkSession) -> int:
+    """How many tasks can run at once."""
+    context = spark_context(spark)
+    return context.defaultParallelism if context else 8
+
+
+def use_every_core(frame: DataFrame) -> DataFrame:
+    """Spread a frame of too few partitions over all task slots. The order of rows is lost."""
+    slots = task_slots(frame.sparkSession)
+    if spark_context(frame.sparkSession) and frame.rdd.getNumPartitions() < slots:
+        return frame.repartition(slots)
+    return frame

@@ -1,0 +1,86 @@
+"""File operations on any file system that the session's Hadoop configuration reaches."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+from urllib.parse import unquote
+
+from py4j.protocol import Py4JJavaError
+from pyspark.errors import PySparkException
+from pyspark.sql import SparkSession
+
+from spark_anchor.errors import SparkAnchorError
+from spark_anchor.model.files import scheme
+from spark_anchor.spark.context import spark_context
+
+_CHUNK_BYTES = 8 << 20  # py4j holds several copies of each message in the JVM
+
+
+class HadoopFiles:
+    """Implements `model.files.Files`."""
+
+    def __init__(self, spark: SparkSession):
+        context: Any = spark_context(spark)
+        if context is None:
+            raise SparkAnchorError("Reading and writing files needs a classic Spark session.")
+        self._jvm = context._jvm
+        self._configuration = spark._jsparkSession.sessionState().newHadoopConf()
+
+    def kind(self, path: str) -> str | None:
+        with self._located(path) as (system, inner):
+            if not system.exists(inner):
+                return None
+            return "folder" if system.getFileStatus(inner).isDirectory() else "file"
+
+    def names(self, folder: str) -> list[str]:
+        with self._located(folder) as (system, inner):
+            return sorted(status.getPath().getName() for status in system.listStatus(inner))
+
+    def read(self, path: str) -> bytes:
+        with self._located(path) as (system, inner):
+            size = system.getFileStatus(inner).getLen()
+            read = self._jvm.org.apache.commons.io.IOUtils.readFully
+            stream = system.open(inner)
+            try:
+                starts = range(0, size, _CHUNK_BYTES)
+                return b"".join(read(stream, min(_CHUNK_BYTES, size - start)) for start in starts)
+            finally:
+                stream.close()
+
+    def write(self, path: str, content: bytes) -> None:
+        self.write_pieces(path, [content])
+
+    def write_pieces(self, path: str, pieces: Iterable[bytes]) -> None:
+        with self._located(path) as (system, inner):
+            stream = system.create(inner, True)
+        try:
+            for piece in pieces:
+                with self._located(path):
+                    for start in range(0, len(piece), _CHUNK_BYTES):
+                        stream.write(piece[start : start + _CHUNK_BYTES])
+        finally:
+            with self._located(path):
+                stream.close()
+
+    def delete(self, path: str) -> None:
+        with self._located(path) as (system, inner):
+            system.delete(inner, True)
+
+    def qualified(self, path: str) -> str:
+        """The absolute form of a path, with its scheme, as Spark's readers and writers take it."""
+        with self._located(path) as (system, inner):
+            return system.makeQualified(inner).toString()
+
+    @contextmanager
+    def _located(self, path: str) -> Iterator[tuple[Any, Any]]:
+        """Yield Hadoop's FileSystem and Path, and turn Java's exceptions into OSError."""
+        try:
+            # Hadoop takes "%20" literally, where Path.as_uri() and PyArrow mean a space.
+            inner = self._jvm.org.apache.hadoop.fs.Path(
+                unquote(path) if scheme(path) == "file" else path
+            )
+            yield inner.getFileSystem(self._configuration), inner
+        except Py4JJavaError as error:
+            raise OSError(f"{path}: {error.java_exception.getMessage()}") from None
+        except PySparkException as error:
+            raise OSError(f"{path}: {str(error).splitlines()[0]}") from None

@@ -1,0 +1,1 @@
+"""Strings to tokens to counts, on Arrow arrays. No Spark."""
