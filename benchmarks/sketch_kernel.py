@@ -1,0 +1,67 @@
+"""The sketch kernel against SciPy, in float32 on one core.
+
+python benchmarks/sketch_kernel.py CORPUS.parquet
+"""
+
+import argparse
+import statistics
+import time
+
+import numpy as np
+import pyarrow.parquet as pq
+import scipy.sparse as sp
+
+from spark_anchor.learn.corpus import MatrixCorpus, lengths_of
+from spark_anchor.learn.hashing import word_keys
+from spark_anchor.learn.projection import Projection
+from spark_anchor.learn.sketch import Weighting
+from spark_anchor.learn.sketch_kernel import add_products
+from spark_anchor.model.counting import count_documents
+from spark_anchor.settings.words import WordSettings
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", help="Parquet with a `text` column")
+    parser.add_argument("--runs", type=int, default=3)
+    arguments = parser.parse_args()
+
+    texts = pq.read_table(arguments.corpus, columns=["text"])["text"]
+    lexicon, counts = count_documents(texts, None, WordSettings())
+    keys = word_keys(lexicon.words, 0)
+    X = MatrixCorpus(counts, keys, drop_duplicates=False).collect((0, 1))
+    w = Weighting("tokens")(lengths_of(X)).astype(np.float32)
+    signs = Projection("striped", 1024, 0.01).pattern(keys)
+    P = signs.astype(np.float32)
+    dense = P.toarray()
+    print(f"{X.shape[0]:,} documents, {X.shape[1]:,} words, {X.nnz:,} entries, S = {P.shape[1]:,}")
+
+    def ours(rows: slice = slice(None)) -> np.ndarray:
+        total = np.zeros(P.shape, np.float32)
+        add_products(total, X[rows], w[rows], signs)
+        return total
+
+    start = time.perf_counter()
+    ours(slice(100))
+    print(f"first call, which compiles or loads numba's cache: {time.perf_counter() - start:.2f} s")
+    forms = {
+        "ours": ours,
+        "SciPy, dense P": lambda: X.T @ (w[:, None] * (X @ dense)),
+        "SciPy, sparse P, dense XP": lambda: X.T @ (w[:, None] * (X @ P).toarray()),
+        "SciPy, all sparse": lambda: (X.T @ (sp.diags(w) @ (X @ P))).toarray(),
+    }
+    reference, seconds = ours(), {}
+    for name, form in forms.items():
+        times = []
+        for _ in range(arguments.runs):
+            start = time.perf_counter()
+            result = form()
+            times.append(time.perf_counter() - start)
+        seconds[name] = statistics.median(times)
+        error = np.abs(result - reference).max() / np.abs(reference).max()
+        ratio = seconds[name] / seconds["ours"]
+        print(f"{name:<28}{seconds[name]:7.2f} s {ratio:6.1f}x   largest difference {error:.0e}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,40 @@
+"""Random numbers that depend on a word's text, never on its position or on a library's version.
+
+Stored sketches are only valid under these exact functions: they are part of the format.
+"""
+
+from collections.abc import Iterable
+from hashlib import blake2b
+
+import numpy as np
+import scipy.sparse as sp
+
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+
+
+def word_keys(words: Iterable[str], seed: int) -> np.ndarray:
+    """One uint64 for each word."""
+    salt = seed.to_bytes(8, "little", signed=True)
+    digests = (blake2b(word.encode(), digest_size=8, salt=salt).digest() for word in words)
+    return np.frombuffer(b"".join(digests), "<u8")
+
+
+def draws(keys: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    """Output number `steps` of the SplitMix64 generator seeded by `keys`. The two broadcast."""
+    bits = keys + (steps.astype(np.uint64) + np.uint64(1)) * _GOLDEN
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        bits ^= bits >> np.uint64(shift)
+        bits *= np.uint64(factor)
+    return bits ^ (bits >> np.uint64(31))
+
+
+def uniform(bits: np.ndarray) -> np.ndarray:
+    """Map random uint64 into (0, 1), by their high 52 bits."""
+    return ((bits >> np.uint64(12)) + 0.5) * 2.0**-52
+
+
+def document_keys(counts: sp.csr_matrix, keys: np.ndarray) -> np.ndarray:
+    """A non-negative int64 for each document, from its words' `keys` and their counts."""
+    running = np.zeros(counts.nnz + 1, np.uint64)
+    np.cumsum(draws(keys[counts.indices], counts.data), out=running[1:])
+    return (np.diff(running[counts.indptr]) >> np.uint64(1)).astype(np.int64)

@@ -1,0 +1,130 @@
+"""L2 recovery: write each word's row as the nearest convex combination of the anchors' rows."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from spark_anchor.compiled import vector_kernel
+from spark_anchor.learn.corpus import chunks, in_threads
+
+_TOLERANCE = 1e-11  # on the gradient, with the Gram matrix scaled to a mean diagonal of 1
+
+
+def convex_weights(
+    rows_of: Callable[[slice], np.ndarray], words: int, corners: np.ndarray
+) -> np.ndarray:
+    """Return C (words x k), where row i minimises |x_i - c A|^2 over the simplex.
+
+    `rows_of` gives the x_i a chunk at a time, and A is `corners`.
+    """
+    unit = max(np.einsum("ij,ij->", corners, corners) / len(corners), 1e-300)
+    # Adding a constant changes nothing on the simplex, and with the ridge it makes G definite.
+    gram = corners @ corners.T / unit + 1 + 1e-10 * np.eye(len(corners))
+    weights = np.empty((words, len(corners)))
+    for chunk in chunks(words, 8192):
+        weights[chunk] = rows_of(chunk) @ (corners.T / unit)
+    in_threads(lambda chunk: _solve_rows(gram, weights[chunk]), words, 512)
+    return weights
+
+
+def bayes_rule(topic_given_word: np.ndarray, word_mass: np.ndarray) -> np.ndarray:
+    """Return p(word, topic), V x k. Its normalised columns are the topics."""
+    return topic_given_word * (word_mass / word_mass.sum())[:, None]
+
+
+@vector_kernel
+def _solve_rows(gram: np.ndarray, rows: np.ndarray) -> None:
+    """Replace each row b by the c on the simplex that minimises c^T G c / 2 - b^T c.
+
+    An active-set method: exact in finitely many steps, with a Cholesky factor that grows by a row
+    as a topic joins the support.
+    """
+    k = len(gram)
+    support, factor = np.empty(k, np.int64), np.empty((k, k))
+    forward, current, trial, gradient = np.empty((2, k)), np.empty(k), np.empty(k), np.empty(k)
+    for b in rows:
+        for t in range(k):
+            gradient[t] = gram[t, t] / 2 - b[t]
+        size, factored = 1, 0
+        support[0], current[0] = np.argmin(gradient), 1
+        for _ in range(10 * k):
+            _extend_factor(gram, b, support, factored, size, factor, forward)
+            _solve_on_support(factor, forward, size, trial)
+
+            reach, blocking = 1.0, -1
+            for i in range(size):
+                if trial[i] < 0 and current[i] < reach * (current[i] - trial[i]):
+                    reach, blocking = current[i] / (current[i] - trial[i]), i
+            for i in range(size):
+                current[i] = max(current[i] + reach * (trial[i] - current[i]), 0)
+            if blocking >= 0:
+                size, factored = size - 1, blocking
+                for i in range(blocking, size):
+                    support[i], current[i] = support[i + 1], current[i + 1]
+                if reach == 0 and blocking == size:
+                    break  # the topic that just joined cannot help: rounding is all that is left
+                continue
+
+            for t in range(k):
+                gradient[t] = -b[t]
+            for i in range(size):
+                topic, weight = support[i], current[i]
+                for t in range(k):
+                    gradient[t] += weight * gram[topic, t]
+            level = gradient[support[0]]  # equal across the support at its optimum
+            for i in range(size):
+                gradient[support[i]] = np.inf
+            joining = np.argmin(gradient)
+            if gradient[joining] > level - _TOLERANCE:
+                break
+            support[size], current[size] = joining, 0
+            size, factored = size + 1, size
+        b[:] = 0
+        for i in range(size):
+            b[support[i]] = current[i]
+
+
+@vector_kernel
+def _extend_factor(
+    gram: np.ndarray,
+    b: np.ndarray,
+    support: np.ndarray,
+    start: int,
+    size: int,
+    factor: np.ndarray,
+    forward: np.ndarray,
+) -> None:
+    """Fill rows start..size of L, where L L^T is G on the support, and of L^-1 b and L^-1 1.
+
+    The diagonal of L is stored inverted.
+    """
+    for i in range(start, size):
+        topic = support[i]
+        pivot, of_b, of_one = gram[topic, topic], b[topic], 1.0
+        for j in range(i):
+            value = gram[topic, support[j]]
+            for m in range(j):
+                value -= factor[i, m] * factor[j, m]
+            value *= factor[j, j]
+            factor[i, j] = value
+            pivot -= value * value
+            of_b -= value * forward[0, j]
+            of_one -= value * forward[1, j]
+        factor[i, i] = 1 / np.sqrt(max(pivot, 1e-14))
+        forward[0, i], forward[1, i] = of_b * factor[i, i], of_one * factor[i, i]
+
+
+@vector_kernel
+def _solve_on_support(factor: np.ndarray, forward: np.ndarray, size: int, c: np.ndarray) -> None:
+    """c = G^-1 (b + m 1), with the multiplier m that makes c sum to 1."""
+    mixed = ones = 0.0
+    for i in range(size):
+        mixed += forward[0, i] * forward[1, i]
+        ones += forward[1, i] * forward[1, i]
+    for i in range(size):
+        c[i] = forward[0, i] + (1 - mixed) / ones * forward[1, i]
+    for i in range(size - 1, -1, -1):
+        value = c[i] * factor[i, i]
+        for j in range(i):
+            c[j] -= value * factor[i, j]
+        c[i] = value
