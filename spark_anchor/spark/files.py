@@ -1,7 +1,9 @@
 """File operations on any file system that the session's Hadoop configuration reaches."""
 
+import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from fnmatch import fnmatchcase
 from typing import Any
 from urllib.parse import unquote
 
@@ -65,6 +67,43 @@ class HadoopFiles:
     def delete(self, path: str) -> None:
         with self._located(path) as (system, inner):
             system.delete(inner, True)
+
+    def make_folder(self, path: str) -> None:
+        with self._located(path) as (system, inner):
+            if not system.mkdirs(inner):
+                raise OSError(f"{path}: cannot make this folder")
+
+    def rename(self, path: str, new_path: str) -> None:
+        with self._located(path) as (system, inner), self._located(new_path) as (_, target):
+            if not system.rename(inner, target):
+                raise OSError(f"{path}: cannot rename it to {new_path}")
+
+    def concatenate(self, start: bytes, parts: list[str], path: str) -> None:
+        """Write `start` and then each part. No checksum file is left: users edit such a file."""
+        copy = self._jvm.org.apache.commons.io.IOUtils.copyLarge
+        with self._located(path) as (system, inner):
+            with closing(system.create(inner, True)) as target:
+                target.write(start)
+                for part in parts:
+                    with self._located(part) as (_, source), closing(system.open(source)) as stream:
+                        copy(stream, target)
+        folder, _, name = path.rpartition("/")
+        self.delete(f"{folder}/.{name}.crc")
+
+    def overlapping(self, path: str, others: Iterable[str]) -> str | None:
+        """The first of `others`, which may be globs, that is `path`, holds it or lies inside it."""
+
+        def real(name: str) -> list[str]:
+            name = self.qualified(name)
+            if scheme(name) == "file":
+                name = "file:" + os.path.realpath(name.removeprefix("file:"))
+            return name.rstrip("/").split("/")
+
+        def same(part: str, pattern: str) -> bool:
+            return part == pattern or fnmatchcase(part, pattern)
+
+        parts = real(path)
+        return next((other for other in others if all(map(same, parts, real(other)))), None)
 
     def qualified(self, path: str) -> str:
         """The absolute form of a path, with its scheme, as Spark's readers and writers take it."""

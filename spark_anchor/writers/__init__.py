@@ -1,0 +1,1 @@
+"""Writes the mixtures of documents to files."""
