@@ -42,3 +42,13 @@ def use_every_core(frame: DataFrame) -> DataFrame:
     if spark_context(frame.sparkSession) and frame.rdd.getNumPartitions() < slots:
         return frame.repartition(slots)
     return frame
+
+
+def running_tasks(spark: SparkSession) -> tuple[int, int]:
+    """Tasks finished, and tasks in all, of the stages that are running."""
+    context = spark_context(spark)
+    if context is None:
+        return 0, 0
+    tracker = context.statusTracker()
+    stages = [s for s in map(tracker.getStageInfo, tracker.getActiveStageIds()) if s]
+    return sum(s.numCompletedTasks for s in stages), sum(s.numTasks for s in stages)

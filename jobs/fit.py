@@ -1,0 +1,8 @@
+"""`spark-anchor fit` for spark-submit: spark-submit jobs/fit.py --help"""
+
+import sys
+
+from spark_anchor.cli.main import main
+
+if __name__ == "__main__":
+    sys.exit(main(["fit", *sys.argv[1:]]))

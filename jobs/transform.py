@@ -1,0 +1,8 @@
+"""`spark-anchor transform` for spark-submit: spark-submit jobs/transform.py --help"""
+
+import sys
+
+from spark_anchor.cli.main import main
+
+if __name__ == "__main__":
+    sys.exit(main(["transform", *sys.argv[1:]]))

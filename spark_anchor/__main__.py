@@ -1,0 +1,5 @@
+import sys
+
+from spark_anchor.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,83 @@
+"""Progress, warnings and logs, on standard error."""
+
+import logging
+import sys
+import threading
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from spark_anchor.errors import TopicWarning
+from spark_anchor.progress import log
+from spark_anchor.report.tables import printable
+
+
+class Console(logging.Handler):
+    """Prints log records, and a sign of life while a stage is long."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.tasks: Callable[[], tuple[int, int]] = lambda: (0, 0)  # finished, all
+        self._terminal = sys.stderr.isatty()
+        self._stage, self._began = "", time.monotonic()
+        self._last_line = self._began
+
+    def set_detail(self, quiet: bool | None, verbose: bool | None) -> None:
+        log.setLevel(logging.WARNING if quiet else logging.DEBUG if verbose else logging.INFO)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._last_line = time.monotonic()
+        if hasattr(record, "stage"):
+            self._stage, self._began = record.stage, self._last_line
+        label = f"{record.levelname.lower()}: " if record.levelno >= logging.WARNING else ""
+        self._write(label + printable(record.getMessage()) + "\n")
+
+    def beat_until(self, stopped: threading.Event) -> None:
+        """A terminal gets one line that is redrawn; a log file gets a line every ten seconds."""
+        while not stopped.wait(1):
+            if not self._stage or time.monotonic() - self._last_line < (
+                2 if self._terminal else 10
+            ):
+                continue
+            line = f"  {self._stage}: {time.monotonic() - self._began:.0f} s"
+            with suppress(Exception):  # Spark may be stopping
+                finished, started = self.tasks()
+                line += f", {finished} of {started} tasks done" if started else ""
+            if not self._terminal:
+                self._last_line, line = time.monotonic(), line + "\n"
+            self._write(line)
+
+    def result(self, text: str) -> None:
+        """Print to standard output, which may share the terminal with the progress line."""
+        self._stage = ""
+        self._write("")
+        print(text, flush=True)
+
+    def _write(self, text: str) -> None:
+        sys.stderr.write(("\r\033[K" if self._terminal else "") + text)
+        sys.stderr.flush()
+
+
+@contextmanager
+def console() -> Iterator[Console]:
+    handler, stopped, level = Console(), threading.Event(), log.level
+    log.addHandler(handler)
+    log.propagate = False
+    threading.Thread(target=handler.beat_until, args=[stopped], daemon=True).start()
+
+    def show(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
+        if log.isEnabledFor(logging.DEBUG) or issubclass(category, TopicWarning):
+            log.warning("%s", message)
+
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("always", TopicWarning)
+            warnings.showwarning = show
+            yield handler
+    finally:
+        stopped.set()
+        log.removeHandler(handler)
+        log.setLevel(level)
+        log.propagate = True

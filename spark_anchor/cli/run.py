@@ -1,0 +1,85 @@
+"""What a command has to work with: its options, the console, and Spark once it asks for it."""
+
+import os
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from spark_anchor.cli.console import Console
+from spark_anchor.cli.session import spark_session
+from spark_anchor.errors import InputError
+from spark_anchor.model.files import ArrowFiles, Files, scheme
+from spark_anchor.progress import Stages, log
+from spark_anchor.settings.inputs import InputSettings
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+    from spark_anchor.model.topic_model import TopicModel
+    from spark_anchor.readers.documents import Documents
+
+
+@dataclass
+class Run:
+    """Imports here are late, so that `--help` and `topics` need neither PySpark nor a JVM."""
+
+    values: dict[str, Any]
+    console: Console
+    closing: ExitStack
+    stages: Stages = field(default_factory=Stages)
+
+    @cached_property
+    def spark(self) -> "SparkSession":
+        from spark_anchor.spark.context import running_tasks
+
+        with self.stages("start", "Starting Spark"):
+            session = spark_session(self.values["master"], bool(self.values["verbose"]))
+            spark = self.closing.enter_context(session)
+        self.console.tasks = lambda: running_tasks(spark)
+        return spark
+
+    def files(self, path: str) -> Files:
+        """Hadoop's file systems, unless this is a local path that can be had without a JVM."""
+        if scheme(path) in ("", "file") and not self._plain_paths_may_be_remote(path):
+            return ArrowFiles()
+        if scheme(path) in ArrowFiles.SCHEMES and not self.values["uses_spark"]:
+            return ArrowFiles()
+        from spark_anchor.spark.files import HadoopFiles
+
+        return HadoopFiles(self.spark)
+
+    def read_config(self) -> bytes:
+        """A plain path is local, since the file may hold options that Spark's start needs."""
+        path = self.values["config"]
+        try:
+            return (self.files(path) if scheme(path) else ArrowFiles()).read(path)
+        except OSError:
+            raise InputError(f"Cannot read --config {path}. Check the path.") from None
+
+    def load_model(self, path: str) -> "TopicModel":
+        from spark_anchor.model.stored import read_model
+        from spark_anchor.model.topic_model import TopicModel
+
+        return TopicModel(**read_model(self.files(path), path)[0])
+
+    def read_documents(self) -> "Documents":
+        from spark_anchor.readers.documents import check_inputs, read_documents
+
+        inputs, settings = self.values["inputs"], InputSettings.picked_from(self.values)
+        if not self._plain_paths_may_be_remote(""):
+            check_inputs(inputs, settings)
+        spark = self.spark
+        with self.stages("open", "Opening the input"):
+            return read_documents(spark, inputs, settings)
+
+    def finish(self, *lines: str) -> None:
+        """Print the closing summary."""
+        from spark_anchor.report.terminal import seconds_text
+
+        log.info("\n".join([*lines, seconds_text(self.stages.seconds)]), extra={"stage": ""})
+
+    def _plain_paths_may_be_remote(self, path: str) -> bool:
+        """Where Hadoop is configured, a path with no scheme is on its default file system."""
+        configured = {"PYSPARK_GATEWAY_PORT", "HADOOP_CONF_DIR", "SPARK_CONF_DIR", "SPARK_HOME"}
+        return self.values["uses_spark"] and not scheme(path) and bool(configured & set(os.environ))

@@ -1,0 +1,79 @@
+"""How well topics predict documents that they were not fitted on."""
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.special import digamma, gammaln
+
+from spark_anchor.compiled import vector_kernel
+from spark_anchor.learn.hashing import document_keys, draws, uniform
+
+UNIGRAM_SHARE = 0.01  # mixed into topics before scoring, so that one exact zero is not fatal
+
+
+def halves(counts: sp.csr_matrix, word_keys: np.ndarray) -> tuple[sp.csr_matrix, sp.csr_matrix]:
+    """Deal each token to one of two halves by a fair coin that depends only on the document."""
+    documents = np.repeat(document_keys(counts, word_keys), np.diff(counts.indptr))
+    bits = draws(documents.astype(np.uint64) ^ word_keys[counts.indices], np.zeros(1))
+    tokens = counts.data.astype(np.uint64)
+    heads = np.zeros(len(bits), np.float32)
+    # One bit a token, up to 64; of any further tokens, half.
+    left = np.arange(len(bits))
+    for flip in np.arange(64, dtype=np.uint64):
+        left = left[tokens[left] > flip]
+        heads[left] += (bits[left] >> flip) & np.uint64(1)
+    heads[left] += np.floor((tokens[left] - 64) / 2 + uniform(draws(bits[left], np.zeros(1))))
+    given, hidden = counts.copy(), counts.copy()
+    given.data, hidden.data = heads, counts.data - heads
+    given.eliminate_zeros()
+    hidden.eliminate_zeros()
+    return given, hidden
+
+
+def smoothed(word_topic: np.ndarray, unigram: np.ndarray) -> np.ndarray:
+    return (1 - UNIGRAM_SHARE) * word_topic + UNIGRAM_SHARE * unigram[:, None]
+
+
+def log_likelihood(counts: sp.csr_matrix, mixtures: np.ndarray, word_topic: np.ndarray) -> float:
+    """sum_d sum_i n_di log sum_t theta_dt psi_it."""
+    return float(counts.data @ np.log(_probabilities(counts, mixtures, word_topic)))
+
+
+def evidence_bound(
+    counts: sp.csr_matrix, mixtures: np.ndarray, word_topic: np.ndarray, alpha: np.ndarray
+) -> float:
+    """The variational lower bound on log p(documents | topics, alpha), starting from `mixtures`."""
+    gamma = mixtures * (np.asarray(counts.sum(axis=1)) + alpha.sum())
+    ratios = counts.astype(np.float64)
+    for _ in range(20):
+        weights = np.exp(digamma(gamma) - digamma(gamma.max(axis=1, keepdims=True)))
+        ratios.data = counts.data / _probabilities(counts, weights, word_topic)
+        gamma = alpha + weights * (ratios @ word_topic)
+    total = gamma.sum(axis=1)
+    expected_log = digamma(gamma) - digamma(total)[:, None]
+    prior = ((alpha - gamma) * expected_log + gammaln(gamma) - gammaln(alpha)).sum()
+    prior += (gammaln(alpha.sum()) - gammaln(total)).sum()
+    return log_likelihood(counts, np.exp(expected_log), word_topic) + float(prior)
+
+
+def _probabilities(
+    counts: sp.csr_matrix, mixtures: np.ndarray, word_topic: np.ndarray
+) -> np.ndarray:
+    result = np.empty(counts.nnz)
+    _fill_probabilities(counts.indptr, counts.indices, mixtures, word_topic, result)
+    return result
+
+
+@vector_kernel
+def _fill_probabilities(
+    indptr: np.ndarray,
+    words: np.ndarray,
+    mixtures: np.ndarray,
+    word_topic: np.ndarray,
+    result: np.ndarray,
+) -> None:
+    for d in range(len(mixtures)):
+        for i in range(indptr[d], indptr[d + 1]):
+            word, total = words[i], 0.0
+            for t in range(mixtures.shape[1]):
+                total += mixtures[d, t] * word_topic[word, t]
+            result[i] = max(total, 1e-300)

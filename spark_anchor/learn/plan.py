@@ -1,0 +1,61 @@
+"""Turn settings that say "auto" into numbers, and refuse what cannot work, before the sketch."""
+
+import numpy as np
+
+from spark_anchor.errors import InputError
+from spark_anchor.learn.corpus import MIN_TOKENS, Census
+from spark_anchor.learn.projection import Projection
+from spark_anchor.learn.sketch import Weighting
+from spark_anchor.settings.fitting import SketchSettings
+
+MAX_UNPROJECTED_WORDS = 20_000
+
+
+def require_documents(census: Census) -> None:
+    if census.documents == 0:
+        raise InputError(
+            f"None of the {census.skipped:,} documents has {MIN_TOKENS} or more words of the "
+            "vocabulary, and topics are learned from words that occur together. Check "
+            "--text-col, or lower --min-df."
+        )
+
+
+def plan_projection(
+    settings: SketchSettings, k: int, words: int, to_keep: bool = False
+) -> Projection:
+    """A sketch `to_keep` is projected however few its words are, so that it can be merged."""
+    dimensions = settings.dimensions or max(1024, 64 * -(-k // 16))
+    kind = settings.projection or ("striped" if to_keep or words > dimensions else "none")
+    if kind != "none":
+        return Projection(kind, dimensions, settings.density)
+    if words > max(MAX_UNPROJECTED_WORDS, dimensions):
+        raise InputError(
+            f"--projection none needs a {words:,} x {words:,} matrix ({4e-9 * words**2:.1f} GB). "
+            f"Set --vocab-size to {MAX_UNPROJECTED_WORDS:,} or less, or use a projection."
+        )
+    return Projection("none", words, 1.0)
+
+
+def plan_weighting(settings: SketchSettings, census: Census) -> Weighting:
+    if settings.method == "plain":
+        return Weighting("pairs")
+    # The cap keeps one giant document from taking over. A small corpus has no 99th percentile
+    # below its longest document, hence the second bound.
+    return Weighting("tokens", min(census.length_quantile(0.99), 50 * census.length_quantile(0.5)))
+
+
+def anchor_threshold(frequencies: np.ndarray, documents: int, k: int, asked: int | None) -> int:
+    """The document frequency that a candidate anchor needs. Rare words' rows are mostly noise."""
+    threshold = asked or int(np.clip(0.003 * documents, 10, 150))
+    if asked is None:
+        # A small corpus gets a lower bar, so that there is still some choice.
+        roomy = np.sort(frequencies)[-min(4 * k, max(np.count_nonzero(frequencies), 1))]
+        threshold = int(np.clip(roomy, min(5, 1 + documents // 20), threshold))
+    found = np.count_nonzero(frequencies >= threshold)
+    if found < k:
+        fix = "Lower -k or --min-anchor-df" if threshold > 1 else "Lower -k, or add documents"
+        raise InputError(
+            f"k={k} needs {k} anchor candidates, but only {found} words occur in {threshold:,} "
+            f"or more of the {documents:,} documents. {fix}."
+        )
+    return threshold

@@ -1,0 +1,146 @@
+"""AnchorLDAModel: a TopicModel with the methods of MLlib's LDAModel."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from pyspark.ml import Model
+from pyspark.ml.functions import array_to_vector
+from pyspark.ml.linalg import DenseMatrix, DenseVector
+from pyspark.ml.util import MLReadable, MLWritable
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.pandas.types import from_arrow_schema
+
+from spark_anchor.errors import InputError
+from spark_anchor.ml.params import SharedParams
+from spark_anchor.ml.persistence import ModelReader, ModelWriter
+from spark_anchor.model.documents import checked_vocabulary
+from spark_anchor.model.evaluation import BoundScorer, Evaluation, Scorer
+from spark_anchor.model.inference import Inference, WordCounter
+from spark_anchor.model.topic_model import TopicModel
+from spark_anchor.settings.inference import InferenceSettings
+from spark_anchor.spark.columns import named
+from spark_anchor.spark.scoring import summed_scores
+from spark_anchor.spark.udf import inference_udf, with_inference
+
+
+class AnchorLDAModel(Model, SharedParams, MLReadable, MLWritable):
+    """Get one from `AnchorLDA.fit` or `AnchorLDAModel.load`, or wrap any `TopicModel`."""
+
+    def __init__(self, topicModel: TopicModel, **params: Any):
+        super().__init__()
+        self._topics = topicModel
+        self._defaultParamMap[self.getParam("k")] = topicModel.k
+        self.setParams(**params)
+
+    @property
+    def topicModel(self) -> TopicModel:
+        """The same model, for use without Spark."""
+        return self._topics
+
+    @property
+    def anchors(self) -> list[str | None]:
+        return self._topics.anchors
+
+    @property
+    def vocabulary(self) -> list[str]:
+        return self._topics.vocabulary
+
+    @vocabulary.setter
+    def vocabulary(self, words: Iterable[str]) -> None:
+        self.setVocabulary(words)
+
+    def getVocabulary(self) -> list[str]:
+        return self.vocabulary
+
+    def setVocabulary(self, words: Iterable[str]) -> "AnchorLDAModel":
+        """Name the words of a model that was fitted on count Vectors."""
+        named_words = checked_vocabulary(words, self.vocabSize())
+        renamed: dict[Any, str] = dict(zip(self.vocabulary, named_words, strict=True))
+        anchors = [renamed.get(anchor) for anchor in self.anchors]
+        self._topics = replace(self._topics, vocabulary=named_words, anchors=anchors)
+        return self
+
+    def udf(self, **options: Any) -> Any:
+        """A UDF from a document to a struct of the inference columns, with plain arrays.
+
+        Options, such as `inference`, override the model's Params. For SQL, pass the result to
+        `spark.udf.register`.
+        """
+        settings = self._settings(InferenceSettings, **options)
+        return inference_udf(SparkSession.active(), Inference(self._topics, settings))
+
+    def _transform(self, dataset: DataFrame) -> DataFrame:
+        udf = inference_udf(
+            dataset.sparkSession, Inference(self._topics, self._settings(InferenceSettings))
+        )
+        prefix = self._value("outputPrefix")
+        mixture = prefix + self._value("topicDistributionCol")
+        if not prefix and self.isSet("topicDistributionCol") and "topTopic" in dataset.columns:
+            prefix = f"{mixture}_"  # a second topic model in a pipeline written for MLlib
+        names = {name: prefix + name for name in udf.returnType.names}
+        names["topicDistribution"] = mixture
+        result = with_inference(dataset, self._input_column(dataset.columns), udf, names)
+        return result.withColumn(mixture, array_to_vector(named(mixture)))
+
+    def describeTopics(self, maxTermsPerTopic: int = 10, **options: Any) -> DataFrame:
+        """MLlib's columns, then terms, anchor, name, prevalence and topicId.
+
+        `rank` orders the terms by "probability", "relevance" or "frex".
+        """
+        table = self._topics.describe_topics(maxTermsPerTopic, **options)
+        schema = from_arrow_schema(table.schema)
+        return SparkSession.active().createDataFrame(table.to_pylist(), schema)
+
+    def evaluate(self, dataset: DataFrame) -> Evaluation:
+        """Perplexity, coherence and the like, on documents that the fit should not have seen."""
+        scorer = Scorer(self._topics)
+        return scorer.evaluation(self._topics, self._summed(dataset, scorer))
+
+    def logLikelihood(self, dataset: DataFrame) -> float:
+        """A lower bound on the log likelihood of the known tokens, given the topics."""
+        return self._bound(dataset)[0]
+
+    def logPerplexity(self, dataset: DataFrame) -> float:
+        """An upper bound on minus the log likelihood per known token."""
+        bound, tokens = self._bound(dataset)
+        if tokens == 0:
+            raise InputError("The documents hold no word that the model knows. Check inputCol.")
+        return -bound / tokens
+
+    def topicsMatrix(self) -> DenseMatrix:
+        """p(word | topic), words x k."""
+        return DenseMatrix(self.vocabSize(), self._topics.k, self._topics.topic_word.ravel())
+
+    def estimatedDocConcentration(self) -> DenseVector:
+        return DenseVector(self._topics.alpha.copy())
+
+    def vocabSize(self) -> int:
+        return len(self.vocabulary)
+
+    def isDistributed(self) -> bool:
+        return False
+
+    def toLocal(self) -> "AnchorLDAModel":
+        return self
+
+    def getCheckpointFiles(self) -> list[str]:
+        return []
+
+    def write(self) -> ModelWriter:
+        return ModelWriter(self)
+
+    @classmethod
+    def read(cls) -> ModelReader:
+        return ModelReader(cls)
+
+    def __repr__(self) -> str:
+        return f"AnchorLDAModel: uid={self.uid}, k={self._topics.k}, words={self.vocabSize()}"
+
+    def _bound(self, dataset: DataFrame) -> list[float]:
+        return self._summed(dataset, BoundScorer(self._topics))["bound and tokens"].tolist()
+
+    def _summed(self, dataset: DataFrame, scorer: Scorer | BoundScorer) -> dict[str, np.ndarray]:
+        column = self._input_column(dataset.columns)
+        return summed_scores(dataset, column, WordCounter(self._topics), scorer)

@@ -1,0 +1,153 @@
+"""Scores of a model on a corpus. All come from sums over documents, so one pass gives them."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+import scipy.sparse as sp
+
+from spark_anchor.errors import InputError
+from spark_anchor.infer.mean import mean_mixtures, relative_likelihoods
+from spark_anchor.learn.corpus import lengths_of
+from spark_anchor.learn.hashing import word_keys
+from spark_anchor.learn.heldout import evidence_bound, halves, log_likelihood, smoothed
+from spark_anchor.model.inference import warn_if_mostly_unknown
+
+if TYPE_CHECKING:
+    from spark_anchor.model.topic_model import TopicModel
+
+COHERENCE_WORDS, DIVERSITY_WORDS = 10, 25
+Sums = list[tuple[str, np.ndarray]]
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """docs/evaluation.md defines each score. Those of the whole model are means over topics."""
+
+    documents: int
+    known_tokens: int
+    unknown_tokens: int
+    perplexity: float
+    npmi: float
+    umass: float
+    exclusivity: float
+    diversity: float
+    topics: pa.Table  # topic, name, prevalence, npmi, umass, exclusivity, terms
+
+    def to_dict(self) -> dict[str, Any]:
+        return {**vars(self), "topics": self.topics.to_pylist()}
+
+
+class _Predictor:
+    def __init__(self, model: "TopicModel"):
+        unigram = model.prevalence @ model.topic_word
+        self.word_topic = np.ascontiguousarray(smoothed(model.topic_word.T, unigram))
+        self.likelihoods = relative_likelihoods(self.word_topic)
+        self.alpha = model.alpha
+
+    def mixtures(self, counts: sp.csr_matrix) -> np.ndarray:
+        return mean_mixtures(counts, self.likelihoods, self.alpha)
+
+
+class BoundScorer(_Predictor):
+    """Sums for MLlib's logLikelihood and logPerplexity."""
+
+    def empty_totals(self) -> dict[str, np.ndarray]:
+        return {"bound and tokens": np.zeros(2)}
+
+    def __call__(self, counts: sp.csr_matrix, lengths: np.ndarray) -> Sums:
+        bound = evidence_bound(counts, self.mixtures(counts), self.word_topic, self.alpha)
+        return [("bound and tokens", np.array([bound, lengths_of(counts).sum()]))]
+
+
+class Scorer(_Predictor):
+    def __init__(self, model: "TopicModel"):
+        super().__init__(model)
+        self._keys = word_keys(model.vocabulary, 0)
+        self._top = np.array(model._ranked(COHERENCE_WORDS, {}))
+
+    def empty_totals(self) -> dict[str, np.ndarray]:
+        k, top = self._top.shape
+        return {"corpus": np.zeros(5), "tokens": np.zeros(k), "together": np.zeros((k, top, top))}
+
+    def __call__(self, counts: sp.csr_matrix, lengths: np.ndarray) -> Sums:
+        """`lengths` also counts the tokens that the model does not know."""
+        given, hidden = halves(counts, self._keys)
+        known = lengths_of(counts)
+        completion = log_likelihood(hidden, self.mixtures(given), self.word_topic)
+        corpus = [len(known), known.sum(), lengths.sum(), lengths_of(hidden).sum(), completion]
+        expected = self.mixtures(counts) * (known + self.alpha.sum())[:, None] - self.alpha
+        return [
+            ("corpus", np.array(corpus)),
+            ("tokens", expected.clip(0).sum(axis=0)),
+            ("together", documents_in_common(counts, self._top)),
+        ]
+
+    def evaluation(self, model: "TopicModel", totals: dict[str, np.ndarray]) -> Evaluation:
+        documents, known, tokens, hidden, completion = totals["corpus"]
+        if hidden == 0:
+            raise InputError(
+                f"There is nothing to score: the {documents:,.0f} documents hold {known:,.0f} "
+                "tokens that the model knows. Give more documents, like those it was fitted on."
+            )
+        warn_if_mostly_unknown(known, tokens - known)
+        own = np.take_along_axis(model.topic_word, self._top, axis=1)
+        scores = {
+            "npmi": npmi(totals["together"], documents),
+            "umass": _umass(totals["together"], documents),
+            "exclusivity": (own / model.topic_word.sum(axis=0)[self._top].clip(1e-300)).mean(1),
+        }
+        described = model.describe_topics(COHERENCE_WORDS)
+        table = {
+            "topic": described["topic"],
+            "name": described["name"],
+            "prevalence": totals["tokens"] / totals["tokens"].sum(),
+            **scores,
+            "terms": described["terms"],
+        }
+        return Evaluation(
+            documents=int(documents),
+            known_tokens=int(known),
+            unknown_tokens=int(tokens - known),
+            perplexity=float(np.exp(-completion / hidden)),
+            **{name: float(values.mean()) for name, values in scores.items()},
+            diversity=diversity(model),
+            topics=pa.table(table),
+        )
+
+
+def diversity(model: "TopicModel") -> float:
+    top = np.array(model._ranked(DIVERSITY_WORDS, {}))
+    return len(np.unique(top)) / top.size
+
+
+def documents_in_common(counts: sp.csr_matrix, top: np.ndarray) -> np.ndarray:
+    """(k, n, n): for each topic, how many documents hold each pair of its n top words."""
+    present = counts[:, top.ravel()].tocsc().sign().astype(np.float64)
+    n = top.shape[1]
+    blocks = (present[:, start : start + n] for start in range(0, top.size, n))
+    return np.array([(block.T @ block).toarray() for block in blocks])
+
+
+def npmi(together: np.ndarray, documents: float) -> np.ndarray:
+    """A pair that never meets scores -1, and one that is in every document scores 1."""
+    joint, first, second = (values / documents for values in _pairs(together))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        scores = np.log(joint / (first * second)) / -np.log(joint)
+    return _mean_of_pairs(np.select([joint == 0, joint == 1], [-1.0, 1.0], scores))
+
+
+def _umass(together: np.ndarray, documents: float) -> np.ndarray:
+    """log (D(both) + 1) / D(the likelier word). If that word is absent, the lowest value."""
+    joint, likelier, _ = _pairs(together)
+    return _mean_of_pairs(np.log((joint + 1) / np.where(likelier > 0, likelier, documents)))
+
+
+def _pairs(together: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    first, second = np.triu_indices(together.shape[1], 1)
+    return together[:, first, second], together[:, first, first], together[:, second, second]
+
+
+def _mean_of_pairs(scores: np.ndarray) -> np.ndarray:
+    return scores.sum(axis=1) / max(scores.shape[1], 1)

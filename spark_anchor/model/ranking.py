@@ -1,0 +1,43 @@
+"""Order a topic's words."""
+
+import numpy as np
+from scipy.stats import rankdata
+
+from spark_anchor.settings.ranking import RankSettings
+
+
+def top_word_indices(
+    topic_word: np.ndarray, prevalence: np.ndarray, settings: RankSettings
+) -> list[np.ndarray]:
+    """Each topic's best words, first to last. Words of probability zero come after all others."""
+    top = min(settings.top, topic_word.shape[1])
+    if settings.rank == "probability":
+        return [_largest(topic, top) for topic in topic_word]
+    if settings.rank == "relevance":
+        # Sievert and Shirley (2014): w log p(word | topic) + (1 - w) log lift, in the same order.
+        weight = 0.6 if settings.weight is None else settings.weight
+        damping = np.maximum(prevalence @ topic_word, 1e-300) ** (1 - weight)
+        return [_largest(topic / damping, top) for topic in topic_word]
+    weight = 0.5 if settings.weight is None else settings.weight
+    totals = np.maximum(topic_word.sum(axis=0), 1e-300)
+    return [_largest(_frex(topic, topic / totals, weight), top) for topic in topic_word]
+
+
+def _frex(topic: np.ndarray, exclusivity: np.ndarray, weight: float) -> np.ndarray:
+    """The harmonic mean of a word's quantiles in probability and exclusivity (Bischof 2012).
+
+    Quantiles are taken among the words that make up 90% of the topic. Over a whole large
+    vocabulary, every word that matters would be at the top of both.
+    """
+    descending = np.sort(topic)[::-1]
+    floor = descending[min(np.searchsorted(np.cumsum(descending), 0.9), len(topic) - 1)]
+    core = topic >= floor
+    scores = topic - 1  # the others follow, by probability
+    frequent, exclusive = rankdata(topic[core]), rankdata(exclusivity[core])
+    scores[core] = 1 / (weight / frequent + (1 - weight) / exclusive)
+    return scores
+
+
+def _largest(scores: np.ndarray, count: int) -> np.ndarray:
+    best = np.flatnonzero(scores >= np.partition(scores, -count)[-count])
+    return best[np.argsort(-scores[best], kind="stable")[:count]]

@@ -1,0 +1,76 @@
+"""A model as model.json and topics.parquet. docs/stored-formats.md describes both."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from spark_anchor.errors import InputError
+from spark_anchor.model.columns import rows_as_lists
+from spark_anchor.model.files import Files
+from spark_anchor.model.folder import FolderFormat, Parts
+from spark_anchor.text.tokenizer import Tokenizer
+
+MODEL = FolderFormat("model", version=1, entries=("topics.parquet", "metadata"))
+
+_ARRAYS = "alpha", "prevalence", "topic_ids", "topic_correlations"
+_PLAIN = "anchors", "settings", "summary"
+_HIDDEN = "names", "next_topic_id"
+
+
+def write_model(
+    model: Any, files: Files, path: str, overwrite: bool, more_parts: Parts | None = None
+) -> None:
+    content = {
+        "k": model.k,
+        **{name: getattr(model, name) for name in _PLAIN},
+        **{name: getattr(model, f"_{name}") for name in _HIDDEN},
+        **{name: getattr(model, name).tolist() for name in _ARRAYS},
+        "tokenizer": model._tokenizer.to_json(),
+    }
+    exact = model.topic_word.T
+    narrow = exact.astype(np.float32)
+    columns = {
+        "word": pa.array(model.vocabulary, pa.string()),
+        "probabilities": rows_as_lists(narrow),
+    }
+    if not np.array_equal(narrow, exact):  # topics from elsewhere; ours are float32 already
+        columns["exact_probabilities"] = rows_as_lists(exact)
+    parts = {"topics.parquet": parquet_bytes(pa.table(columns)), **(more_parts or {})}
+    MODEL.write(files, path, content, parts, overwrite)
+
+
+def read_model(files: Files, path: str) -> tuple[dict[str, Any], Parts]:
+    """Return TopicModel's fields, and the folder's files."""
+    manifest, parts = MODEL.read(files, path)
+    try:
+        table = pq.read_table(pa.BufferReader(parts["topics.parquet"]))
+        exact = "exact_probabilities" in table.column_names
+        word_topic = lists_as_rows(table["exact_probabilities" if exact else "probabilities"])
+        fields = {
+            "topic_word": word_topic.astype(np.float64).T,
+            "vocabulary": table["word"].to_pylist(),
+            **{name: manifest[name] for name in _PLAIN},
+            **{f"_{name}": manifest[name] for name in _HIDDEN},
+            **{name: np.array(manifest[name]) for name in _ARRAYS},
+            "_tokenizer": Tokenizer.from_json(manifest["tokenizer"]),
+        }
+        for name in (*_ARRAYS, "anchors", "_names"):
+            if len(fields[name]) != word_topic.shape[1]:
+                raise LookupError(f"{name} has the wrong length")
+    except (LookupError, TypeError) as fault:
+        raise InputError(
+            f"{path}/model.json is damaged ({fault}). Restore the folder, or fit the model again."
+        ) from None
+    return fields, parts
+
+
+def parquet_bytes(table: pa.Table) -> bytes:
+    sink = pa.BufferOutputStream()
+    pq.write_table(table, sink, use_dictionary=False, row_group_size=16384)
+    return sink.getvalue().to_pybytes()
+
+
+def lists_as_rows(column: pa.ChunkedArray) -> np.ndarray:
+    return column.combine_chunks().flatten().to_numpy().reshape(len(column), -1)

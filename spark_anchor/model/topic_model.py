@@ -1,0 +1,164 @@
+"""A fitted topic model, usable with no JVM."""
+
+import os
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import scipy.sparse as sp
+
+from spark_anchor.errors import InputError
+from spark_anchor.infer.solver import alpha_per_topic
+from spark_anchor.learn.corpus import chunks, thread_count
+from spark_anchor.model.documents import as_documents, checked_vocabulary
+from spark_anchor.model.evaluation import Evaluation, Scorer
+from spark_anchor.model.files import ArrowFiles
+from spark_anchor.model.inference import Inference, WordCounter, warn_if_mostly_unknown
+from spark_anchor.model.ranking import top_word_indices
+from spark_anchor.model.stored import read_model, write_model
+from spark_anchor.settings.base import checked
+from spark_anchor.settings.inference import InferenceSettings, concentration
+from spark_anchor.settings.ranking import RankSettings
+from spark_anchor.text.bags import slices
+from spark_anchor.text.tokenizer import Tokenizer
+
+_BATCH_DOCUMENTS = 2000
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class TopicModel:
+    """Get one from `fit_topics`, `TopicModel.load` or `TopicModel.from_topics`."""
+
+    topic_word: np.ndarray  # (k, words): p(word | topic)
+    vocabulary: list[str]
+    alpha: np.ndarray  # (k,) the Dirichlet prior of a document's mixture
+    anchors: list[str | None]  # None where the topics came from elsewhere
+    prevalence: np.ndarray  # (k,) each topic's share of the text
+    topic_correlations: np.ndarray  # (k, k) of the topics' shares, across documents
+    topic_ids: np.ndarray  # (k,) lasting ids
+    settings: dict[str, Any] = field(default_factory=dict)  # the options of the fit
+    summary: dict[str, Any] = field(default_factory=dict)  # counts, times and warnings of the fit
+    _names: list[str | None]
+    _next_topic_id: int
+    _tokenizer: Tokenizer
+
+    @classmethod
+    def from_topics(
+        cls, topic_word: Any, vocabulary: Iterable[str] | None = None, alpha: Any = 0.1
+    ) -> "TopicModel":
+        """Wrap another tool's topics: k x words weights, which are scaled to sum to 1 by row."""
+        weights = _checked_weights(topic_word)
+        k, size = weights.shape
+        prior = alpha_per_topic(checked("alpha", concentration, alpha), k)
+        return cls(
+            topic_word=np.asfortranarray(weights / weights.sum(axis=1, keepdims=True)),
+            vocabulary=checked_vocabulary(vocabulary, size),
+            alpha=prior,
+            anchors=[None] * k,
+            prevalence=prior / prior.sum(),
+            topic_correlations=np.eye(k),
+            topic_ids=np.arange(k),
+            _names=[None] * k,
+            _next_topic_id=k,
+            _tokenizer=Tokenizer(),
+        )
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "TopicModel":
+        return cls(**read_model(ArrowFiles(), os.fspath(path))[0])
+
+    def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
+        write_model(self, ArrowFiles(), os.fspath(path), overwrite)
+
+    @property
+    def k(self) -> int:
+        return len(self.topic_word)
+
+    @property
+    def topic_names(self) -> list[str]:
+        """The name that each topic was given, or else its three likeliest words."""
+        return [
+            name or " ".join(words)
+            for name, words in zip(self._names, self.top_words(3), strict=True)
+        ]
+
+    def top_words(self, top: int = 10, **options: Any) -> list[list[str]]:
+        """Each topic's words, ranked by `rank`: "probability", "relevance" or "frex"."""
+        return [[self.vocabulary[i] for i in words] for words in self._ranked(top, options)]
+
+    def describe_topics(self, top: int = 10, **options: Any) -> pa.Table:
+        """A row for each topic, with MLlib's columns first. Options are those of `top_words`."""
+        ranked = self._ranked(top, options)
+        return pa.table(
+            {
+                "topic": pa.array(range(self.k), pa.int32()),
+                "termIndices": pa.array(ranked, pa.list_(pa.int32())),
+                "termWeights": [self.topic_word[t, words] for t, words in enumerate(ranked)],
+                "terms": [[self.vocabulary[i] for i in words] for words in ranked],
+                "anchor": pa.array(self.anchors, pa.string()),
+                "name": self.topic_names,
+                "prevalence": self.prevalence,
+                "topicId": pa.array(self.topic_ids, pa.int32()),
+            }
+        )
+
+    def infer(self, documents: Any, **options: Any) -> pa.Table:
+        """A row for each of the documents: strings, token lists, or a matrix of counts.
+
+        Options are those of `spark-anchor transform`, such as `inference` and `alpha`.
+        """
+        inference = Inference(self, InferenceSettings.from_keywords(options))
+        with ThreadPoolExecutor(thread_count()) as pool:
+            tables = list(pool.map(inference, _batches(documents)))
+        table = pa.concat_tables(tables) if tables else inference.schema().empty_table()
+        warn_if_mostly_unknown(*(np.sum(table[n].to_numpy()) for n in _TOKEN_COLUMNS))
+        return table
+
+    def evaluate(self, documents: Any) -> Evaluation:
+        """Perplexity, coherence and the like, on documents that the fit should not have seen."""
+        scorer, counter = Scorer(self), WordCounter(self)
+        totals = scorer.empty_totals()
+        with ThreadPoolExecutor(thread_count()) as pool:
+            for sums in pool.map(lambda batch: scorer(*counter(batch)), _batches(documents)):
+                for name, array in sums:
+                    totals[name] += array
+        return scorer.evaluation(self, totals)
+
+    def __repr__(self) -> str:
+        return f"TopicModel(k={self.k}, words={len(self.vocabulary)})"
+
+    def _ranked(self, top: int, options: dict[str, Any]) -> list[np.ndarray]:
+        settings = RankSettings.from_keywords({"top": top, **options})
+        return top_word_indices(self.topic_word, self.prevalence, settings)
+
+
+_TOKEN_COLUMNS = "knownTokens", "unknownTokens"
+
+
+def _batches(documents: Any) -> Iterator[pa.Array | sp.csr_matrix]:
+    documents = as_documents(documents)
+    if sp.issparse(documents):
+        yield from (documents[rows] for rows in chunks(documents.shape[0], _BATCH_DOCUMENTS))
+    else:
+        for rows in chunks(len(documents), 10 * _BATCH_DOCUMENTS):
+            yield from slices(documents[rows])
+
+
+def _checked_weights(topic_word: Any) -> np.ndarray:
+    expected = "topic_word must be a k x words matrix of finite weights of at least 0"
+    try:
+        weights = np.array(topic_word.toarray() if sp.issparse(topic_word) else topic_word, float)
+    except (TypeError, ValueError):
+        raise InputError(f"{expected}. For MLlib, pass topicsMatrix().toArray().T.") from None
+    if weights.ndim != 2 or weights.size == 0:
+        raise InputError(f"{expected}, but its shape is {weights.shape}.")
+    wrong = ~(np.isfinite(weights) & (weights >= 0)).all(axis=1) | ~weights.any(axis=1)
+    if wrong.any():
+        raise InputError(
+            f"{expected}, but topic {wrong.argmax()} has a negative or missing one, or only "
+            "zeros. If these are logarithms, take their exponential."
+        )
+    return weights

@@ -1,0 +1,111 @@
+"""Options of the sketch and of the fit."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from spark_anchor.errors import InputError
+from spark_anchor.settings.base import (
+    auto_or,
+    one_of,
+    option,
+    positive,
+    seed_option,
+    strings,
+    switch,
+    whole,
+)
+from spark_anchor.settings.words import WordSettings
+
+topic_count = whole(2, 5000)
+SeedLists = tuple[tuple[str | None, tuple[str, ...]], ...]  # each topic's name and words
+
+
+def seed_lists(value: Any) -> str | SeedLists:
+    """A file's path, a mapping from names to words, or a list of lists of words."""
+    if isinstance(value, str | os.PathLike):
+        return str(os.fspath(value))
+    try:
+        if isinstance(value, Mapping):
+            return tuple((str(name), strings(words)) for name, words in value.items())
+        if isinstance(value, Iterable):
+            return tuple(_seed_list(topic) for topic in value)
+    except ValueError:
+        pass
+    raise ValueError("a file, a dict from topic names to words, or a list of lists of words")
+
+
+def _seed_list(topic: Any) -> tuple[str | None, tuple[str, ...]]:
+    named = isinstance(topic, tuple | list) and len(topic) == 2 and not isinstance(topic[1], str)
+    return (topic[0], strings(topic[1])) if named else (None, strings(topic))
+
+
+@dataclass(frozen=True, kw_only=True)
+class SketchSettings(WordSettings):
+    method: str = option(
+        "rectified",
+        one_of("rectified", "plain"),
+        "rectified|plain",
+        "plain is the published anchor method, kept as a reference",
+    )
+    projection: str | None = option(
+        None,
+        auto_or(one_of("striped", "fixed", "sparse", "gaussian", "none")),
+        "striped|fixed|sparse|gaussian|none",
+        "the random projection (default: striped, or none if there are fewer words than "
+        "dimensions)",
+    )
+    dimensions: int | None = option(
+        None,
+        auto_or(whole(2, 65536)),
+        "S",
+        "columns of the sketch (default: 1,024, or 4k if that is more)",
+    )
+    density: float = option(0.01, positive(1), "SHARE", "share of the projection that is not zero")
+    keep_duplicates: bool = option(
+        False, switch, "", "count every copy of a repeated document, as plain always does"
+    )
+    task_memory: int = option(
+        1000,
+        whole(1),
+        "MB",
+        "most that a sketching task's accumulator may take; a larger sketch takes more passes",
+    )
+    seed: int = seed_option()
+
+    @property
+    def drop_duplicates(self) -> bool:
+        return self.method != "plain" and not self.keep_duplicates
+
+
+@dataclass(frozen=True, kw_only=True)
+class FitSettings(SketchSettings):
+    k: int = option(10, topic_count, "K", "number of topics")
+    refine_passes: int | None = option(
+        None,
+        auto_or(whole(0, 10_000)),
+        "auto|N",
+        "passes over the counts after the sketch (default: auto, until a held-out slice stops "
+        "improving; 0 for plain)",
+    )
+    min_anchor_df: int | None = option(
+        None,
+        auto_or(whole(1)),
+        "N",
+        "an anchor must occur in this many documents (default: 0.3% of them, within 10 to 150)",
+    )
+    clean_up: bool = option(
+        False, switch, "", "choose each anchor a second time, given all the others"
+    )
+    seed_words: str | SeedLists | None = option(
+        None, seed_lists, "FILE", "topics to look for, one a line, as `name: word word ...`"
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.projection != "none" and self.dimensions and self.dimensions < self.k:
+            raise InputError(
+                f"k={self.k} topics cannot be told apart in {self.dimensions} dimensions. "
+                "Raise --dimensions to several times k, or leave it out."
+            )
