@@ -7,6 +7,7 @@ back to the documents.
 
 import re
 import unicodedata
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,34 +16,62 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import scipy.sparse as sp
 
-from spark_anchor.errors import InputError
+from spark_anchor.errors import InputError, TopicWarning
 from spark_anchor.text.bags import Bags
+from spark_anchor.text.limits import DOCUMENT_BYTES, GIVEN_TOKEN_LENGTH, WORD_LENGTH, size
+from spark_anchor.text.markup import without_markup
+from spark_anchor.text.segmenters import HAN, KANA, SEGMENTED, dictionary_version, segmented
 
 # Models store this. Any change to the words that a text gives needs a new version beside the old.
 VERSION = 1
-MIN_LENGTH, MAX_LENGTH = 2, 64
 
 _BYTE_TABLE = bytes(
     byte if byte > 127 else ord(chr(byte).lower() if chr(byte).isalnum() or byte == 39 else " ")
     for byte in range(256)
 )
-_INVISIBLE = r"[\x{ad}\x{200d}\x{2060}\x{feff}\x{fe00}-\x{fe0f}]"
-_SEPARATOR = r"[^\p{L}\p{M}\p{Nd}'\x{200c}]+|''+"
+# Soft hyphens, joiners, direction marks and variation selectors; then what Hebrew and Arabic
+# writers may add to a word or leave out: vowel points and the stretching stroke.
+_OPTIONAL = re.compile(
+    "[\xad\u200d-\u200f\u2060\ufeff\ufe00-\ufe0f\U000e0100-\U000e01ef"
+    "\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u0640\u064b-\u0652\u0670]"
+)
+_APOSTROPHES = re.compile("[’ʼ＇]")
+_SEPARATOR = r"[^\p{L}\p{M}\p{Nd}'\x{200c}\n]+|''+"
+_EDGES = r"^[\p{M}'\x{200c}]+|['\x{200c}]+$"
+# The elided articles and pronouns of French, Italian and Catalan, and the English possessive.
+_CLITICS = (
+    r"^(?:(?:[cdjlmnst]|(?:jus|lors|puis|quoi)?qu|(?:a|co|da|de|ne|que|su)ll|un|quest|anch)')+|'s$"
+)
 
 
 @dataclass(frozen=True)
 class Tokenizer:
     stop_words: tuple[str, ...] = ()
+    languages: tuple[str, ...] = ()  # ISO 639-1 codes
 
     def __call__(self, documents: pa.Array) -> Bags:
         """Count the words of strings, or of token lists, whose tokens are taken as given."""
         is_text = pa.types.is_string(documents.type) or pa.types.is_large_string(documents.type)
-        bags = _words(documents) if is_text else Bags.from_lists(documents)
+        bags = _words(documents, self.own_rules) if is_text else _given(documents)
+        if not self.stop_words:
+            return bags
         stop_words = pa.array(self.stop_words, pa.large_string())
         return bags.keeping(pc.invert(pc.is_in(bags.words, stop_words)))
 
+    @property
+    def own_rules(self) -> tuple[str, ...]:
+        """Those of the languages that change how text is cut into words."""
+        return tuple(code for code in (*SEGMENTED, "tr") if code in self.languages)
+
     def to_json(self) -> dict[str, Any]:
-        return {"version": VERSION, "stop_words": list(self.stop_words)}
+        return {
+            "version": VERSION,
+            "languages": list(self.languages),
+            "segmenters": {
+                code: dictionary_version(code) for code in SEGMENTED if code in self.languages
+            },
+            "stop_words": list(self.stop_words),
+        }
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Tokenizer":
@@ -51,19 +80,50 @@ class Tokenizer:
                 f"The model reads text with tokeniser version {stored['version']}, which this "
                 "release does not have. Upgrade spark-anchor."
             )
-        return cls(tuple(stored["stop_words"]))
+        for code, fitted in stored["segmenters"].items():
+            if fitted and (installed := dictionary_version(code)) not in ("", fitted):
+                warnings.warn(
+                    f"The model's text was segmented by {fitted}, but {installed} is installed, "
+                    "which may cut some words differently. Install the model's version.",
+                    TopicWarning,
+                    stacklevel=2,
+                )
+        return cls(tuple(stored["stop_words"]), tuple(stored["languages"]))
 
 
 def fold(text: str) -> str:
     """One spelling for all the ways to write a word: case and composition go, accents stay."""
-    folded = unicodedata.normalize("NFKC", text).casefold().replace("i\u0307", "i")
-    return re.sub(r"σ\b", "ς", unicodedata.normalize("NFC", folded).replace("’", "'"))
+    plain = _OPTIONAL.sub("", unicodedata.normalize("NFKC", _OPTIONAL.sub("", text)))
+    folded = unicodedata.normalize("NFC", plain.casefold().replace("i\u0307", "i"))
+    return re.sub(r"σ\b", "ς", _APOSTROPHES.sub("'", folded))
 
 
-def _words(texts: pa.Array) -> Bags:
-    chunks = Bags.from_lists(pc.ascii_split_whitespace(_through_byte_table(texts)))
+def _given(tokens: pa.Array) -> Bags:
+    bags = Bags.from_lists(tokens)
+    longest = pc.max(pc.utf8_length(bags.words)).as_py() or 0
+    if longest > GIVEN_TOKEN_LENGTH:
+        raise InputError(
+            f"A token has {longest:,} characters, over the limit of {GIVEN_TOKEN_LENGTH:,}. Each "
+            "item of a list is taken as one word; to have text cut into words, give it as a string."
+        )
+    return bags
+
+
+def _words(texts: pa.Array, languages: tuple[str, ...]) -> Bags:
+    raw = texts.cast(pa.large_binary()).fill_null(b"")
+    largest = pc.max(pc.binary_length(raw)).as_py() or 0
+    if largest > DOCUMENT_BYTES:
+        raise InputError(
+            f"A document has {largest:,} bytes, over the limit of {size(DOCUMENT_BYTES)}. Split "
+            "it into parts, such as chapters, or leave it out."
+        )
+    raw = without_markup(raw)
+    if "tr" in languages:  # I is the capital of a dotless letter, unless a dot is added to it
+        raw = pc.replace_substring(raw, "I\u0307".encode(), b"i")
+        raw = pc.replace_substring(raw, b"I", "ı".encode())
+    chunks = Bags.from_lists(pc.ascii_split_whitespace(_through_byte_table(raw)))
     simple = pc.ascii_is_alnum(chunks.words)
-    others = Bags.from_lists(_unicode_words(chunks.words.filter(pc.invert(simple))))
+    others = Bags.from_lists(_unicode_words(chunks.words.filter(pc.invert(simple)), languages))
 
     words = pa.concat_arrays([chunks.words.filter(simple), others.words]).dictionary_encode()
     position = words.indices.to_numpy()
@@ -76,31 +136,37 @@ def _words(texts: pa.Array) -> Bags:
     chunk_words = sp.csr_matrix((values, (rows, columns)), shape=shape)
     bags = Bags(words.dictionary, chunks.counts @ chunk_words)
 
-    length = pc.utf8_length(bags.words)
-    fits = pc.and_(pc.greater_equal(length, MIN_LENGTH), pc.less_equal(length, MAX_LENGTH))
-    return bags.keeping(pc.and_(fits, pc.match_substring_regex(bags.words, r"\p{L}")))
+    # A word has a letter and at least two characters, except in Chinese and Japanese.
+    is_word = pc.match_substring_regex(bags.words, rf"\p{{L}}.|.\p{{L}}|[{HAN}{KANA}]")
+    return bags.keeping(pc.and_(is_word, pc.less_equal(pc.utf8_length(bags.words), WORD_LENGTH)))
 
 
-def _through_byte_table(texts: pa.Array) -> pa.Array:
+def _through_byte_table(raw: pa.Array) -> pa.Array:
     """Lower the ASCII letters, and turn ASCII punctuation other than the apostrophe into spaces."""
-    texts = texts.cast(pa.large_string()).fill_null("")
-    if len(texts) == 0:
-        return texts
-    _, offset_bytes, content = texts.buffers()
-    offsets = np.frombuffer(offset_bytes, np.int64)[texts.offset :][: len(texts) + 1]
+    if len(raw) == 0:
+        return pa.array([], pa.large_string())
+    _, offset_bytes, content = raw.buffers()
+    offsets = np.frombuffer(offset_bytes, np.int64)[raw.offset :][: len(raw) + 1]
     translated = content[offsets[0] : offsets[-1]].to_pybytes().translate(_BYTE_TABLE)
     buffers = pa.py_buffer(offsets - offsets[0]), pa.py_buffer(translated)
-    return pa.LargeStringArray.from_buffers(len(texts), *buffers)
+    return pa.LargeStringArray.from_buffers(len(raw), *buffers)
 
 
-def _unicode_words(chunks: pa.Array) -> pa.Array:
+def _unicode_words(chunks: pa.Array, languages: tuple[str, ...]) -> pa.Array:
     """Split chunks that hold an apostrophe or a non-ASCII byte into lists of folded words."""
     if len(chunks) == 0:
         return pa.array([], pa.list_(pa.string()))
     # Spark does not validate UTF-8. Bad bytes become U+FFFD, which separates words.
-    joined = b" ".join(chunks.cast(pa.large_binary()).to_pylist()).decode(errors="replace")
-    valid = pa.array(joined.replace("’", "'").split(" "), pa.large_string())
-    lists = pc.split_pattern_regex(pc.replace_substring_regex(valid, _INVISIBLE, ""), _SEPARATOR)
-    folded = pa.array(fold("\n".join(lists.values.to_pylist())).split("\n"), pa.large_string())
-    bare = pc.replace_substring_regex(pc.utf8_trim(folded, "'\u200c"), "'s$", "")
-    return type(lists).from_arrays(lists.offsets, bare)
+    text = b"\n".join(chunks.cast(pa.large_binary()).to_pylist()).decode(errors="replace")
+    # Symbols go before folding, which would make letters of ™, and after, as it also makes some.
+    text = _separated(_APOSTROPHES.sub("'", _OPTIONAL.sub("", text)))
+    text = segmented(_separated(fold(text)), languages)
+    lists = pc.ascii_split_whitespace(pa.array(text.split("\n"), pa.large_string()))
+    words = pc.replace_substring_regex(lists.values, _EDGES, "")
+    # Turkish writes a name's endings after an apostrophe.
+    words = pc.replace_substring_regex(words, "'.*" if "tr" in languages else _CLITICS, "")
+    return type(lists).from_arrays(lists.offsets, words)
+
+
+def _separated(text: str) -> str:
+    return pc.replace_substring_regex(pa.scalar(text, pa.large_string()), _SEPARATOR, " ").as_py()

@@ -1,0 +1,11 @@
+"""The limits on input. They lie far above real use, and make a runaway file fail quickly."""
+
+DOCUMENT_BYTES = 64 << 20  # also of one line or cell. War and Peace has 3 MiB
+WORD_LENGTH = 64  # a longer run of letters in a text is encoded data, and no word
+GIVEN_TOKEN_LENGTH = 1_000
+# An archive may expand to the larger of these. Text compresses about 3 to 20 times.
+ARCHIVE_BYTES, ARCHIVE_RATIO = 256 << 20, 200
+
+
+def size(count: int) -> str:
+    return f"{count / (1 << 20):,.0f} MiB"
