@@ -68,6 +68,20 @@ class HadoopFiles:
         with self._located(path) as (system, inner):
             system.delete(inner, True)
 
+    def sizes(self, path: str) -> list[int | None]:
+        """Empty if nothing is there; else the file's size, or None for a folder."""
+        with self._located(path) as (system, inner):
+            return [_size(system.getFileStatus(inner))] if system.exists(inner) else []
+
+    def listing(self, folder: str) -> list[tuple[str, int | None]]:
+        with self._located(folder) as (system, inner):
+            return sorted((s.getPath().getName(), _size(s)) for s in system.listStatus(inner))
+
+    def read_range(self, path: str, start: int, count: int) -> bytes:
+        with self._located(path) as (system, inner), closing(system.open(inner)) as stream:
+            stream.seek(start)
+            return self._jvm.org.apache.commons.io.IOUtils.readFully(stream, count)
+
     def make_folder(self, path: str) -> None:
         with self._located(path) as (system, inner):
             if not system.mkdirs(inner):
@@ -123,3 +137,7 @@ class HadoopFiles:
             raise OSError(f"{path}: {error.java_exception.getMessage()}") from None
         except PySparkException as error:
             raise OSError(f"{path}: {str(error).splitlines()[0]}") from None
+
+
+def _size(status: Any) -> int | None:
+    return None if status.isDirectory() else status.getLen()

@@ -12,7 +12,7 @@ from spark_anchor.errors import InputError
 from spark_anchor.progress import log
 from spark_anchor.spark.failures import input_errors_unwrapped
 from spark_anchor.spark.files import HadoopFiles
-from spark_anchor.spark.names import column
+from spark_anchor.spark.columns import named
 from spark_anchor.writers import lines
 from spark_anchor.writers.staging import staged
 
@@ -88,15 +88,15 @@ def _write_table(
         if field.name == f"{prefix}topicDistribution":
             continue
         names.append(field.name)
-        cells.append(lines.cell(column(field.name), field.dataType))
+        cells.append(lines.cell(named(field.name), field.dataType))
         if not isinstance(field.dataType, NumericType):
-            cut |= lines.too_long(lines.as_text(column(field.name), field.dataType))
+            cut |= lines.too_long(lines.as_text(named(field.name), field.dataType))
         if field.name == f"{prefix}topTopic":
             names.append(f"{prefix}topTopicName")
-            name = F.get(F.array(*map(F.lit, topics)), column(field.name))
+            name = F.get(F.array(*map(F.lit, topics)), named(field.name))
             cells.append(lines.cell(name, StringType()))
     names += [f"{prefix}topic_{topic}" for topic in range(len(topics))]
-    cells.append(column(f"{prefix}topicDistribution").cast("array<string>"))
+    cells.append(named(f"{prefix}topicDistribution").cast("array<string>"))
     if len(set(names)) < len(names):
         twice = next(name for name in names if names.count(name) > 1)
         raise InputError(f"The input already has a column {twice!r}. Add --output-prefix.")
