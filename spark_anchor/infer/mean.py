@@ -12,23 +12,36 @@ import numpy as np
 import scipy.sparse as sp
 
 from spark_anchor.compiled import vector_kernel
+from spark_anchor.infer.answer import Answer
+from spark_anchor.infer.inputs import arrays_of, scaled_to_peak
 
-TOLERANCE = 1e-6  # L1 length of an EM step
+TOLERANCE = 2e-5  # L1 length of an EM step; it leaves each share within about 1e-4
 MAX_ROUNDS = 200
+LANES = 16  # rows are padded to whole SIMD registers, since a scalar tail costs as much as the rest
+
+
+class MeanProblem:
+    def __init__(self, word_topic: np.ndarray, alpha: np.ndarray):
+        self.likelihoods, self.alpha = relative_likelihoods(word_topic), alpha
+
+    def __call__(self, counts: sp.csr_matrix) -> Answer:
+        return Answer(mean_mixtures(counts, self.likelihoods, self.alpha))
 
 
 def relative_likelihoods(word_topic: np.ndarray) -> np.ndarray:
-    """Scale each word's row to a maximum of 1, which theta ignores, so that float32 can hold it."""
-    peak = word_topic.max(axis=1, keepdims=True)
-    relative = word_topic / np.where(peak > 0, peak, 1)
+    """Return (V, k) topics as the float32 table that `mean_mixtures` reads, padded with zeros."""
+    words, k = word_topic.shape
+    relative = np.zeros((words, k + -k % LANES), np.float32)
+    relative[:, :k] = scaled_to_peak(word_topic)
     relative[relative < 1e-20] = 0  # their products would be denormal, and slow
-    return np.ascontiguousarray(relative, np.float32)
+    return relative
 
 
 def mean_mixtures(counts: sp.csr_matrix, likelihoods: np.ndarray, alpha: np.ndarray) -> np.ndarray:
-    """Return (documents, k) mixtures. `likelihoods` is (V, k), from `relative_likelihoods`."""
+    """Return (documents, k) mixtures. `likelihoods` is from `relative_likelihoods`."""
     mixtures = np.empty((counts.shape[0], len(alpha)))
-    _solve_all(counts.indptr, counts.indices, counts.data, likelihoods, alpha, mixtures)
+    scratch = np.empty((2, len(alpha))), np.zeros((2, likelihoods.shape[1]), np.float32)
+    _solve_all(*arrays_of(counts), likelihoods, alpha, mixtures, *scratch)
     return mixtures
 
 
@@ -40,10 +53,11 @@ def _solve_all(
     likelihoods: np.ndarray,
     alpha: np.ndarray,
     mixtures: np.ndarray,
+    iterates: np.ndarray,
+    scratch: np.ndarray,
 ) -> None:
     k = len(alpha)
-    once, twice = np.empty(k), np.empty(k)
-    narrow, pull = np.empty(k, np.float32), np.empty(k, np.float32)
+    once, twice, narrow, pull = iterates[0], iterates[1], scratch[0], scratch[1]
     for d in range(len(mixtures)):
         words, n = indices[indptr[d] : indptr[d + 1]], counts[indptr[d] : indptr[d + 1]]
         theta = mixtures[d]
@@ -53,7 +67,7 @@ def _solve_all(
             _step(words, n, likelihoods, alpha, theta, once, narrow, pull)
             if _step(words, n, likelihoods, alpha, once, twice, narrow, pull) < TOLERANCE:
                 break
-            _extrapolate(theta, once, twice)
+            extrapolate(theta, once, twice)
             _step(words, n, likelihoods, alpha, theta, theta, narrow, pull)
         for t in range(k):
             theta[t] = twice[t]
@@ -71,18 +85,32 @@ def _step(
     pull: np.ndarray,
 ) -> float:
     """One EM step from `theta` into `result`; returns its L1 length. The last two are scratch."""
-    k = len(alpha)
+    k, last = len(alpha), len(words) - 1
     for t in range(k):
         narrow[t] = max(theta[t], 1e-15)
         pull[t] = 0
-    for i in range(len(words)):
-        word = words[i]
-        likelihood = np.float32(1e-25)
-        for t in range(k):
-            likelihood += likelihoods[word, t] * narrow[t]
-        weight = np.float32(counts[i]) / likelihood
-        for t in range(k):
-            pull[t] += weight * likelihoods[word, t]
+    # Four words at a time, which hides the latency of each sum. The last word pads the last four.
+    for i in range(0, len(words), 4):
+        j, m, n = min(i + 1, last), min(i + 2, last), min(i + 3, last)
+        first, second = np.uint32(words[i]), np.uint32(words[j])
+        third, fourth = np.uint32(words[m]), np.uint32(words[n])
+        a = b = c = d = np.float32(1e-25)
+        for t in range(len(narrow)):
+            a += likelihoods[first, t] * narrow[t]
+            b += likelihoods[second, t] * narrow[t]
+            c += likelihoods[third, t] * narrow[t]
+            d += likelihoods[fourth, t] * narrow[t]
+        a = np.float32(counts[i]) / a
+        b = np.float32(counts[j] * (j > i)) / b
+        c = np.float32(counts[m] * (m > j)) / c
+        d = np.float32(counts[n] * (n > m)) / d
+        for t in range(len(narrow)):
+            pull[t] += (
+                a * likelihoods[first, t]
+                + b * likelihoods[second, t]
+                + c * likelihoods[third, t]
+                + d * likelihoods[fourth, t]
+            )
     total = 0.0
     for t in range(k):
         total += alpha[t] + narrow[t] * pull[t]
@@ -95,7 +123,7 @@ def _step(
 
 
 @vector_kernel
-def _extrapolate(theta: np.ndarray, once: np.ndarray, twice: np.ndarray) -> None:
+def extrapolate(theta: np.ndarray, once: np.ndarray, twice: np.ndarray) -> None:
     """Move `theta` far along the curve through its next two iterates."""
     speed = bend = 1e-300
     for t in range(len(theta)):

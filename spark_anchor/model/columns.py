@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from spark_anchor.infer.answer import Answer
+from spark_anchor.infer.answer import Answer, WordTopics
 
 
 def answer_columns(
@@ -18,17 +18,43 @@ def answer_columns(
     Spark's schema is taken from the result for an empty batch, so types must not depend on data.
     """
     top = answer.mixtures.argmax(axis=1)
-    return pa.table(
-        {
-            "topicDistribution": rows_as_lists(answer.mixtures),
-            "topTopic": pa.array(top, pa.int32(), mask=known == 0),
-            "topicId": pa.array(topic_ids[top], pa.int32(), mask=known == 0),
-            "knownTokens": pa.array(known, pa.int64()),
-            "unknownTokens": pa.array(unknown, pa.int64()),
-        }
-    )
+    columns = {
+        "topicDistribution": rows_as_lists(answer.mixtures),
+        "topTopic": pa.array(top, pa.int32(), mask=known == 0),
+        "topicId": pa.array(topic_ids[top], pa.int32(), mask=known == 0),
+        "knownTokens": pa.array(known, pa.int64()),
+        "unknownTokens": pa.array(unknown, pa.int64()),
+    }
+    if answer.objective is not None:
+        columns["objective"] = _nullable(answer.objective)
+        columns["optimal"] = pa.array(answer.optimal, pa.bool_())
+    if answer.word_topics is not None:
+        columns["wordTopics"] = _word_topic_lists(answer.word_topics, words)
+    if answer.draws is not None:
+        documents, samples, k = answer.draws.shape
+        draws = rows_as_lists(answer.draws.reshape(documents * samples, k))
+        columns["topicSamples"] = _lists(np.arange(documents + 1) * samples, draws)
+    if answer.r_hat is not None:
+        columns["rHat"] = _nullable(answer.r_hat)
+    return pa.table(columns)
 
 
 def rows_as_lists(matrix: np.ndarray) -> pa.ListArray:
-    offsets = pa.array(np.arange(len(matrix) + 1) * matrix.shape[1], pa.int32())
-    return pa.ListArray.from_arrays(offsets, matrix.ravel())
+    return _lists(np.arange(len(matrix) + 1) * matrix.shape[1], pa.array(matrix.ravel()))
+
+
+def _word_topic_lists(triples: WordTopics, words: pa.Array) -> pa.ListArray:
+    fields = {
+        "word": words.take(pa.array(triples.words, pa.int32())).cast(pa.string()),
+        "topic": pa.array(triples.topics, pa.int32()),
+        "count": pa.array(triples.counts, pa.int64()),
+    }
+    return _lists(triples.offsets, pa.StructArray.from_arrays(fields.values(), list(fields)))
+
+
+def _lists(offsets: np.ndarray, items: pa.Array) -> pa.ListArray:
+    return pa.ListArray.from_arrays(pa.array(offsets, pa.int32()), items)
+
+
+def _nullable(values: np.ndarray) -> pa.Array:
+    return pa.array(values, pa.float64(), mask=np.isnan(values))

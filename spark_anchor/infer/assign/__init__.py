@@ -1,0 +1,1 @@
+"""WORD-LDA: the most probable topic of each word."""

@@ -1,0 +1,207 @@
+"""`local`: local search from several starts, for any number of topics.
+
+Single-word moves cannot open a topic, since its first word pays most of the price. So each trial
+forces a topic open or closed, lets the words settle, and is kept if the value rose.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from spark_anchor.compiled import kernel, vector_kernel
+from spark_anchor.infer.assign.document import Batch, Document, document_of, reward, value_of
+from spark_anchor.infer.assign.moves import Trial, close, empty_trial, settle, sweep
+from spark_anchor.infer.inputs import sort_falling
+
+OPENINGS = 2  # topics to try opening in each round
+SHORT = 60  # a short document is cheap, so it gets SHORT / words more starts and openings
+AT_LIMIT = 4  # times as many openings when one must replace a topic, which the scores cannot see
+
+
+class Work(NamedTuple):
+    current: Trial
+    trial: Trial
+    singles: np.ndarray  # (k,) topics, by their value when they take every word
+    order: np.ndarray  # (k,) topics, by `scores`
+    single_values: np.ndarray  # (k,)
+    scores: np.ndarray  # (k,) the likely gain of closing or opening each topic
+    offers: np.ndarray  # (k,) the price per token that gave that score
+    levels: np.ndarray  # (words,) log-likelihood plus price of each word's topic
+    weights: np.ndarray  # (words,) counts as floats
+
+
+def search_locally(batch: Batch, means: np.ndarray, limit: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return a topic for each entry of the batch, and which documents are proven optimal."""
+    k, longest = len(batch.alpha), np.diff(batch.indptr).max(initial=0)
+    topics, proven = np.zeros(len(batch.indices), np.int64), np.ones(len(means), bool)
+    likeliest = np.argsort(-means, axis=1, kind="stable")
+    trials = empty_trial(k, longest), empty_trial(k, longest)
+    work = Work(*trials, *np.zeros((2, k), np.int64), *np.zeros((3, k)), *np.zeros((2, longest)))
+    _search_all(batch, means, likeliest, limit, work, topics, proven)
+    return topics, proven
+
+
+@kernel
+def _search_all(
+    batch: Batch,
+    means: np.ndarray,
+    likeliest: np.ndarray,
+    limit: int,
+    work: Work,
+    topics: np.ndarray,
+    proven: np.ndarray,
+) -> None:
+    current = work.current
+    for d in range(len(means)):
+        document, first = document_of(batch, d), batch.indptr[d]
+        words, record = len(document.counts), -np.inf
+        if words == 0:
+            continue
+        ceiling = _rank_single_topics(document, work)
+        # From the mean, and then from single topics.
+        for start in range(-1, min(1 + SHORT // words, len(work.singles))):
+            if start < 0:
+                _start_from(document, likeliest[d, :limit], means[d], work)
+            elif start < SHORT // words or work.single_values[work.singles[start]] > record:
+                _start_from(document, work.singles[start : start + 1], means[d], work)
+            else:
+                break
+            value = _improve(document, limit, work, record)
+            if value > record:
+                record = value
+                for i in range(words):
+                    topics[first + i] = current.topics[i]
+            proven[d] = record >= ceiling - document.tolerance
+            if proven[d]:
+                break
+
+
+@vector_kernel
+def _rank_single_topics(document: Document, work: Work) -> float:
+    """Rank the assignments that use one topic, and return an upper bound on every assignment.
+
+    A convex reward lies under its chord from 0 to all tokens, and under chords words decouple.
+    """
+    logs, counts, rewards, alpha, tokens = document[:5]
+    levels, weights, ceiling = work.levels, work.weights, 0.0
+    for i in range(len(counts)):
+        levels[i], weights[i] = -np.inf, counts[i]
+    for t in range(len(alpha)):
+        value = reward(rewards, alpha, t, tokens)
+        slope = value / tokens
+        for i in range(len(counts)):
+            value += weights[i] * logs[t, i]
+            levels[i] = max(levels[i], logs[t, i] + slope)
+        work.singles[t], work.single_values[t] = t, value
+    sort_falling(work.singles, work.single_values, len(alpha))
+    for i in range(len(counts)):
+        ceiling += counts[i] * levels[i]
+    return ceiling
+
+
+@kernel
+def _start_from(document: Document, allowed: np.ndarray, mean: np.ndarray, work: Work) -> None:
+    """Give each word its likeliest topic under `mean`, among those allowed."""
+    logs, levels, topics = document.logs, work.levels, work.current.topics
+    for t in allowed:
+        price = np.log(max(mean[t], 1e-300))
+        for i in range(logs.shape[1]):
+            if t == allowed[0] or logs[t, i] + price > levels[i]:
+                levels[i], topics[i] = logs[t, i] + price, t
+
+
+@kernel
+def _improve(document: Document, limit: int, work: Work, record: float) -> float:
+    """Take `work.current` to a local optimum, and return its value.
+
+    On reaching the `record` of an earlier start it stops, since that has been searched.
+    """
+    current, trial, order = work.current, work.trial, work.order
+    k, words = document.logs.shape
+    value_of(document, current.topics, current.sizes)
+    settle(document, current, limit)
+    value, before = value_of(document, current.topics, current.sizes), -np.inf
+    while value > before and value != record and document.budget[0] > 0:
+        before = value
+        used = _rank_changes(document, work)
+        wanted = (OPENINGS + SHORT // words) * (AT_LIMIT if used == limit else 1)
+        openings = min(wanted, k - used)
+        for attempt in range(openings + 2):  # then one closing, and a sweep over every topic
+            _copy(current, trial, words)
+            if attempt < openings:
+                _open(document, work, order[used + attempt])
+            elif attempt == openings and used > 1:
+                close(document, trial, order[0])
+            elif attempt == openings or value > before or k == 1:
+                continue
+            else:
+                for t in range(k):
+                    trial.support[t] = t
+                if not sweep(document, trial, k):
+                    break
+            if settle(document, trial, limit):
+                reached = value_of(document, trial.topics, trial.sizes)
+                if reached > value + document.tolerance + 1e-14 * abs(value):
+                    value = reached
+                    _copy(trial, current, words)
+    return value
+
+
+@vector_kernel
+def _rank_changes(document: Document, work: Work) -> int:
+    """List in `work.order` the open topics, best to close first, then the others, best to open
+    first. Returns how many are open.
+
+    A topic is offered to the words at the prices it would have with a few sizes, and scored by
+    those that would come.
+    """
+    logs, counts, rewards, alpha, tokens = document[:5]
+    topics, sizes = work.current.topics, work.current.sizes
+    order, _, scores, offers, levels, weights = work[3:]
+    document.budget[0] -= 3 * logs.size + len(alpha) ** 2 // 4
+    used = 0
+    for t in range(len(alpha)):
+        if sizes[t] > 0:
+            order[used], scores[t] = t, work.current.changes[t]
+            offers[t] = reward(rewards, alpha, t, sizes[t]) / sizes[t]
+            used += 1
+    for i in range(len(counts)):
+        levels[i] = logs[topics[i], i] + offers[topics[i]]
+    place = used
+    for t in range(len(alpha)):
+        if sizes[t] == 0:
+            order[place], scores[t], offers[t] = t, -np.inf, 0
+            place += 1
+            for price in (np.log(tokens / 3), np.log(tokens / 12), np.log(tokens / 48)):
+                gain = size = 0.0
+                for i in range(len(counts)):
+                    margin = logs[t, i] - levels[i]
+                    weight = weights[i] * (margin > -price)
+                    gain += weight * margin
+                    size += weight
+                gain += reward(rewards, alpha, t, int(size))
+                if size > 0 and gain > scores[t]:
+                    scores[t], offers[t] = gain, price
+    sort_falling(order, scores, used)
+    sort_falling(order[used:], scores, len(alpha) - used)
+    return used
+
+
+@kernel
+def _open(document: Document, work: Work, topic: int) -> None:
+    """Move to `topic` the words that took its offer in `_rank_changes`."""
+    logs, counts, levels = document.logs, document.counts, work.levels
+    topics, sizes = work.trial.topics, work.trial.sizes
+    for i in range(len(counts)):
+        if logs[topic, i] - levels[i] > -work.offers[topic]:
+            sizes[topics[i]] -= counts[i]
+            sizes[topic] += counts[i]
+            topics[i] = topic
+
+
+@kernel
+def _copy(source: Trial, target: Trial, words: int) -> None:
+    for i in range(words):
+        target.topics[i], target.runner_up[i] = source.topics[i], source.runner_up[i]
+    for t in range(len(source.sizes)):
+        target.sizes[t], target.changes[t] = source.sizes[t], source.changes[t]

@@ -1,0 +1,1 @@
+"""TOPIC-LDA: the most probable mixture."""

@@ -1,0 +1,128 @@
+"""One document as the mixture solvers see it.
+
+They maximise sum_t (alpha_t - 1) log theta_t + sum_i count_i log mixed_i, where mixed = theta psi
+and every theta_t is at least the floor. The support is the set of topics above the floor.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from spark_anchor.compiled import kernel, vector_kernel
+from spark_anchor.infer.inputs import by_topic
+from spark_anchor.infer.logarithm import log_sum
+
+OVERHEAD = 50  # steps charged for a loop, however short
+
+
+class Batch(NamedTuple):
+    indptr: np.ndarray
+    indices: np.ndarray
+    counts: np.ndarray
+    psi: np.ndarray  # (V, k), from `scaled_to_peak`
+    prior: np.ndarray  # (k,) alpha - 1
+    floor: float
+    budgets: np.ndarray  # the steps left to each document
+    space: np.ndarray  # from `block_space`
+    word_space: np.ndarray  # (3, words of the longest document)
+
+
+class Document(NamedTuple):
+    psi: np.ndarray  # (k, words)
+    counts: np.ndarray  # (words,)
+    prior: np.ndarray
+    floor: float
+    tokens: float
+    base: np.ndarray  # (words,) what the floor alone adds to `mixed`
+    mixed: np.ndarray  # (words,) as of the last `mix`
+    scratch: np.ndarray  # (words,)
+    budget: np.ndarray  # one number: the steps left
+
+
+@vector_kernel
+def document_of(batch: Batch, d: int) -> Document:
+    first, last = batch.indptr[d], batch.indptr[d + 1]
+    psi = by_topic(batch.psi, batch.indices[first:last], batch.space)
+    counts, space, words = batch.counts[first:last], batch.word_space, last - first
+    base, mixed, scratch = space[0, :words], space[1, :words], space[2, :words]
+    tokens, floor = 0.0, batch.floor
+    for i in range(words):
+        tokens += counts[i]
+        base[i] = 0
+    for t in range(len(psi)):
+        for i in range(words):
+            base[i] += floor * psi[t, i]
+    budget = batch.budgets[d : d + 1]
+    return Document(psi, counts, batch.prior, floor, tokens, base, mixed, scratch, budget)
+
+
+@vector_kernel
+def mix(document: Document, theta: np.ndarray) -> None:
+    psi, floor, base, mixed = document.psi, document.floor, document.base, document.mixed
+    used = 0
+    for i in range(len(mixed)):
+        mixed[i] = base[i]
+    for t in range(len(theta)):
+        if theta[t] > floor:
+            used += 1
+            excess = theta[t] - floor
+            for i in range(len(mixed)):
+                mixed[i] += excess * psi[t, i]
+    document.budget[0] -= (used + 2) * len(mixed) + 4 * len(theta) + OVERHEAD
+
+
+@kernel
+def value_of(document: Document, theta: np.ndarray) -> float:
+    """Return the objective, leaving `mixed` at `theta`."""
+    mix(document, theta)
+    return log_sum(document.counts, document.mixed) + log_sum(document.prior, theta)
+
+
+@vector_kernel
+def pull_on(document: Document, theta: np.ndarray, above: float, pull: np.ndarray) -> None:
+    """Write the log-likelihood's gradient at `mixed` for topics with theta > `above`, else 0."""
+    psi, counts, mixed, ratios = document.psi, document.counts, document.mixed, document.scratch
+    used = 0
+    for i in range(len(counts)):
+        ratios[i] = counts[i] / mixed[i]
+    for t in range(len(theta)):
+        total = 0.0
+        if theta[t] > above:
+            used += 1
+            for i in range(len(counts)):
+                total += psi[t, i] * ratios[i]
+        pull[t] = total
+    document.budget[0] -= (used + 1) * len(counts) + 4 * len(theta) + OVERHEAD
+
+
+@vector_kernel
+def spread(weights: np.ndarray, floor: float) -> None:
+    """Replace `weights` by the theta that maximises sum_t weights_t log theta_t.
+
+    That is max(floor, weights / level), at the level where it sums to 1. If no weight is positive
+    the function is convex, and the greatest takes everything.
+    """
+    k, level, free = len(weights), 0.0, len(weights) + 1
+    while True:
+        total, count = 0.0, 0
+        for t in range(k):
+            above = weights[t] > level * floor
+            total += weights[t] if above else 0.0
+            count += above
+        if count == 0 or count >= free:
+            break
+        level, free = total / (1 - floor * (k - count)), count
+    if level == 0:
+        greatest = 0
+        for t in range(k):
+            greatest = t if weights[t] > weights[greatest] else greatest
+        weights[greatest], level = 1 - floor * (k - 1), 1.0
+    for t in range(k):
+        weights[t] = max(floor, weights[t] / level)
+
+
+@kernel
+def copy(source: np.ndarray, target: np.ndarray) -> None:
+    """Assigning to a slice takes seconds to compile."""
+    for t in range(len(source)):
+        target[t] = source[t]
