@@ -19,8 +19,7 @@ import scipy.sparse as sp
 from spark_anchor.compiled import kernel
 from spark_anchor.learn.corpus import Corpus, chunks, lengths_of
 from spark_anchor.learn.projection import Projection
-from spark_anchor.learn.simd import PANEL
-from spark_anchor.learn.sketch_kernel import BLOCK_DOCUMENTS, add_products
+from spark_anchor.learn.sketch_kernel import BLOCK_DOCUMENTS, PANEL, add_products
 
 # A task hands over its float32 accumulator after about this many additions to a cell.
 _MAX_ADDITIONS = 4096

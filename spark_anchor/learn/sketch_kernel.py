@@ -9,8 +9,9 @@ import scipy.sparse as sp
 
 from spark_anchor.compiled import vector_kernel
 from spark_anchor.learn.corpus import chunks
-from spark_anchor.learn.simd import PANEL, add_weighted_rows
+from spark_anchor.simd import LANES, aligned_zeros, load, spread, store
 
+PANEL = 4 * LANES  # columns whose sums fit in a CPU's vector registers
 BLOCK_DOCUMENTS = 2048  # their rows of XP stay in the last-level cache, and one panel near L2
 SHORT_BLOCK_DOCUMENTS = 1 << 17
 TILE_WORDS = 64
@@ -36,7 +37,7 @@ def add_products(
 
     for rows in chunks(documents, BLOCK_DOCUMENTS):
         block = counts[rows]
-        panels = _aligned_zeros((-(-width // PANEL), block.shape[0], PANEL))
+        panels = aligned_zeros(-(-width // PANEL), block.shape[0], PANEL)
         if sp.issparse(projection):
             _project(panels, _arrays(block), weights[rows], signs)
         else:
@@ -51,13 +52,6 @@ Arrays = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 def _arrays(matrix: sp.csr_matrix | sp.csc_matrix) -> Arrays:
     return matrix.indptr, matrix.indices, matrix.data
-
-
-def _aligned_zeros(shape: tuple[int, int, int]) -> np.ndarray:
-    """Start on a cache line, so that no vector load straddles two."""
-    size = int(np.prod(shape))
-    room = np.zeros(size + 16, np.float32)
-    return room[-room.ctypes.data % 64 // 4 :][:size].reshape(shape)
 
 
 @vector_kernel
@@ -81,23 +75,30 @@ def _project(panels: np.ndarray, by_document: Arrays, weights: np.ndarray, signs
 @vector_kernel
 def _add_panels(total: np.ndarray, by_word: Arrays, panels: np.ndarray) -> None:
     indptr, documents, counts = by_word
-    spare = np.empty(PANEL, np.float32)
-    for tile in range(0, len(total), TILE_WORDS):
+    words, width = total.shape
+    sums = np.empty(PANEL, np.float32)
+    for tile in range(0, words, TILE_WORDS):
         for panel in range(len(panels)):
-            table, left = panels[panel], panel * PANEL
-            room = total.shape[1] - left
-            for word in range(tile, min(tile + TILE_WORDS, len(total))):
-                start, stop = indptr[word], indptr[word + 1]
-                if start == stop:
+            first_row, left = panel * panels.shape[1], panel * PANEL
+            for word in range(tile, min(tile + TILE_WORDS, words)):
+                if indptr[word] == indptr[word + 1]:
                     continue
-                if room >= PANEL:
-                    target = total[word, left:]
-                    add_weighted_rows(target, table, documents[start:stop], counts[start:stop])
-                else:
-                    spare[:] = 0
-                    add_weighted_rows(spare, table, documents[start:stop], counts[start:stop])
-                    for j in range(room):
-                        total[word, left + j] += spare[j]
+                a = b = c = d = spread(0)
+                for i in range(np.uint64(indptr[word]), np.uint64(indptr[word + 1])):
+                    at, count = (first_row + documents[i]) * PANEL, spread(counts[i])
+                    a += count * load(panels, at)
+                    b += count * load(panels, at + LANES)
+                    c += count * load(panels, at + 2 * LANES)
+                    d += count * load(panels, at + 3 * LANES)
+                whole, at = left + PANEL <= width, word * width + left
+                for part, vector in enumerate((a, b, c, d)):
+                    if whole:
+                        store(total, at + part * LANES, load(total, at + part * LANES) + vector)
+                    else:
+                        store(sums, part * LANES, vector)
+                if not whole:
+                    for j in range(width - left):
+                        total[word, left + j] += sums[j]
 
 
 @vector_kernel
