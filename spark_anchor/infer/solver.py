@@ -26,17 +26,17 @@ def alpha_per_topic(alpha: tuple[float, ...], k: int) -> np.ndarray:
     return np.full(k, alpha, np.float64)
 
 
+def chosen_alpha(of_model: np.ndarray, settings: InferenceSettings) -> np.ndarray:
+    return alpha_per_topic(settings.alpha or tuple(of_model), len(of_model))
+
+
 class Solver:
     """Built on the driver, where it refuses a request that cannot be right, and then broadcast."""
 
     def __init__(self, word_topic: np.ndarray, alpha: np.ndarray, settings: InferenceSettings):
         """`word_topic` is (V, k) float64, p(word | topic); `alpha` is the model's."""
         self.settings = settings
-        self.alpha = (
-            np.array(alpha, np.float64)
-            if settings.alpha is None
-            else alpha_per_topic(settings.alpha, len(alpha))
-        )
+        self.alpha = chosen_alpha(alpha, settings)
         self.name = (
             _automatic(self.alpha, settings) if settings.solver == "auto" else settings.solver
         )

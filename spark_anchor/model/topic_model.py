@@ -11,6 +11,7 @@ import pyarrow as pa
 import scipy.sparse as sp
 
 from spark_anchor.errors import InputError
+from spark_anchor.infer.map.sparsity import sparsity_bounds
 from spark_anchor.infer.solver import alpha_per_topic
 from spark_anchor.learn.corpus import chunks, thread_count
 from spark_anchor.model.documents import as_documents, checked_vocabulary
@@ -116,6 +117,13 @@ class TopicModel:
         table = pa.concat_tables(tables) if tables else inference.schema().empty_table()
         warn_if_mostly_unknown(*(np.sum(table[n].to_numpy()) for n in _TOKEN_COLUMNS))
         return table
+
+    def sparsity(self, documents: Any, alpha: Any = None, epsilon: Any = None) -> pa.Table:
+        """Each document's `kappa`, and bounds between which no optimal `map` share lies."""
+        settings, counter = InferenceSettings(alpha=alpha, epsilon=epsilon), WordCounter(self)
+        counts = (counter(batch)[0] for batch in _batches(documents))
+        bounds = sparsity_bounds(self.topic_word.T, self.alpha, settings, counts)
+        return pa.table({name: pa.array(v, mask=np.isnan(v)) for name, v in bounds.items()})
 
     def evaluate(self, documents: Any) -> Evaluation:
         """Perplexity, coherence and the like, on documents that the fit should not have seen."""

@@ -1,37 +1,35 @@
 """The sparsity theorem of Sontag and Roy, for the most probable mixture with alpha < 1."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
 
 import numpy as np
 import scipy.sparse as sp
 
-from spark_anchor.errors import InputError
-from spark_anchor.infer.solver import Solver
+from spark_anchor.infer.solver import chosen_alpha
+from spark_anchor.settings.inference import InferenceSettings
 
 
-@dataclass(frozen=True)
-class Sparsity:
-    """One value for each document. Every optimal theta_t is at most `lower` or at least `upper`."""
+def sparsity_bounds(
+    word_topic: np.ndarray,
+    alpha: np.ndarray,
+    settings: InferenceSettings,
+    batches: Iterable[sp.csr_matrix],
+) -> dict[str, np.ndarray]:
+    """For each document, kappa and two thresholds, between which no optimal theta_t lies.
 
-    kappa: np.ndarray  # the greatest ratio of two nonzero probabilities of one of its words
-    lower: np.ndarray  # exp(1 / (1 - alpha) + 2) epsilon
-    upper: np.ndarray  # 1 / (kappa exp(3 / alpha) N^2 k^(1 / alpha))
-
-
-def sparsity(word_topic: np.ndarray, counts: sp.csr_matrix, solver: Solver) -> Sparsity:
-    """The theorem has one alpha. Of unequal ones, each threshold takes that which weakens it."""
-    alpha, k = solver.alpha, len(solver.alpha)
-    if alpha.max() >= 1:
-        raise InputError(
-            f"The sparsity theorem needs alpha < 1 for every topic, but topic {alpha.argmax()} "
-            f"has {alpha.max():.6g}. Give a lower alpha."
-        )
-    least = word_topic.min(axis=1, where=word_topic > 0, initial=1)
-    kappa, tokens = np.ones(counts.shape[0]), np.zeros(counts.shape[0])
+    Kappa is the greatest ratio of two nonzero probabilities of one of the document's words. The
+    theorem has one alpha; of unequal ones, each threshold takes that which weakens it. With an
+    alpha of 1 or more it does not apply, and the thresholds are NaN.
+    """
+    alpha, (size, k) = chosen_alpha(alpha, settings), word_topic.shape
+    counts = sp.vstack([sp.csr_matrix((0, size)), *batches])
     documents, words, repeats = sp.find(counts)
-    np.add.at(tokens, documents, repeats)
+    tokens = np.maximum(np.bincount(documents, repeats, counts.shape[0]), 1)
+    smallest = word_topic.min(axis=1, where=word_topic > 0, initial=1)
+    least, most = (alpha.min(), alpha.max()) if alpha.max() < 1 else (np.nan, np.nan)
+    kappa = np.ones(len(tokens))
     with np.errstate(over="ignore"):
-        np.maximum.at(kappa, documents, (word_topic.max(axis=1) / least)[words])
-        lower = np.exp(1 / (1 - alpha.max()) + 2) * solver.settings.epsilon
-    upper = np.exp(-(3 + np.log(k)) / alpha.min()) / kappa / np.maximum(tokens, 1) ** 2
-    return Sparsity(kappa, np.full(len(kappa), lower), upper)
+        np.maximum.at(kappa, documents, (word_topic.max(axis=1) / smallest)[words])
+        lower = np.exp(1 / (1 - most) + 2) * settings.epsilon
+    upper = np.exp(-(3 + np.log(k)) / least) / kappa / tokens**2
+    return {"kappa": kappa, "lower": np.full(len(kappa), lower), "upper": upper}
