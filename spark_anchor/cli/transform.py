@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from spark_anchor.cli.arguments import Parser, require
 from spark_anchor.cli.run import Run
-from spark_anchor.errors import InputError, suggestion
+from spark_anchor.model.files import ArrowFiles
 from spark_anchor.settings.base import checked, strings
 from spark_anchor.settings.inference import InferenceSettings
 from spark_anchor.settings.inputs import InputSettings
@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from spark_anchor.model.inference import Inference
     from spark_anchor.model.topic_model import TopicModel
     from spark_anchor.readers.documents import Documents
+
+_DOCUMENT = "__inferred_from"
 
 
 def add_arguments(parser: Parser) -> None:
@@ -23,7 +25,7 @@ def add_arguments(parser: Parser) -> None:
         "--keep-cols",
         action="append",
         metavar="A,B",
-        help="input columns to write (default: all)",
+        help="input columns to write, beside the id (default: all)",
     )
     parser.add_argument(
         "--output-prefix", metavar="TEXT", help="put before the name of each added column"
@@ -34,51 +36,68 @@ def add_arguments(parser: Parser) -> None:
 
 def run(run: Run) -> None:
     from spark_anchor.model.inference import Inference
+    from spark_anchor.readers.documents import check_inputs
     from spark_anchor.writers.mixtures import check_output
 
-    output = require(run.values, "output", "mixtures.parquet")
+    output, inputs = require(run.values, "output", "mixtures.parquet"), run.values["inputs"]
     settings = InferenceSettings.picked_from(run.values)
+    input_settings = InputSettings.picked_from(run.values)
     model = run.load_model(run.values["model"])
     inference = Inference(model, settings)
-    documents = run.read_documents()
-    read = [run.values["model"], *run.values["inputs"]]
-    check_output(run.spark, output, read, bool(run.values["overwrite"]))
+    # Quickest first: a missing local input needs no JVM, and reading checks every record.
+    check_inputs([i for i in inputs if isinstance(run.files(i), ArrowFiles)], input_settings)
+    read = [run.values["model"], *inputs, input_settings.vocabulary, input_settings.rejects]
+    check_output(run.spark, output, list(filter(None, read)), bool(run.values["overwrite"]))
+    documents = run.read_documents().for_model(model.vocabulary)
     rows = write_inference(run, model, inference, documents, output)
-    run.finish(f"Documents: {rows:,} written to {output}")
+    rejected = (
+        f"; malformed records set aside: {documents.rejected:,}" if documents.rejected else ""
+    )
+    run.finish(f"Documents: {rows:,} written to {output}{rejected}")
 
 
 def write_inference(
     run: Run, model: "TopicModel", inference: "Inference", documents: "Documents", output: str
 ) -> int:
+    from pyspark.sql import Observation
+    from pyspark.sql import functions as F
+
+    from spark_anchor.model.inference import warn_if_mostly_unknown
     from spark_anchor.spark.columns import named
     from spark_anchor.spark.udf import inference_udf, with_inference
-    from spark_anchor.writers.mixtures import write_mixtures
+    from spark_anchor.writers.mixtures import is_one_file, write_mixtures
 
     prefix = run.values.get("output_prefix") or ""
-    kept = _kept_columns(run.values.get("keep_cols"), documents.frame.columns)
+    kept = _kept_columns(run.values.get("keep_cols"), documents)
     with run.stages("inference", "Inferring mixtures"):
         udf = inference_udf(run.spark, inference)
         names = {name: prefix + name for name in udf.returnType.names}
-        frame = documents.frame.select(*map(named, dict.fromkeys([*kept, documents.column])))
-        frame = with_inference(frame, documents.column, udf, names)
-        return write_mixtures(
-            frame.select(*map(named, [*kept, *names.values()])),
+        # Under its own name, a column that is not kept could clash with one that is added.
+        rows = documents.for_output(in_order=is_one_file(output))
+        rows = rows.select(*map(named, kept), named(documents.column).alias(_DOCUMENT))
+        frame, tokens = with_inference(rows, _DOCUMENT, udf, names).drop(_DOCUMENT), Observation()
+        sums = [F.sum(named(names[name])).alias(name) for name in ("knownTokens", "unknownTokens")]
+        written = write_mixtures(
+            frame.observe(tokens, *sums),
             output,
             topic_names=model.topic_names,
             prefix=prefix,
             overwrite=bool(run.values["overwrite"]),
         )
+    if written:
+        warn_if_mostly_unknown(tokens.get["knownTokens"], tokens.get["unknownTokens"])
+    return written
 
 
-def _kept_columns(asked: list[str] | str | None, columns: list[str]) -> list[str]:
+def _kept_columns(asked: list[str] | str | None, documents: "Documents") -> list[str]:
+    from spark_anchor.readers.columns import find_column
+
+    columns = documents.columns
     if asked is None:
         return columns
     given = checked("keep_cols", strings, asked)
-    names = [n.strip() for text in given for n in ([text] if text in columns else text.split(","))]
-    for name in names:
-        if name and name not in columns:
-            raise InputError(
-                f"--keep-cols names {name!r}, which the input lacks.{suggestion(name, columns)} "
-                f"Its columns are {', '.join(columns)}."
-            )
-    return [name for name in dict.fromkeys(names) if name]
+    names = [name for text in given for name in ([text] if text in columns else text.split(","))]
+    kept = [find_column(name, columns, "--keep-cols") for name in names if name.strip()]
+    if documents.id_column and documents.id_column not in kept:
+        kept.insert(0, documents.id_column)
+    return list(dict.fromkeys(kept))

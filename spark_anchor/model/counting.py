@@ -1,12 +1,13 @@
 """From documents to a tokeniser, a vocabulary and counts, in this process."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import scipy.sparse as sp
 
 from spark_anchor.errors import InputError
@@ -14,10 +15,16 @@ from spark_anchor.learn.corpus import thread_count
 from spark_anchor.model.documents import as_documents, checked_vocabulary
 from spark_anchor.model.files import ArrowFiles
 from spark_anchor.settings.words import WordSettings
-from spark_anchor.text.bags import moved, slices
-from spark_anchor.text.stop_words import stop_list
+from spark_anchor.text.bags import Bags, moved, slices
+from spark_anchor.text.languages import EVIDENCE_WORDS
+from spark_anchor.text.stop_words import TokenizerChoice
 from spark_anchor.text.tokenizer import Tokenizer
-from spark_anchor.text.vocabulary import choose_words, frequency_limits, summed_frequencies
+from spark_anchor.text.vocabulary import (
+    choose_words,
+    frequency_limits,
+    most_frequent,
+    summed_frequencies,
+)
 
 
 @dataclass(frozen=True)
@@ -33,31 +40,37 @@ def count_documents(
 ) -> tuple[Lexicon, sp.csr_matrix]:
     documents = as_documents(documents)
     is_text = not sp.issparse(documents) and pa.types.is_large_string(documents.type)
-    tokenizer = tokenizer_for(settings, is_text, ArrowFiles().read)
+    choice = TokenizerChoice(settings, is_text, ArrowFiles().read)
     if sp.issparse(documents):
-        lexicon = Lexicon(tokenizer, checked_vocabulary(vocabulary, documents.shape[1]))
+        words = checked_vocabulary(vocabulary, documents.shape[1])
         if not filters_columns(settings):
-            return lexicon, documents
+            return Lexicon(choice.first, words), documents
         frequencies = np.bincount(documents.indices, minlength=documents.shape[1])
-        kept = kept_columns(lexicon, frequencies, documents.shape[0], settings)
-        return lexicon, only_columns(documents, kept)
+        tokenizer, kept = kept_columns(choice, words, frequencies, documents.shape[0], settings)
+        return Lexicon(tokenizer, words), only_columns(documents, kept)
 
     with ThreadPoolExecutor(thread_count()) as pool:
-        bags = list(pool.map(tokenizer, slices(documents)))
+
+        def counted(tokenizer: Tokenizer) -> tuple[list[Bags], pa.Table]:
+            bags = list(pool.map(tokenizer, slices(documents)))
+            return bags, summed_frequencies([part.document_frequencies() for part in bags])
+
+        bags, table = counted(choice.first)
+        tokenizer = _settled(choice, table)
+        if is_text and tokenizer.own_rules != choice.first.own_rules:
+            bags, table = counted(tokenizer)
         if vocabulary is None:
-            frequencies = summed_frequencies([part.document_frequencies() for part in bags])
-            words = _chosen(frequencies, len(documents), settings)
+            chosen = _chosen(table, tokenizer, len(documents), settings)
         else:
-            words = pa.array(given_words(vocabulary), pa.large_string())
-        counts = sp.vstack(list(pool.map(lambda part: part.counts_in(words), bags)), "csr")
-    return Lexicon(tokenizer, words.to_pylist()), counts
+            chosen = pa.array(given_words(vocabulary), pa.large_string())
+        columns = countable(chosen, tokenizer)
+        counts = sp.vstack(list(pool.map(lambda part: part.counts_in(columns), bags)), "csr")
+    return Lexicon(tokenizer, chosen.to_pylist()), counts
 
 
-def tokenizer_for(settings: WordSettings, is_text: bool, read: Callable[[str], bytes]) -> Tokenizer:
-    default = ("english",) if is_text else ()
-    return Tokenizer(
-        stop_list(default if settings.stop_words is None else settings.stop_words, read)
-    )
+def countable(words: pa.Array, tokenizer: Tokenizer) -> pa.Array:
+    """Blank out stop words: bags made before the language was known still hold them."""
+    return pc.if_else(tokenizer.stops(words), pa.scalar(None, words.type), words)
 
 
 def given_words(vocabulary: Any) -> list[str]:
@@ -79,23 +92,26 @@ def require_words(documents: int, words: int) -> None:
 def filters_columns(settings: WordSettings) -> bool:
     """Counts are taken as they are, unless a filter is asked for."""
     asked = settings.stop_words, settings.min_df, settings.max_df, settings.vocab_size
-    return any(value is not None for value in asked)
+    return any(value is not None for value in (*asked, settings.language))
 
 
 def kept_columns(
-    lexicon: Lexicon, frequencies: np.ndarray, documents: int, settings: WordSettings
-) -> np.ndarray:
+    choice: TokenizerChoice,
+    words: list[str],
+    frequencies: np.ndarray,
+    documents: int,
+    settings: WordSettings,
+) -> tuple[Tokenizer, np.ndarray]:
     """Which columns of given counts pass the filters that were asked for."""
-    stopped = set(lexicon.tokenizer.stop_words)
-    usable = (frequencies > 0) & np.array([word not in stopped for word in lexicon.words], bool)
-    table = pa.table({"word": lexicon.words, "df": frequencies}).filter(usable)
+    table = pa.table({"word": words, "df": frequencies}).filter(frequencies > 0)
+    tokenizer = _settled(choice, table)
     only_asked = WordSettings(
         min_df=1 if settings.min_df is None else settings.min_df,
         max_df=1.0 if settings.max_df is None else settings.max_df,
         vocab_size=settings.vocab_size or max(2, len(frequencies)),
     )
-    chosen = set(_chosen(table, documents, only_asked).to_pylist())
-    return np.array([word in chosen for word in lexicon.words])
+    chosen = set(_chosen(table, tokenizer, documents, only_asked).to_pylist())
+    return tokenizer, np.array([word in chosen for word in words])
 
 
 def only_columns(counts: sp.csr_matrix, kept: np.ndarray) -> sp.csr_matrix:
@@ -103,7 +119,17 @@ def only_columns(counts: sp.csr_matrix, kept: np.ndarray) -> sp.csr_matrix:
     return moved(counts, np.where(kept, np.arange(len(kept)), -1), len(kept)).sorted_indices()
 
 
-def _chosen(frequencies: pa.Table, documents: int, settings: WordSettings) -> pa.Array:
+def _settled(choice: TokenizerChoice, frequencies: pa.Table) -> Tokenizer:
+    if not choice.detects:
+        return choice.first
+    top = most_frequent(frequencies, EVIDENCE_WORDS).to_pydict()
+    return choice.settled(dict(zip(top["word"], top["df"], strict=True)))
+
+
+def _chosen(
+    frequencies: pa.Table, tokenizer: Tokenizer, documents: int, settings: WordSettings
+) -> pa.Array:
+    frequencies = frequencies.filter(pc.invert(tokenizer.stops(frequencies["word"])))
     require_words(documents, len(frequencies))
     levels, words = np.unique(frequencies["df"].to_numpy(), return_counts=True)
     limits = frequency_limits(levels, words, documents, settings)

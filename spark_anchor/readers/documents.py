@@ -1,46 +1,214 @@
 """From paths to a DataFrame of documents."""
 
-import glob
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import reduce
+from itertools import groupby
 
 from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
 
 from spark_anchor.errors import InputError
 from spark_anchor.model.files import scheme
+from spark_anchor.progress import log
+from spark_anchor.readers.columns import find_column, visible, with_documents
+from spark_anchor.readers.formats import assign_formats
+from spark_anchor.readers.opening import opened
+from spark_anchor.readers.parsed import read_parsed
+from spark_anchor.readers.parts import DOCUMENT, PLACE, POSITION, Part
+from spark_anchor.readers.pieces import PARSERS, Plan
+from spark_anchor.readers.records import Reading
+from spark_anchor.readers.rejects import Rejects
+from spark_anchor.readers.sources import Source, list_sources, missing
+from spark_anchor.readers.storage import Storage, for_spark
+from spark_anchor.readers.tables import COLUMNAR, read_columnar, read_source
+from spark_anchor.readers.vectors import as_tokens
+from spark_anchor.readers.vocabulary import read_vocabulary
+from spark_anchor.readers.word_counts import BAGS, MATRICES, matrix_shape
 from spark_anchor.settings.inputs import InputSettings
+from spark_anchor.spark.columns import document_column, named
+from spark_anchor.spark.failures import input_errors_unwrapped
 from spark_anchor.spark.files import HadoopFiles
+
+_MODEST_BYTES = 1 << 30
+_LISTED = (None, *PARSERS, *COLUMNAR)  # formats whose inputs are paths of files
 
 
 @dataclass(frozen=True)
 class Documents:
-    frame: DataFrame
-    column: str
-    vocabulary: list[str] | None = None
+    frame: DataFrame  # the input's columns, with an id, and then those of `parts.HIDDEN`
+    column: str  # the one to model: strings, token lists or count Vectors
+    vocabulary: list[str] | None = None  # names the Vectors' indices
+    id_column: str | None = None
+    width: int | None = None  # how many words a bag-of-words file numbers
+    rejected: int = 0
+    is_modest: bool = False  # small enough that a shuffle costs little
+
+    @property
+    def columns(self) -> list[str]:
+        """Those that belong in an output."""
+        return visible(self.frame)
+
+    def for_model(self, words: list[str]) -> "Documents":
+        """Match counts to a model's words: by name if they have names, and else by number."""
+        names = self.vocabulary
+        if names == words or (names is None and self.width in (None, len(words))):
+            return self
+        if names is None and self.width is not None:
+            if self.width > len(words) and words[-1] != str(len(words) - 1):
+                raise InputError(
+                    f"The input numbers {self.width:,} words, and the model has {len(words):,}. "
+                    "Give the input's words with --vocabulary, to match them by name."
+                )
+            names = words + [str(index) for index in range(len(words), self.width)]
+        vectors = document_column(self.frame, self.column)[0]
+        tokens = as_tokens(self.frame.sparkSession, vectors, names or [])
+        frame = self.frame.withColumn(DOCUMENT, tokens)
+        return replace(self, frame=frame, column=DOCUMENT, vocabulary=None, width=None)
+
+    def for_output(self, in_order: bool) -> DataFrame:
+        """The rows, with an id in each.
+
+        Sorting puts them in input order and spreads them over the cores, but costs a shuffle.
+        """
+        frame = self.frame
+        if POSITION not in frame.columns:
+            return frame
+        if self.id_column:
+            own = named(self.id_column)
+            is_text = dict(frame.dtypes)[self.id_column] == "string"
+            lacking = own.isNull() | (own == "") if is_text else own.isNull()
+            if not frame.where(lacking).isEmpty():
+                log.info(f"Rows with no {self.id_column!r} get one from their place in the input")
+                filled = F.when(lacking, F.concat(F.lit("row-"), PLACE)).otherwise(
+                    own.cast("string")
+                )
+                frame = frame.withColumn(self.id_column, filled)
+        return frame.orderBy(POSITION) if in_order or self.is_modest else frame
 
 
 def check_inputs(inputs: list[str], settings: InputSettings | None = None) -> None:
-    for path in inputs:
-        if not scheme(path) and not glob.glob(path):
-            raise InputError(f"{path} does not exist. Check the path.")
+    """Fail for a missing local path, without waiting for a JVM."""
+    if settings is None or settings.format in _LISTED:
+        storage = Storage()
+        for given in inputs:
+            try:
+                if scheme(given) in ("", "file") and not storage.matches(storage.absolute(given)):
+                    raise missing(storage, given)
+            except OSError as error:
+                raise InputError(f"Cannot read {given} ({error}). Check the path.") from None
 
 
 def read_documents(spark: SparkSession, inputs: list[str], settings: InputSettings) -> Documents:
-    check_inputs(inputs)
+    """The whole of a parsed input is checked before this returns."""
     files = HadoopFiles(spark)
-    paths = [files.qualified(path) for path in inputs]
-    suffix = settings.format or inputs[0].rpartition(".")[2]
-    if suffix == "parquet":
-        frame = spark.read.parquet(*paths)
-    elif suffix in ("json", "jsonl"):
-        frame = spark.read.json(paths)
-    elif suffix == "csv":
-        frame = spark.read.csv(paths, header=True, multiLine=True, escape='"')
-    else:
-        whole = files.kind(paths[0]) == "folder"
-        frame = spark.read.text(paths, wholetext=whole).toDF("text")
-    if settings.where:
-        frame = frame.where(settings.where)
-    column = (settings.text_col or ["text"])[0]
-    if column not in frame.columns:
-        raise InputError(f"There is no column {column!r}. Name one with --text-col.")
-    return Documents(frame, column)
+    with input_errors_unwrapped():
+        try:
+            storage = Storage(files)
+            rejects = Rejects(files, storage, settings.rejects, inputs)
+            vocabulary = None
+            if settings.vocabulary:
+                vocabulary = read_vocabulary(storage, settings.vocabulary, settings.encoding)
+        except OSError as error:
+            raise InputError(f"Cannot read {error}. Check the path.") from None
+        parts = list(_parts(spark, storage, inputs, settings, vocabulary, rejects))
+        frame, id_column = _union(parts), None
+        if not visible(frame) and DOCUMENT not in frame.columns:
+            rejects.write()
+            raise InputError(f"There are no documents in {', '.join(inputs)}. Check the input.")
+        if settings.id_col or "id" in map(str.lower, frame.columns):
+            id_column = find_column(settings.id_col or "id", visible(frame), "--id-col")
+        if parts[0].words is None:
+            frame, column = with_documents(frame, parts, settings.text_col, id_column)
+        elif settings.text_col:
+            raise InputError("A bag-of-words file has no columns. Leave out --text-col.")
+        else:
+            column = DOCUMENT
+    if vocabulary and document_column(frame, column)[1] != "counts":
+        raise InputError(
+            "--vocabulary names the words of a bag-of-words input, but this one holds text. "
+            "Leave it out, or name the input's format with --format."
+        )
+    if vocabulary and (spare := vocabulary[parts[0].words or len(vocabulary) :]):
+        vocabulary = vocabulary[: -len(spare)]
+        log.warning(
+            f"The input has {len(vocabulary):,} words, so the rest of --vocabulary is not used, "
+            f"from {spare[0]!r} on."
+        )
+    rejects.write()
+    if id_column is None:
+        id_column, frame = "id", frame.select(F.col(PLACE).alias("id"), "*")
+    is_modest = sum(part.size for part in parts) < _MODEST_BYTES
+    return Documents(frame, column, vocabulary, id_column, parts[0].words, rejects.count, is_modest)
+
+
+def _parts(
+    spark: SparkSession,
+    storage: Storage,
+    inputs: list[str],
+    settings: InputSettings,
+    vocabulary: list[str] | None,
+    rejects: Rejects,
+) -> Iterator[Part]:
+    if settings.format and settings.format not in _LISTED:
+        for number, given in enumerate(inputs):
+            yield read_source(spark, settings.format, given, settings.where, number)
+        return
+    sources = list_sources(storage, inputs)
+    if settings.vocabulary and len(sources) > 1:  # it may lie in the folder of the counts
+        sources = [s for s in sources if s.path != storage.absolute(settings.vocabulary)]
+    sources = assign_formats(storage, sources, settings)
+    formats = {source.format for source in sources}
+    if formats & set(BAGS) and len(formats) > 1:
+        raise InputError(
+            f"The inputs are {' and '.join(sorted(formats))}, but a bag-of-words file goes only "
+            "with others of its format. Give its list of words with --vocabulary, not as an input."
+        )
+    if formats & set(BAGS):
+        sources = [_with_shape(storage, source, settings) for source in sources]
+
+    number, is_only_file = 0, len(sources) == 1 and not sources[0].in_folder
+    for kind, run in groupby(sources, lambda s: "parsed" if s.format in PARSERS else s.format):
+        group = list(run)
+        if kind == "parsed":
+            plan = Plan(group, settings, len(vocabulary) if vocabulary else None)
+            yield read_parsed(
+                spark, storage, plan, rejects, number=number, is_only_file=is_only_file
+            )
+        elif kind in COLUMNAR:
+            yield from read_columnar(
+                spark, storage, group, settings.where, number=number, is_only_file=is_only_file
+            )
+        else:
+            for at, source in enumerate(group):
+                yield read_source(spark, kind, for_spark(source.path), settings.where, number + at)
+        number += len(group)
+
+
+def _with_shape(storage: Storage, source: Source, settings: InputSettings) -> Source:
+    if source.format not in MATRICES:
+        return source
+    with opened(storage, source) as stream:
+        reading = Reading(source, stream, settings)
+        return replace(source, shape=matrix_shape(reading, reading.filled_lines()))
+
+
+def _union(parts: list[Part]) -> DataFrame:
+    """Columns are matched by name. One that has several types becomes text, which loses nothing."""
+    kinds = defaultdict(set)
+    for part in parts:
+        for name, kind in part.frame.dtypes:
+            kinds[name.lower()].add(kind)
+    frames = []
+    for part in parts:
+        mixed = [name for name in part.frame.columns if len(kinds[name.lower()]) > 1]
+        for name in mixed:
+            types = sorted(kinds[name.lower()])
+            if any(kind.startswith(("array", "vector")) for kind in types):
+                raise InputError(
+                    f"Column {name!r} is {types[0]} in one input and {types[1]} in another. "
+                    "Give inputs whose columns agree."
+                )
+        frames.append(part.frame.withColumns({name: named(name).cast("string") for name in mixed}))
+    return reduce(lambda one, other: one.unionByName(other, allowMissingColumns=True), frames)

@@ -16,14 +16,27 @@ def count_or_share(value: Any) -> int | float:
     raise ValueError("a number of documents, such as 5, or a share from 0.0 to 1.0")
 
 
+def languages(value: Any) -> tuple[str, ...] | None:
+    names = tuple(name.strip() for text in strings(value) for name in text.split(","))
+    return None if names in ((), ("auto",)) else names
+
+
 @dataclass(frozen=True, kw_only=True)
 class WordSettings(Settings):
+    language: tuple[str, ...] | None = option(
+        None,
+        auto_or(languages),
+        "LANG",
+        "language of the text, such as de or german, or none; repeat it for several "
+        "(default: detected)",
+        repeat=True,
+    )
     stop_words: tuple[str, ...] | None = option(
         None,
         strings,
         "LANG|FILE|none",
-        "words to leave out; repeat it to combine lists (default: english for text, none for "
-        "tokens and counts)",
+        "words to leave out; repeat it to combine lists, where auto is that of the language "
+        "(default: auto for text, none for tokens and counts)",
         repeat=True,
     )
     min_df: int | float | None = option(

@@ -1,7 +1,8 @@
 """From a column of documents to a tokeniser, a vocabulary and cached counts, on the executors.
 
 Text is read and tokenised once. Each batch's bags, which name their own words, are cached until
-the vocabulary is known, and are then renumbered.
+the vocabulary is known, and are then renumbered. Only if the detected language has rules of its
+own, such as a segmenter, is the text tokenised again.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -17,12 +18,12 @@ from pyspark.sql import functions as F
 from spark_anchor.learn.hashing import word_keys
 from spark_anchor.model.counting import (
     Lexicon,
+    countable,
     filters_columns,
     given_words,
     kept_columns,
     only_columns,
     require_words,
-    tokenizer_for,
 )
 from spark_anchor.model.documents import checked_vocabulary
 from spark_anchor.settings.words import WordSettings
@@ -39,6 +40,8 @@ from spark_anchor.spark.corpus import SparkCorpus
 from spark_anchor.spark.files import HadoopFiles
 from spark_anchor.spark.reduce import Arrays, sum_arrays
 from spark_anchor.text.bags import Bags, slices
+from spark_anchor.text.languages import EVIDENCE_WORDS
+from spark_anchor.text.stop_words import TokenizerChoice
 from spark_anchor.text.tokenizer import Tokenizer
 from spark_anchor.text.vocabulary import choose_words, frequency_limits, summed_frequencies
 
@@ -61,17 +64,18 @@ def count_documents(
     spark = frame.sparkSession
     selected, kind = document_column(frame, column)
     documents = frame.select(selected.alias("document"))
-    tokenizer = tokenizer_for(settings, kind == "text", lambda path: HadoopFiles(spark).read(path))
+    choice = TokenizerChoice(settings, kind == "text", lambda path: HadoopFiles(spark).read(path))
     with ExitStack() as release:
         read = _from_vectors if kind == "counts" else _from_text
-        words, (source, counts_of) = read(documents, tokenizer, vocabulary, settings, release)
+        lexicon, (source, counts_of) = read(documents, choice, vocabulary, settings, release)
+        words = lexicon.words
         keys = broadcast(spark, word_keys(words, seed))
 
         def packed(batches: Batches) -> Iterator[pa.RecordBatch]:
             return (pack(counts, keys.value) for counts in counts_of(batches))
 
         corpus = SparkCorpus(source.mapInArrow(packed, PACKED_SCHEMA), len(words), drop_duplicates)
-    return Lexicon(tokenizer, words), corpus
+    return lexicon, corpus
 
 
 def partition_note() -> str:
@@ -82,11 +86,11 @@ def partition_note() -> str:
 
 def _from_vectors(
     vectors: DataFrame,
-    tokenizer: Tokenizer,
+    choice: TokenizerChoice,
     vocabulary: Iterable[str] | None,
     settings: WordSettings,
     release: ExitStack,
-) -> tuple[list[str], Source]:
+) -> tuple[Lexicon, Source]:
     size = F.coalesce("document.size", F.size("document.values"))
     first = vectors.where(F.col("document.values").isNotNull()).select(size).first()
     require_words(first is not None, first[0] if first else 0)
@@ -100,7 +104,7 @@ def _from_vectors(
             row += len(batch)
 
     if not filters_columns(settings):
-        return words, (vectors, counts_of)
+        return Lexicon(choice.first, words), (vectors, counts_of)
 
     def tally(batches: Batches) -> Arrays:
         frequencies, rows = np.zeros(width), np.zeros(1)
@@ -113,41 +117,53 @@ def _from_vectors(
     slots = task_slots(vectors.sparkSession)
     sum_arrays(vectors.coalesce(slots), slots, tally, totals)
     frequencies, rows = totals["frequencies"].astype(np.int64), int(totals["rows"][0])
-    kept = kept_columns(Lexicon(tokenizer, words), frequencies, rows, settings)
-    return words, (vectors, lambda batches: (only_columns(c, kept) for c in counts_of(batches)))
+    tokenizer, kept = kept_columns(choice, words, frequencies, rows, settings)
+
+    def kept_counts(batches: Batches) -> Iterator[sp.csr_matrix]:
+        return (only_columns(counts, kept) for counts in counts_of(batches))
+
+    return Lexicon(tokenizer, words), (vectors, kept_counts)
 
 
 def _from_text(
     documents: DataFrame,
-    tokenizer: Tokenizer,
+    choice: TokenizerChoice,
     vocabulary: Iterable[str] | None,
     settings: WordSettings,
     release: ExitStack,
-) -> tuple[list[str], Source]:
-    def tokenise(batches: Batches) -> Iterator[pa.RecordBatch]:
-        for batch in batches:
-            for piece in slices(batch["document"]):
-                yield _store_bags(tokenizer(piece))
-
-    bags = use_every_core(documents).mapInArrow(
-        tokenise, "documents long, frequencies binary, counts binary"
-    )
+) -> tuple[Lexicon, Source]:
+    spread, tokenizer = use_every_core(documents), choice.first
+    bags, frequencies = _counted(spread, tokenizer, release)
+    if choice.detects:
+        top = frequencies.orderBy(F.desc("df"), "word").take(EVIDENCE_WORDS)
+        tokenizer = choice.settled({row.word: row.df for row in top})
+        if tokenizer.own_rules != choice.first.own_rules and documents.dtypes[0][1] == "string":
+            release.close()
+            bags, frequencies = _counted(spread, tokenizer, release)
     if vocabulary is None:
-        release.callback(bags.persist(StorageLevel.MEMORY_AND_DISK).unpersist)
-        words = _choose_vocabulary(bags, settings, release)
+        words = _choose_vocabulary(bags, frequencies, tokenizer, settings)
     else:
         words = pa.array(given_words(vocabulary), pa.large_string())
-    shared = broadcast(documents.sparkSession, words)
+    shared = broadcast(documents.sparkSession, countable(words, tokenizer))
 
     def counts_of(batches: Batches) -> Iterator[sp.csr_matrix]:
         for batch in batches:
             for frequencies, counts in zip(batch["frequencies"], batch["counts"], strict=True):
                 yield _load_bags(frequencies, counts).counts_in(shared.value)
 
-    return words.to_pylist(), (bags, counts_of)
+    return Lexicon(tokenizer, words.to_pylist()), (bags, counts_of)
 
 
-def _choose_vocabulary(bags: DataFrame, settings: WordSettings, release: ExitStack) -> pa.Array:
+def _counted(
+    documents: DataFrame, tokenizer: Tokenizer, release: ExitStack
+) -> tuple[DataFrame, DataFrame]:
+    """The bags, and each word's document frequency. Both are cached once they are used."""
+
+    def tokenise(batches: Batches) -> Iterator[pa.RecordBatch]:
+        for batch in batches:
+            for piece in slices(batch["document"]):
+                yield _store_bags(tokenizer(piece))
+
     def partial_sums(batches: Batches) -> Iterator[pa.RecordBatch]:
         tables: list[pa.Table] = []
         for batch in batches:
@@ -159,7 +175,8 @@ def _choose_vocabulary(bags: DataFrame, settings: WordSettings, release: ExitSta
         if tables:
             yield from _for_spark(summed_frequencies(tables))
 
-    documents = bags.agg(F.sum("documents")).collect()[0][0] or 0
+    bags = documents.mapInArrow(tokenise, "documents long, frequencies binary, counts binary")
+    release.callback(bags.persist(StorageLevel.MEMORY_AND_DISK).unpersist)
     frequencies = (
         bags.select("frequencies")
         .mapInArrow(partial_sums, "word string, df long")
@@ -168,6 +185,17 @@ def _choose_vocabulary(bags: DataFrame, settings: WordSettings, release: ExitSta
         .agg(F.sum("df").alias("df"))
     )
     release.callback(frequencies.persist(StorageLevel.MEMORY_AND_DISK).unpersist)
+    return bags, frequencies
+
+
+def _choose_vocabulary(
+    bags: DataFrame, frequencies: DataFrame, tokenizer: Tokenizer, settings: WordSettings
+) -> pa.Array:
+    documents = bags.agg(F.sum("documents")).collect()[0][0] or 0
+    # One literal, because py4j takes a round trip for each.
+    stopped = F.split(F.lit("\n".join(tokenizer.stop_words)), "\n")
+    stop_words = bags.sparkSession.range(1).select(F.explode(stopped).alias("word"))
+    frequencies = frequencies.join(F.broadcast(stop_words), "word", "left_anti")
     histogram = np.array(frequencies.groupBy("df").count().collect(), np.int64).reshape(-1, 2)
     require_words(documents, len(histogram))
     limits = frequency_limits(histogram[:, 0], histogram[:, 1], documents, settings)

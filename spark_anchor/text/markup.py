@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 # The patterns read bytes, which is faster and survives invalid UTF-8. An address may hold
-# two-byte letters (Latin, Greek, Cyrillic, Arabic) but no wider ones: Chinese follows with no space.
+# two-byte letters (Latin, Greek, Cyrillic) but no wider ones, as Chinese follows with no space.
 _LETTER = r"[\xc3-\xdf][\x80-\xbf]"
 _REST_OF_URL = rf"(?:[!#-;=?-~]|{_LETTER})*"
 _LABEL = rf"(?:[a-z0-9-]|{_LETTER})+"
@@ -23,6 +23,7 @@ NOT_PROSE = "(?i)" + "|".join(
         rf"(?:[\w.%+-]|{_LETTER})+@{_LABEL}(?:\.{_LABEL})+",
         rf"(?:{_LABEL}\.)+(?:com|org|edu|gov|io|co|ly|be|me|uk|de|fr|cn|jp)/{_REST_OF_URL}",
         r"\.(?:com|org|edu|gov)\b",  # "Amazon.com" is Amazon
+        r"\x1b\[[0-9;]*[a-z]",  # a terminal's colour codes, in text from logs
     ]
 )
 _ENTITY = r"&(?:amp;)*(#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[a-zA-Z][a-zA-Z0-9]{1,31});"

@@ -1,31 +1,85 @@
-"""Stop lists: the built-in English one, and users' files."""
+"""Stop lists, and the tokeniser that the options and the corpus's language call for."""
 
-from collections.abc import Callable
-from importlib import resources
+import codecs
+import re
+import warnings
+from collections.abc import Callable, Mapping
 
-from spark_anchor.errors import InputError
-from spark_anchor.text.tokenizer import fold
-
-
-def stop_list(sources: tuple[str, ...], read: Callable[[str], bytes]) -> tuple[str, ...]:
-    """The sorted union of the lists named, each "english", "none" or a path that `read` opens."""
-    words: set[str] = set()
-    for source in sources:
-        if source.lower() in ("english", "en"):
-            words |= _parse(resources.files(__package__).joinpath("english.txt").read_bytes())
-        elif source.lower() != "none":
-            try:
-                words |= _parse(read(source))
-            except (OSError, UnicodeDecodeError):
-                raise InputError(
-                    f"--stop-words {source!r} is not a known language or a readable UTF-8 file. "
-                    "Give english, none, or the path of a file with one word a line."
-                ) from None
-    return tuple(sorted(words))
+from spark_anchor.errors import InputError, TopicWarning, suggestion
+from spark_anchor.progress import log
+from spark_anchor.settings.words import WordSettings
+from spark_anchor.text.languages import (
+    NAMES,
+    detect_languages,
+    function_words,
+    is_mostly_unspaced,
+    language_code,
+)
+from spark_anchor.text.segmenters import SEGMENTED, segmenter
+from spark_anchor.text.tokenizer import Tokenizer, fold
 
 
-def _parse(content: bytes) -> set[str]:
-    lines = content.decode("utf-8-sig").splitlines()
-    written = {word for line in lines if not line.startswith("#") for word in line.split()}
-    # Text is folded before it meets the list; tokens that are taken as given are not.
-    return written | {fold(word) for word in written}
+class TokenizerChoice:
+    """`first` reads the corpus. If the language is to be detected, `settled` then follows."""
+
+    def __init__(self, settings: WordSettings, is_text: bool, read: Callable[[str], bytes]):
+        sources = ("auto",) if settings.stop_words is None else settings.stop_words
+        self._by_language = "auto" in map(str.lower, sources)
+        self._given = {word for source in sources for word in _stop_list(source, read)}
+        self._is_text = is_text
+        # Tokens and counts are taken as given, unless a list is asked for.
+        asks_for_list = self._by_language and settings.stop_words is not None
+        self.detects = settings.language is None and (is_text or asks_for_list)
+        named = [name for name in settings.language or () if name.lower() != "none"]
+        self.first = self._for_languages(tuple(dict.fromkeys(map(_required_code, named))))
+
+    def settled(self, frequencies: Mapping[str, int]) -> Tokenizer:
+        """`frequencies` are those of the most frequent words that `first` found."""
+        languages = detect_languages(frequencies)
+        if languages:
+            log.info(f"  Language: {' and '.join(NAMES[code].title() for code in languages)}")
+        elif frequencies:
+            log.info("  No language stands out, so English is assumed; --language names another")
+        if self._is_text and is_mostly_unspaced(frequencies):
+            warnings.warn(
+                "This text is written without spaces, and only Chinese and Japanese are cut into "
+                "words here, so whole phrases count as words. Give token lists instead.",
+                TopicWarning,
+                stacklevel=2,
+            )
+        return self._for_languages(languages or ("en",))
+
+    def _for_languages(self, languages: tuple[str, ...]) -> Tokenizer:
+        for code in SEGMENTED:
+            if code in languages and self._is_text:
+                segmenter(code)  # so that a missing one fails here, and not on an executor
+        lists = map(function_words, languages if self._by_language else ())
+        return Tokenizer(tuple(sorted(self._given.union(*lists))), languages)
+
+
+def _required_code(name: str) -> str:
+    if code := language_code(name):
+        return code
+    raise InputError(
+        f"--language {name!r} is not known.{suggestion(name.lower(), NAMES.values())} Give auto, "
+        f"none, or one of these by name or two-letter code: {', '.join(sorted(NAMES.values()))}."
+    )
+
+
+def _stop_list(source: str, read: Callable[[str], bytes]) -> frozenset[str]:
+    if source.lower() in ("auto", "none"):
+        return frozenset()
+    if code := language_code(source):
+        return function_words(code)
+    try:
+        content = read(source)
+        is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        text = content.decode("utf-16" if is_wide else "utf-8-sig")
+    except (OSError, UnicodeDecodeError):
+        raise InputError(
+            f"--stop-words {source!r} is not a known language or a readable UTF-8 file."
+            f"{suggestion(source.lower(), NAMES.values())} Give a language, auto, none, or the "
+            "path of a file with one word a line."
+        ) from None
+    written = set(re.findall(r"[^\s,]+", re.sub(r"(?m)^#.*", "", text)))
+    return frozenset(written | {fold(word) for word in written})

@@ -53,10 +53,10 @@ class Tokenizer:
         """Count the words of strings, or of token lists, whose tokens are taken as given."""
         is_text = pa.types.is_string(documents.type) or pa.types.is_large_string(documents.type)
         bags = _words(documents, self.own_rules) if is_text else _given(documents)
-        if not self.stop_words:
-            return bags
-        stop_words = pa.array(self.stop_words, pa.large_string())
-        return bags.keeping(pc.invert(pc.is_in(bags.words, stop_words)))
+        return bags.keeping(pc.invert(self.stops(bags.words))) if self.stop_words else bags
+
+    def stops(self, words: pa.Array) -> pa.Array:
+        return pc.is_in(words, pa.array(self.stop_words, words.type))
 
     @property
     def own_rules(self) -> tuple[str, ...]:

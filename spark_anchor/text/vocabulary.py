@@ -48,15 +48,23 @@ def frequency_limits(
             f"than {high:,}). Lower --min-df or raise --max-df; write 1.0 for all documents."
         )
     order = np.argsort(-levels[kept])
-    last = np.searchsorted(np.cumsum(words[kept][order]), settings.vocab_size or DEFAULT_SIZE)
+    size = settings.vocab_size or DEFAULT_SIZE
+    last = int(np.searchsorted(np.cumsum(words[kept][order]), size))
     return int(levels[kept][order][min(last, len(order) - 1)]), high
 
 
 def choose_words(frequencies: pa.Table, limits: tuple[int, int], size: int | None) -> pa.Array:
     """The words within the limits, most frequent first."""
     within = frequencies.filter((pc.field("df") >= limits[0]) & (pc.field("df") <= limits[1]))
-    ranked = within.sort_by([("df", "descending"), ("word", "ascending")])
-    return ranked["word"][: size or DEFAULT_SIZE].combine_chunks().cast(pa.large_string())
+    ranked = most_frequent(within, size or DEFAULT_SIZE)
+    return ranked["word"].combine_chunks().cast(pa.large_string())
+
+
+def most_frequent(frequencies: pa.Table, count: int) -> pa.Table:
+    order = [("df", "descending"), ("word", "ascending")]
+    if len(frequencies) > count:
+        frequencies = frequencies.take(pc.select_k_unstable(frequencies, count, order))
+    return frequencies.sort_by(order)
 
 
 def _in_documents(limit: int | float, documents: int) -> float:

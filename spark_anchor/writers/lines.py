@@ -47,8 +47,8 @@ def cell(value: Column, kind: DataType) -> Column:
     text = as_text(value, kind)
     if isinstance(kind, NumericType):
         return F.coalesce(text, F.lit(""))
-    start = F.substring(text, 1, EXCEL_CELL - 2)
-    room = F.greatest(2 * (EXCEL_CELL - 2) - _excel_length(start), F.lit(EXCEL_CELL // 2 - 1))
+    wide = _excel_length(text) - F.length(text)
+    room = F.greatest(EXCEL_CELL - 2 - wide, F.lit(EXCEL_CELL // 2 - 1))
     text = F.when(too_long(text), F.concat(text.substr(F.lit(1), room), F.lit("…"))).otherwise(text)
     text = F.regexp_replace(text, r"\r(?!\n)", "\n")
     text = F.regexp_replace(text, _CONTROL_CODES, "\ufffd")

@@ -10,9 +10,9 @@ from pyspark.sql.types import NumericType, StringType
 
 from spark_anchor.errors import InputError
 from spark_anchor.progress import log
+from spark_anchor.spark.columns import named
 from spark_anchor.spark.failures import input_errors_unwrapped
 from spark_anchor.spark.files import HadoopFiles
-from spark_anchor.spark.columns import named
 from spark_anchor.writers import lines
 from spark_anchor.writers.staging import staged
 
@@ -111,8 +111,8 @@ def _write_table(
     seen = _write_lines(frame, files, path, F.concat_ws(delimiter, *cells), start, "\r\n", cut)
     if seen["cut"]:
         log.warning(
-            f"{seen['cut']:,} rows have a cell cut to Excel's limit of {lines.EXCEL_CELL:,} "
-            "characters, after inference had read all of it. Parquet and .jsonl keep whole texts."
+            f"Cells were cut to Excel's limit of {lines.EXCEL_CELL:,} characters in {seen['cut']:,} "
+            "of the rows. Inference read all of each text, and Parquet and .jsonl would keep it."
         )
     if seen["rows"] >= lines.EXCEL_ROWS:
         log.warning(f"Excel shows only {lines.EXCEL_ROWS - 1:,} of the {seen['rows']:,} rows.")

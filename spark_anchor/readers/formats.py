@@ -1,0 +1,161 @@
+"""Tell each file's format from its name and its first bytes."""
+
+import io
+import re
+from collections import Counter
+from contextlib import suppress
+from itertools import groupby, islice
+
+from spark_anchor.errors import InputError
+from spark_anchor.progress import log
+from spark_anchor.readers.decoding import Text
+from spark_anchor.readers.delimited import DELIMITERS, has_named_columns
+from spark_anchor.readers.json_records import looks_like_json
+from spark_anchor.readers.opening import first_bytes
+from spark_anchor.readers.sources import Source
+from spark_anchor.readers.storage import Storage
+from spark_anchor.settings.inputs import InputSettings
+
+_SUFFIXES = {
+    suffix: format
+    for format, suffixes in {
+        "parquet": "parquet parq pq",
+        "orc": "orc",
+        "avro": "avro",
+        "csv": "csv psv",
+        "tsv": "tsv tab",
+        "jsonl": "jsonl ndjson jl",
+        "json": "json",
+        "xlsx": "xlsx xlsm xls",
+        "mm": "mm mtx",
+        "ldac": "ldac lda-c",
+        "libsvm": "libsvm svm svmlight",
+        "files": "md markdown rst html htm eml",
+    }.items()
+    for suffix in suffixes.split()
+}
+_FAMILIES = {"tsv": "csv", "jsonl": "json"}
+_UNREAD = r".*\.(tar|tgz|7z|rar|zst|zip|lz4|snappy|deflate)(\.gz|\.bz2|\.xz)?"
+_ABOUT_THE_DATA = r"(readme|licen[cs]e|citation|copying)(\.\w+)?"
+_PART = r"part-.*|\d{6}_\d+"  # a piece of one data set, from Spark or Hive
+_MANY_FILES = 20
+
+
+def assign_formats(
+    storage: Storage, sources: list[Source], settings: InputSettings
+) -> list[Source]:
+    """Set each source's format, and return those that are to be read."""
+    kept = []
+    for _, group in groupby(sources, lambda source: source.origin):
+        found = list(group)
+        chosen = _of_one_input(found, settings.format)
+        if len(chosen) < len(found):
+            wanted = set(map(id, chosen))
+            others = [source.name for source in found if id(source) not in wanted]
+            log.warning(f"Not read, as they are not data in this format: {_some(others)}")
+        kept += chosen
+
+    plain = [source for source in kept if not source.format]
+    if not plain:
+        return kept
+    loose = [source for source in plain if not source.in_folder]
+    # Files in bulk are told by the first of them; a few named ones are each looked at.
+    bulks = [list(group) for _, group in groupby(plain, lambda s: s.origin if s.in_folder else -1)]
+    for bulk in bulks:
+        if not bulk[0].in_folder and len(loose) < _MANY_FILES:
+            for source in bulk:
+                source.format = sniff(first_bytes(storage, source), source, settings)
+            continue
+        first = next((source for source in bulk if source.size), bulk[0])
+        format = "files"
+        with suppress(InputError):  # if it is one odd document, that is reported later
+            format = sniff(first_bytes(storage, first), first, settings)
+        is_parts = all(re.fullmatch(_PART, source.file_name) for source in bulk)
+        is_data = is_parts or format in ("parquet", "orc", "jsonl", "uci") or settings.delimiter
+        for source in bulk:
+            source.format = format if is_data else "files"
+    return kept
+
+
+def sniff(start: bytes, source: Source, settings: InputSettings) -> str:
+    name = source.file_name.lower()
+    if start.startswith(b"PAR1\x15") or (start.startswith(b"ORC") and b"\x00" in start[:4096]):
+        return "parquet" if start.startswith(b"PAR1") else "orc"
+    if start.startswith(b"PK\x03\x04") and b"xl/" in start:
+        return "xlsx"
+    text = Text(io.BytesIO(start), source.name, settings.encoding, lambda _: None)
+    written = list(islice(text.lines(), 200))
+    if len(start) > 200_000 and len(written) > 1:
+        written.pop()  # it may be cut short
+    lines = [line.rstrip("\r\n") for line in written if line.strip()]
+    if not lines:
+        return "lines"
+    if settings.delimiter:
+        return "csv"
+    if lines[0].lower().startswith("%%matrixmarket"):
+        return "mm"
+    if looks_like_json("".join(written)):
+        return "jsonl" if len(lines) > 1 and lines[0].rstrip().endswith("}") else "json"
+    if len(lines) > 3 and _most(r"\d+", lines[:3], 1) and _most(r"\d+\s+\d+\s+\S+", lines[3:]):
+        return "uci"
+    pairs = [line.partition("#")[0] for line in lines if not line.startswith("#")]
+    if _most(r"[-+\d.,]+(\s+(\d+|qid):[-+\d.eE]+)*", pairs) and any(":" in line for line in pairs):
+        counted = sum(line.split()[:1] == [str(line.count(":"))] for line in pairs)
+        return "ldac" if counted >= 0.8 * len(pairs) else "libsvm"
+    if has_named_columns(written, DELIMITERS, settings.text_col or ()):
+        return "csv"
+    if "mallet" in name or (_most(r"\S+\t[^\t]{0,40}\t[^\t]*", lines) and len(lines) > 1):
+        return "mallet"
+    tabs = Counter(line.strip().count("\t") for line in lines).most_common(1)[0]
+    return "tsv" if tabs[0] and tabs[1] > max(1, 0.9 * len(lines)) else "lines"
+
+
+def _of_one_input(sources: list[Source], asked: str | None) -> list[Source]:
+    tables = [source for source in sources if source.format]
+    if wrong := [table for table in tables if asked not in (None, table.format)]:
+        raise InputError(
+            f"{wrong[0].path} is a {wrong[0].format.title()} table, and read as {asked} it would "
+            "give deleted rows too. Leave out --format."
+        )
+    by_name = [(source, source.format or _by_suffix(source.file_name)) for source in sources]
+    if any(format not in ("", "files") for _, format in by_name) and len(sources) > 1:
+        by_name = [p for p in by_name if not re.fullmatch(_ABOUT_THE_DATA, p[0].file_name.lower())]
+    if asked:
+        # In a folder, the format chooses among the files. One that is named is read as asked.
+        matching = [(s, format) for s, format in by_name if _family(format) == _family(asked)]
+        by_name = [
+            (source, asked)
+            for source, format in by_name
+            if not source.in_folder or _family(format) == _family(asked) or not matching
+        ]
+    for source, format in by_name:
+        if format in ("", "files", asked) and re.fullmatch(_UNREAD, source.file_name.lower()):
+            raise InputError(f"{source.name} is an archive that cannot be read. Unpack it first.")
+        source.format = format
+    families = {_family(format): source.name for source, format in by_name if source.in_folder}
+    if len(families) > 1:
+        kinds = ", ".join(f"{family} ({name})" for family, name in families.items())
+        raise InputError(
+            f"One input holds files of several formats: {kinds}. Choose one with --format, or "
+            "give a glob such as 'folder/**/*.txt'."
+        )
+    return [source for source, _ in by_name]
+
+
+def _by_suffix(name: str) -> str:
+    stem, _, suffix = re.sub(r"\.(gz|bz2|xz)$", "", name.lower()).rpartition(".")
+    return _SUFFIXES.get(suffix, "") if stem else ""
+
+
+def _family(format: str) -> str:
+    return "files" if format in ("", "lines", "mallet") else _FAMILIES.get(format, format)
+
+
+def _most(pattern: str, lines: list[str], share: float = 0.8) -> bool:
+    """A few lines may be malformed, and must not hide the format."""
+    fitting = sum(bool(re.fullmatch(pattern, line.strip(" "))) for line in lines)
+    return bool(lines) and fitting >= share * len(lines)
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")

@@ -1,0 +1,182 @@
+"""JSON Lines, a JSON array, or JSON objects one after another."""
+
+import json
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import chain, islice
+from typing import Any
+
+from spark_anchor.errors import InputError
+from spark_anchor.readers.decoding import too_large
+from spark_anchor.readers.header import TEXT_NAMES
+from spark_anchor.readers.records import Malformed, Parsed, Reading, Record, distinct_names
+from spark_anchor.readers.values import WrittenFloat
+from spark_anchor.text.limits import DOCUMENT_BYTES
+
+_DECODER = json.JSONDecoder(parse_float=WrittenFloat, strict=False)  # a raw tab is no harm
+_SPACE = re.compile(r"[ \t\r\n\ufeff]*")
+
+
+def parse_json(reading: Reading) -> Parsed:
+    blocks = reading.text.blocks()
+    first = next(blocks, "")
+    blocks = chain([first], blocks)
+    if reading.start or is_json_lines(first, reading.source.format):
+        reading.note("one record a line")
+        values = _line_values(reading, blocks)
+    else:
+        values = _stream_values(reading, blocks)
+    kind = None
+    for number, line, raw, value in values:
+        fault = reading.text.fault(raw) or (str(value) if isinstance(value, ValueError) else None)
+        record = None if fault else _as_record(value)
+        if record is not None and type(value) is (kind := kind or type(value)):
+            yield Record(number, record)
+        else:
+            reason = fault or "it is not a JSON object"
+            yield Malformed(line, reason, raw, None if number == line else number)
+
+
+def is_json_lines(start: str, format: str) -> bool:
+    lines = list(islice(filter(str.strip, re.split(r"[\r\n]", start)), 20))
+    if not lines or lines[0].strip() == "{":
+        return False
+    if lines[0].lstrip().startswith("["):  # lists of tokens, or else one array
+        return len(lines) > 1 and _as_record(_decoded(lines[0])) is not None
+    whole = sum(line[0] in '{"' and not isinstance(_decoded(line), ValueError) for line in lines)
+    return format == "jsonl" or (len(lines) > 1 and 2 * whole >= len(lines))
+
+
+def looks_like_json(start: str) -> bool:
+    return bool(re.match(r'\s*(\[\s*)?\{\s*"(\\.|[^"\\])*"\s*:|\s*\[\s*"[^"]*"\s*,\s*"', start))
+
+
+def _decoded(text: str) -> Any:
+    try:
+        return _DECODER.decode(text)
+    except (ValueError, RecursionError) as error:
+        return ValueError(_explained(error))
+
+
+def _explained(error: Exception) -> str:
+    if isinstance(error, json.JSONDecodeError):
+        return f"it is not valid JSON ({error.msg.removesuffix(' at')} at column {error.colno})"
+    return "it is nested too deeply, or has a number that is too long"
+
+
+def _as_record(value: Any) -> dict[str, Any] | None:
+    if isinstance(value, dict):
+        names = _better_names(tuple(value))
+        return dict(zip(names, value.values(), strict=True)) if names else value
+    if isinstance(value, str):
+        return {"text": value}
+    if isinstance(value, list) and all(isinstance(item, str) for item in value):
+        return {"tokens": value}
+    return None
+
+
+@lru_cache(maxsize=256)
+def _better_names(keys: tuple[str, ...]) -> list[str] | None:
+    names = distinct_names(key.encode(errors="replace").decode() for key in keys)
+    return None if tuple(names) == keys else names
+
+
+def _line_values(reading: Reading, blocks: Iterator[str]) -> Iterator[tuple[int, int, str, Any]]:
+    for number, line in reading.filled_lines(reading.text.lines(blocks)):
+        yield number, number, line, _decoded(line)
+
+
+def _stream_values(reading: Reading, blocks: Iterator[str]) -> Iterator[tuple[int, int, str, Any]]:
+    """The items of arrays, and values outside any, with one of them in memory at a time."""
+    scanner, number = _Scanner(blocks, reading.source.name), 0
+    while scanner.peek():
+        if not scanner.take("["):
+            line, raw, value = scanner.value()
+            is_alone = number == 0 and not scanner.peek()
+            key = _envelope_key(value) if is_alone and not reading.text.fault(raw) else None
+            if key is not None:
+                reading.note(f"records under {key!r}")
+            for item in [value] if key is None else value[key]:
+                number += 1
+                yield number, line, raw if key is None else "", item
+            continue
+        while not scanner.take("]"):
+            number += 1
+            yield number, *scanner.value()
+            if not scanner.take(",") and scanner.peek() != "]":
+                raise scanner.broken(f"a comma or ] is expected after record {number}")
+
+
+def _envelope_key(value: Any) -> str | None:
+    """Where the records are in an export such as {"count": 2, "data": [{...}, {...}]}."""
+    if not isinstance(value, dict):
+        return None
+    if any(key.lower() in TEXT_NAMES[:6] and isinstance(item, str) for key, item in value.items()):
+        return None
+    lists = [
+        key
+        for key, item in value.items()
+        if isinstance(item, list) and item and all(isinstance(one, dict) for one in item)
+    ]
+    return lists[0] if len(lists) == 1 else None
+
+
+class _Scanner:
+    """A window on the text, from which the json module decodes one value at a time."""
+
+    def __init__(self, blocks: Iterator[str], name: str):
+        self._blocks, self._name = filter(None, blocks), name
+        self._window, self._at, self._line = "", 0, 1
+
+    def peek(self) -> str:
+        while True:
+            space = _SPACE.match(self._window, self._at)
+            self._advance(space.end() if space else self._at)
+            if self._at < len(self._window) or not self._extend():
+                return self._window[self._at : self._at + 1]
+
+    def take(self, character: str) -> bool:
+        found = self.peek() == character
+        self._at += found
+        return found
+
+    def value(self) -> tuple[int, str, Any]:
+        self.peek()
+        while True:
+            try:
+                value, end = _DECODER.raw_decode(self._window, self._at)
+            except (ValueError, RecursionError) as error:
+                at = getattr(error, "pos", self._at)
+                is_cut = at > len(self._window) - 16 or "Unterminated" in str(error)
+                if is_cut and self._extend():
+                    continue
+                self._advance(at)
+                raise self.broken(getattr(error, "msg", None) or _explained(error)) from None
+            if end < len(self._window) or not self._extend():  # a number may go on
+                line, raw = self._line, self._window[self._at : end]
+                self._advance(end)
+                return line, raw, value
+
+    def broken(self, reason: str) -> InputError:
+        return InputError(
+            f"{self._name}, line {self._line}: not valid JSON ({reason.removesuffix(' at')}). "
+            "Mend it there; records cannot be told apart after such a fault."
+        )
+
+    def _advance(self, to: int) -> None:
+        self._line += self._window.count("\n", self._at, to)
+        self._at = to
+
+    def _extend(self) -> bool:
+        """Double the unread part, so that a large value is not decoded anew for every block."""
+        parts, unread = [self._window[self._at :]], len(self._window) - self._at
+        if unread > DOCUMENT_BYTES:
+            raise too_large(self._name, "a JSON value")
+        for block in self._blocks:
+            parts.append(block)
+            if sum(map(len, parts)) > 2 * unread:
+                break
+        if len(parts) > 1:
+            self._window, self._at = "".join(parts), 0
+        return len(parts) > 1

@@ -1,0 +1,68 @@
+"""What every parser takes and gives."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import IO, Any, NamedTuple
+
+from spark_anchor.readers.decoding import Text
+from spark_anchor.readers.sources import Source
+from spark_anchor.settings.inputs import InputSettings
+
+
+class Record(NamedTuple):
+    number: int  # from 1 in its piece: the line, or the row of a table or an array
+    values: dict[str, Any]
+
+
+class Malformed(NamedTuple):
+    line: int  # from 1 in its piece; 0 for a whole file
+    reason: str
+    raw: str
+    record: int | None = None  # where records are not lines
+
+
+Parsed = Iterator[Record | Malformed]
+
+
+@dataclass
+class Reading:
+    """One piece of one source: all of it, or a range of whole lines."""
+
+    source: Source
+    stream: IO[bytes]
+    settings: InputSettings
+    start: int = 0  # in bytes
+    words: int | None = None  # the size of the vocabulary, if one is given
+    lines_read: int = 0
+    entries: int = 0  # of a sparse matrix, to check against its header
+    notes: dict[str, None] = field(default_factory=dict)  # what was detected, in order
+    tallies: Counter[str] = field(default_factory=Counter)  # what was passed over
+
+    def __post_init__(self) -> None:
+        self.text = Text(self.stream, self.source.name, self.settings.encoding, self.note)
+
+    def note(self, finding: str) -> None:
+        self.notes[finding] = None
+
+    def filled_lines(self, lines: Iterable[str] | None = None) -> Iterator[tuple[int, str]]:
+        """The lines that are not blank, numbered, and without their ends."""
+        for number, line in enumerate(self.text.lines() if lines is None else lines, 1):
+            self.lines_read = number
+            if line.strip("\ufeff\x1a").strip():  # what joined files and DOS leave behind
+                yield number, line.rstrip("\r\n").lstrip("\ufeff")
+            else:
+                self.tallies["blank lines"] += 1
+
+
+def distinct_names(names: Iterable[str]) -> list[str]:
+    """Column names that are not empty, and differ in more than letter case, as Spark needs."""
+    distinct: dict[str, str] = {}
+    for position, written in enumerate(names, 1):
+        name = first = written.strip() or f"column_{position}"
+        count = 1
+        while name.lower() in distinct:
+            count += 1
+            name = f"{first}_{count}"
+        distinct[name.lower()] = name
+    return list(distinct.values())

@@ -1,0 +1,128 @@
+"""Excel workbooks, with each cell as text."""
+
+import datetime
+import io
+import re
+import warnings
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from spark_anchor.errors import InputError
+from spark_anchor.readers.archives import damaged, opened_zip
+from spark_anchor.readers.header import filled, find_header, note_header
+from spark_anchor.readers.records import Parsed, Reading, Record
+
+_SAMPLE_ROWS = 200
+_CLEAR_LEAD = (
+    5  # a sheet with this many times the text of any other is the data, and they are notes
+)
+
+
+def parse_workbook(reading: Reading) -> Parsed:
+    workbook = _Workbook(reading.stream.read(), reading.source.name)
+    sheet = _chosen_sheet(workbook, reading.settings.sheet, reading.source.name)
+    reading.note(f"sheet {sheet!r}")
+    top = list(islice(filter(filled, workbook.rows(sheet)), _SAMPLE_ROWS))
+    if not top:
+        return
+    width = max(map(len, top))
+    top = [
+        row + [""] * (width - len(row)) for row in islice(workbook.rows(sheet), 10 * _SAMPLE_ROWS)
+    ]
+    if not any(map(filled, top)):
+        raise InputError(f"Sheet {sheet!r} starts with {len(top):,} empty rows. Remove them.")
+    header = find_header(top, reading.settings.text_col or ())
+    note_header(reading, header, top)
+    names = header.names
+    for number, row in enumerate(
+        filter(filled, islice(workbook.rows(sheet), header.rows, None)), 1
+    ):
+        names += [f"column_{position + 1}" for position in range(len(names), len(row))]
+        row += [""] * (len(names) - len(row))
+        yield Record(number, {name: cell or None for name, cell in zip(names, row, strict=True)})
+
+
+class _Workbook:
+    def __init__(self, content: bytes, name: str):
+        self._content, self._name = content, name
+        if content.startswith(b"\xd0\xcf\x11\xe0"):
+            raise InputError(f"{name} is an old or locked Excel file. Save it as plain .xlsx.")
+        with opened_zip(io.BytesIO(content), name):
+            self._book = self._load(results=False)
+        self._results: Any = None
+        self.sheets = {sheet.title: sheet.sheet_state for sheet in self._book.worksheets}
+
+    def rows(self, sheet: str) -> Iterator[list[str]]:
+        """A formula gives its saved result, or its own text if it was never calculated."""
+        results, passed = None, 0
+        try:
+            for at, cells in enumerate(self._cells(self._book, sheet)):
+                texts = [_text(cell) for cell in cells]
+                if any(cell.data_type == "f" for cell in cells):
+                    self._results = self._results or self._load(results=True)
+                    results = results or self._cells(self._results, sheet)
+                    saved, passed = next(islice(results, at - passed, None)), at + 1
+                    texts = [
+                        _text(cell) if cell.value is not None or cell.data_type == "str" else text
+                        for cell, text in zip(saved, texts, strict=True)
+                    ]
+                yield texts
+        except Exception as error:  # openpyxl raises a dozen kinds on a damaged file
+            raise damaged(self._name, error) from None
+
+    def _load(self, results: bool) -> Any:
+        import openpyxl
+
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")  # about styles and extensions, which are not read
+                stream = io.BytesIO(self._content)
+                return openpyxl.load_workbook(stream, read_only=True, data_only=results)
+        except Exception as error:
+            raise damaged(self._name, error) from None
+
+    @staticmethod
+    def _cells(book: Any, sheet: str) -> Iterator[Any]:
+        book[sheet].reset_dimensions()  # some programs state a wrong size, which would hide rows
+        return iter(book[sheet].iter_rows())
+
+
+def _chosen_sheet(workbook: _Workbook, asked: str | None, name: str) -> str:
+    sheets = list(workbook.sheets)
+    if asked is not None:
+        by_number = {str(number): sheet for number, sheet in enumerate(sheets, 1)}
+        if found := (by_number | {sheet.lower(): sheet for sheet in sheets}).get(asked.lower()):
+            return found
+        raise InputError(f"{name} has no sheet {asked!r}. Give --sheet one of {_listed(sheets)}.")
+    visible = [sheet for sheet in sheets if workbook.sheets[sheet] == "visible"] or sheets
+    if len(visible) == 1:
+        return visible[0]
+    lengths = {
+        sheet: sum(len(cell) for row in islice(workbook.rows(sheet), _SAMPLE_ROWS) for cell in row)
+        for sheet in visible
+    }
+    rivals = [sheet for sheet in visible if lengths[sheet] * _CLEAR_LEAD > max(lengths.values())]
+    if len(rivals) == 1:
+        return rivals[0]
+    raise InputError(f"{name} has the sheets {_listed(visible)}. Choose one with --sheet.")
+
+
+def _listed(sheets: list[str]) -> str:
+    return ", ".join(map(repr, sheets))
+
+
+def _text(cell: Any) -> str:
+    value = cell.value
+    if value is None:
+        return ""
+    if isinstance(value, str):  # Excel writes control codes, such as CR, as _x000D_
+        return re.sub("_x(00[01][0-9A-F])_", lambda code: chr(int(code[1], 16)), value)
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, datetime.datetime) and value.time() == datetime.time():
+        return value.date().isoformat()
+    if isinstance(value, int | float) and value % 1 == 0 and abs(value) < 1e18:
+        zeros = cell.number_format if re.fullmatch("0+", cell.number_format or "") else ""
+        return str(int(value)).zfill(len(zeros))  # 7 shown as 007 is the id 007
+    return str(getattr(value, "text", value))  # an array formula is an object

@@ -1,0 +1,189 @@
+"""Reading through Spark. Parsing and detection are tested without it, in the other files."""
+
+import bz2
+import datetime
+import gzip
+import json
+import zipfile
+
+import pyarrow as pa
+import pyarrow.orc
+import pyarrow.parquet as pq
+import pytest
+
+from spark_anchor.errors import InputError
+from spark_anchor.readers import pieces
+from spark_anchor.readers.documents import read_documents
+from spark_anchor.settings.inputs import InputSettings
+
+
+@pytest.fixture
+def read(spark):
+    return lambda *paths, **options: read_documents(
+        spark, list(map(str, paths)), InputSettings(**options)
+    )
+
+
+def rows(documents, *columns):
+    frame = documents.for_output(in_order=True)
+    return [tuple(row) for row in frame.select(*columns).collect()]
+
+
+@pytest.fixture
+def large(monkeypatch):
+    """Makes files of a few hundred bytes take the ways of large ones."""
+    monkeypatch.setattr(pieces, "SMALL_BYTES", 200)
+
+
+def test_mixed_inputs_come_in_the_order_given_with_an_id_in_every_row(read, tmp_path):
+    (tmp_path / "z.csv").write_text("ID;a.b;Story\n007;x;one two three\n;y;four five six\n")
+    pq.write_table(pa.table({"id": [5], "story": ["seven eight nine"]}), tmp_path / "a[1].parquet")
+    pq.write_table(pa.table({"id": [6], "story": ["the wrong file"]}), tmp_path / "a1.parquet")
+    documents = read(tmp_path / "z.csv", tmp_path / "a[1].parquet")
+    assert (documents.columns, documents.column) == (["ID", "a.b", "Story"], "Story")
+    assert rows(documents, "id", "`a.b`", "story") == [
+        ("007", "x", "one two three"),
+        ("row-z.csv:2", "y", "four five six"),
+        ("5", None, "seven eight nine"),
+    ]
+
+
+@pytest.mark.parametrize("is_remote", [False, True])
+def test_large_inputs_give_every_record_and_the_true_line_of_each_fault(
+    spark, read, large, viewfs_folder, tmp_path, is_remote
+):
+    folder = viewfs_folder / f"large {is_remote}"
+    folder.mkdir()
+    lines = [json.dumps({"text": f"line {n} é"}, ensure_ascii=False) for n in range(1, 61)]
+    lines[49] = "{broken"
+    (folder / "a.jsonl").write_text("\n".join(lines), encoding="utf-8")
+    table = "text,n\n" + "".join(f'"cell\n{n} é",{n}\n' for n in range(1, 31))
+    (folder / "b.csv").write_text(table, encoding="cp1252")
+    (folder / "c.csv").write_text(table, encoding="utf-16")
+    (folder / "_d.csv.gz").write_bytes(gzip.compress(table.encode()))
+    (folder / "e.csv.bz2").write_bytes(bz2.compress(table.encode()))
+    with zipfile.ZipFile(folder / "f.zip", "w") as archive:
+        archive.writestr("g.csv", table)
+    names = ["a.jsonl", "b.csv", "c.csv", "_d.csv.gz", "e.csv.bz2", "f.zip"]
+    root = f"viewfs://test/data/{folder.name}" if is_remote else folder
+    spark.conf.set("spark.sql.files.maxPartitionBytes", 400)
+    try:
+        documents = read(*(f"{root}/{name}" for name in names), rejects=tmp_path / "bad.jsonl")
+        found = rows(documents, "id", "text")
+    finally:
+        spark.conf.unset("spark.sql.files.maxPartitionBytes")
+    assert found == [(f"a.jsonl:{n}", f"line {n} é") for n in range(1, 61) if n != 50] + [
+        (f"{name}:{n}", f"cell\n{n} é")
+        for name in [*names[1:-1], "f.zip/g.csv"]
+        for n in range(1, 31)
+    ]
+    rejected = json.loads((tmp_path / "bad.jsonl").read_text())
+    assert (rejected["file"], rejected["line"], rejected["record"]) == ("a.jsonl", 50, "{broken")
+    assert documents.rejected == 1
+
+
+def test_a_fault_deep_in_a_large_file_stops_the_read(read, large, tmp_path):
+    (tmp_path / "a.jsonl").write_text('{"text": "fine"}\n' * 40 + "{broken\n" + '{"text": "x"}\n')
+    with pytest.raises(InputError, match=r"a\.jsonl, line 41: it is not valid JSON.*--rejects"):
+        read(tmp_path / "a.jsonl")
+
+
+def test_rejects_never_replace_another_file(read, tmp_path):
+    (tmp_path / "a.txt").write_text("one\n")
+    (tmp_path / "notes.txt").write_text("mine")
+    for name, message in (("a.txt", "overlaps the input"), ("notes.txt", "no earlier file")):
+        with pytest.raises(InputError, match=message):
+            read(tmp_path / "a.txt", rejects=tmp_path / name)
+
+
+def test_where_reaches_the_parquet_scan_and_partition_columns_stay(read, tmp_path):
+    when = pa.array([datetime.datetime(2024, 1, 2, 3, 4, 5, 6)] * 2, pa.timestamp("ns"))
+    for day in (1, 2):
+        (tmp_path / f"day={day}").mkdir()
+        table = pa.table({"text": ["a", "b"], "stars": [1, 5], "at": when})
+        pq.write_table(table, tmp_path / f"day={day}" / "p.parquet")
+    documents = read(tmp_path / "day=*", where="day = 2 and stars > 3")
+    plan = documents.frame.select("text")._jdf.queryExecution().sparkPlan().toString()
+    assert "PartitionFilters: [isnotnull(day" in plan and "GreaterThan(stars,3)" in plan
+    assert rows(documents, "id", "text", "day", "at") == [
+        ("day=2/p.parquet:2", "b", 2, when[0].as_py())
+    ]
+    with pytest.raises(InputError, match=r"--where.*`stras`.*columns text, stars, at, day"):
+        read(tmp_path, where="stras > 3")
+
+
+def test_where_skips_unwanted_csv_partitions_and_compares_decimals_as_numbers(read, tmp_path):
+    for day, content in (("01", '"never closed'), ("02", "a,3.50\nb,3\nc,\n")):
+        (tmp_path / f"day={day}").mkdir()
+        (tmp_path / f"day={day}" / "p.csv").write_text(f"text,score\n{content}")
+    documents = read(tmp_path, where="score > 3 AND day = '02'")
+    assert rows(documents, "text", "score", "day") == [("a", "3.50", "02")]
+
+
+def test_orc_and_catalog_tables_get_ids_that_do_not_depend_on_order(spark, read, tmp_path):
+    pyarrow.orc.write_table(pa.table({"text": ["a", "b", "a"]}), tmp_path / "t.orc")
+    spark.sql("select * from values ('b'), ('a'), ('a') t(text)").createOrReplaceTempView("stories")
+    from_file = rows(read(tmp_path / "t.orc"), "id", "text")
+    assert [text for _, text in from_file] == ["a", "b", "a"] and len(set(from_file)) == 3
+    assert sorted(rows(read("stories", format="table"), "id", "text")) == sorted(from_file)
+    with pytest.raises(InputError, match="no_such_table"):
+        read("no_such_table", format="table")
+
+
+def test_a_delta_table_is_never_read_as_parquet(read, tmp_path):
+    (tmp_path / "_delta_log").mkdir()
+    pq.write_table(pa.table({"text": ["deleted"]}), tmp_path / "part-0.parquet")
+    for path, format in ((tmp_path, None), (tmp_path, "parquet"), (tmp_path / "*.parquet", None)):
+        with pytest.raises(InputError, match="Delta"):
+            read(path, format=format)
+
+
+def test_text_columns_are_joined_and_checked(read, tmp_path):
+    (tmp_path / "a.jsonl").write_text('{"title": "One", "post": {"body": "two"}, "n": 1}\n')
+    (tmp_path / "b.jsonl").write_text('{"heading": "Three"}\n')
+    documents = read(tmp_path / "a.jsonl", text_col=["TITLE", "post.body"])
+    assert rows(documents, "id", documents.column) == [("1", "One\ntwo")]
+    assert documents.columns == ["id", "title", "post", "n"]
+    for column, message in (
+        ("titel", "Did you mean 'title'"),
+        ("n", "of type bigint"),
+        ("title", "b.jsonl has no column 'title'"),
+    ):
+        with pytest.raises(InputError, match=message):
+            read(*tmp_path.glob("?.jsonl" if column == "title" else "a.jsonl"), text_col=column)
+
+
+BAGS = {
+    "docword.txt": "3\n4\n3\n3 4 5\n1 1 2\n1 3 1\n",
+    "counts.dat": "2 0:2 2:1\n0\n1 3:5\n",
+    "counts.txt": "7 1:2 2:0 3:1\n7\n7 4:5\n",
+    "words_by_documents.mtx": (
+        "%%MatrixMarket matrix coordinate real general\n%\n4 3 3\n1 1 2.0\n4 3 5e0\n3 1 1\n"
+    ),
+}
+
+
+@pytest.mark.parametrize("name", BAGS)
+def test_bags_of_words_give_one_vector_for_each_document(read, tmp_path, name):
+    (tmp_path / name).write_text(BAGS[name])
+    (tmp_path / "vocabulary.txt").write_text("ant\nbee\ncat\ndog\n")
+    documents = read(tmp_path / name, vocabulary=tmp_path / "vocabulary.txt")
+    found = [(id, list(vector.toArray())) for id, vector in rows(documents, "id", documents.column)]
+    assert found == [("1", [2, 0, 1, 0]), ("2", [0, 0, 0, 0]), ("3", [0, 0, 0, 5])]
+    assert documents.vocabulary == ["ant", "bee", "cat", "dog"]
+
+
+def test_bags_meet_a_model_by_name_and_faulty_ones_are_refused(read, tmp_path):
+    counts, vocabulary = tmp_path / "docword.txt", tmp_path / "vocabulary.txt"
+    counts.write_text(BAGS["docword.txt"])
+    vocabulary.write_text("ant\nbee\ncat\ndog\n")
+    documents = read(counts, vocabulary=vocabulary).for_model(["dog", "ant"])
+    assert rows(documents, documents.column) == [(["ant", "ant", "cat"],), ([],), (["dog"] * 5,)]
+    with pytest.raises(InputError, match="numbers 4 words, and the model has 2"):
+        read(counts).for_model(["dog", "ant"])
+    vocabulary.write_text("ant\nbee\n")
+    with pytest.raises(InputError, match="has 4 words, but the vocabulary has 2"):
+        read(counts, vocabulary=vocabulary)
+    counts.write_text(BAGS["docword.txt"].removesuffix("1 3 1\n"))
+    with pytest.raises(InputError, match="has 2 entries, but its header says 3"):
+        read(counts)
