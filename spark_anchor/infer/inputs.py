@@ -3,7 +3,7 @@
 import numpy as np
 import scipy.sparse as sp
 
-from spark_anchor.compiled import kernel
+from spark_anchor.infer.inner import inner
 
 
 def scaled_to_peak(word_topic: np.ndarray) -> np.ndarray:
@@ -32,7 +32,7 @@ def block_space(counts: sp.csr_matrix, k: int) -> np.ndarray:
     return np.empty(k * np.diff(counts.indptr).max(initial=0))
 
 
-@kernel
+@inner
 def by_topic(table: np.ndarray, words: np.ndarray, space: np.ndarray) -> np.ndarray:
     """Copy a document's rows of a (V, k) table into a (k, words) block, so that loops over words
     run through adjacent memory."""
@@ -45,7 +45,7 @@ def by_topic(table: np.ndarray, words: np.ndarray, space: np.ndarray) -> np.ndar
     return block
 
 
-@kernel
+@inner
 def sort_falling(items: np.ndarray, keys: np.ndarray, size: int) -> None:
     """Sort the first `size` items by keys[item], greatest first. NumPy's sorts compile slowly."""
     for end in range(1, size):

@@ -13,6 +13,7 @@ import scipy.sparse as sp
 
 from spark_anchor.compiled import vector_kernel
 from spark_anchor.infer.answer import Answer
+from spark_anchor.infer.inner import vector_inner
 from spark_anchor.infer.inputs import arrays_of, scaled_to_peak
 
 TOLERANCE = 2e-5  # L1 length of an EM step; it leaves each share within about 1e-4
@@ -73,7 +74,7 @@ def _solve_all(
             theta[t] = twice[t]
 
 
-@vector_kernel
+@vector_inner
 def _step(
     words: np.ndarray,
     counts: np.ndarray,
@@ -122,7 +123,7 @@ def _step(
     return length
 
 
-@vector_kernel
+@vector_inner
 def extrapolate(theta: np.ndarray, once: np.ndarray, twice: np.ndarray) -> None:
     """Move `theta` far along the curve through its next two iterates."""
     speed = bend = 1e-300

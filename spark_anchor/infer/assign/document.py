@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spark_anchor.compiled import kernel, vector_kernel
+from spark_anchor.infer.inner import inner, vector_inner
 from spark_anchor.infer.inputs import by_topic, log_peaks
 
 IMPOSSIBLE = -(2.0**30)  # stands for log 0, so that moves can be ranked by the words they rescue
@@ -52,7 +52,7 @@ def reward_table(alpha: np.ndarray) -> np.ndarray:
     return rewards
 
 
-@kernel
+@inner
 def document_of(batch: Batch, d: int) -> Document:
     first, last = batch.indptr[d], batch.indptr[d + 1]
     logs = by_topic(batch.logs, batch.indices[first:last], batch.space)
@@ -63,7 +63,7 @@ def document_of(batch: Batch, d: int) -> Document:
     return Document(logs, counts, batch.rewards, batch.alpha, tokens, 1e-10 * tokens, budget)
 
 
-@vector_kernel
+@vector_inner
 def reward(rewards: np.ndarray, alpha: np.ndarray, topic: int, size: int) -> float:
     if size < TABULATED:
         return rewards[np.uint64(topic), np.uint64(size)]
@@ -74,7 +74,7 @@ def reward(rewards: np.ndarray, alpha: np.ndarray, topic: int, size: int) -> flo
     return rewards[topic, TABULATED - 1] + rise + (1 / end - 1 / start) / 12
 
 
-@kernel
+@inner
 def value_of(document: Document, topics: np.ndarray, sizes: np.ndarray) -> float:
     """Return the value of an assignment, and count its tokens by topic into `sizes`."""
     logs, counts, rewards, alpha = document[:4]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spark_anchor.compiled import kernel, vector_kernel
+from spark_anchor.compiled import kernel
 from spark_anchor.infer.assign.document import (
     IMPOSSIBLE,
     Batch,
@@ -19,6 +19,7 @@ from spark_anchor.infer.assign.document import (
     value_of,
 )
 from spark_anchor.infer.assign.sizes import SizeSearch, empty_size_search, search_sizes
+from spark_anchor.infer.inner import inner, vector_inner
 from spark_anchor.infer.inputs import sort_falling
 
 LOWEST_LOG = -2300.0  # under any token's log-likelihood plus its share of the reward, in float64
@@ -92,7 +93,7 @@ def _search_all(
         finished[d] = depth < 0
 
 
-@kernel
+@inner
 def _plant(document: Document, tree: Tree) -> None:
     """Start from the empty support."""
     _, counts, rewards, alpha, tokens = document[:5]
@@ -105,7 +106,7 @@ def _plant(document: Document, tree: Tree) -> None:
     tree.bounds[0], tree.ends[0] = IMPOSSIBLE * tokens, len(alpha)
 
 
-@vector_kernel
+@vector_inner
 def _rank(document: Document, tree: Tree, depth: int) -> None:
     logs, levels, weights, end = document.logs, tree.levels, tree.weights, tree.ends[depth]
     document.budget[0] -= end * (logs.shape[1] + end // 4 + 10)
@@ -118,7 +119,7 @@ def _rank(document: Document, tree: Tree, depth: int) -> None:
     tree.tried[depth] = 0
 
 
-@vector_kernel
+@vector_inner
 def _grow(document: Document, tree: Tree, depth: int) -> float:
     """Add the next candidate to make row depth + 1, and return that support's bound."""
     support, levels, bounds, candidates, _, tried, ends, fees, slopes, weights = tree

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spark_anchor.compiled import kernel, vector_kernel
+from spark_anchor.compiled import kernel
 from spark_anchor.infer.assign.document import Batch, Document, document_of, reward, value_of
 from spark_anchor.infer.assign.moves import Trial, close, empty_trial, settle, sweep
+from spark_anchor.infer.inner import inner, vector_inner
 from spark_anchor.infer.inputs import sort_falling
 
 OPENINGS = 2  # topics to try opening in each round
@@ -76,7 +77,7 @@ def _search_all(
                 break
 
 
-@vector_kernel
+@vector_inner
 def _rank_single_topics(document: Document, work: Work) -> float:
     """Rank the assignments that use one topic, and return an upper bound on every assignment.
 
@@ -99,7 +100,7 @@ def _rank_single_topics(document: Document, work: Work) -> float:
     return ceiling
 
 
-@kernel
+@inner
 def _start_from(document: Document, allowed: np.ndarray, mean: np.ndarray, work: Work) -> None:
     """Give each word its likeliest topic under `mean`, among those allowed."""
     logs, levels, topics = document.logs, work.levels, work.current.topics
@@ -110,7 +111,7 @@ def _start_from(document: Document, allowed: np.ndarray, mean: np.ndarray, work:
                 levels[i], topics[i] = logs[t, i] + price, t
 
 
-@kernel
+@inner
 def _improve(document: Document, limit: int, work: Work, record: float) -> float:
     """Take `work.current` to a local optimum, and return its value.
 
@@ -147,7 +148,7 @@ def _improve(document: Document, limit: int, work: Work, record: float) -> float
     return value
 
 
-@vector_kernel
+@vector_inner
 def _rank_changes(document: Document, work: Work) -> int:
     """List in `work.order` the open topics, best to close first, then the others, best to open
     first. Returns how many are open.
@@ -172,7 +173,8 @@ def _rank_changes(document: Document, work: Work) -> int:
         if sizes[t] == 0:
             order[place], scores[t], offers[t] = t, -np.inf, 0
             place += 1
-            for price in (np.log(tokens / 3), np.log(tokens / 12), np.log(tokens / 48)):
+            for share in (3, 12, 48):
+                price = np.log(alpha[t] + tokens / share)
                 gain = size = 0.0
                 for i in range(len(counts)):
                     margin = logs[t, i] - levels[i]
@@ -187,7 +189,7 @@ def _rank_changes(document: Document, work: Work) -> int:
     return used
 
 
-@kernel
+@inner
 def _open(document: Document, work: Work, topic: int) -> None:
     """Move to `topic` the words that took its offer in `_rank_changes`."""
     logs, counts, levels = document.logs, document.counts, work.levels
@@ -199,7 +201,7 @@ def _open(document: Document, work: Work, topic: int) -> None:
             topics[i] = topic
 
 
-@kernel
+@inner
 def _copy(source: Trial, target: Trial, words: int) -> None:
     for i in range(words):
         target.topics[i], target.runner_up[i] = source.topics[i], source.runner_up[i]

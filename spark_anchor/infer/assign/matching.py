@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spark_anchor.compiled import kernel
 from spark_anchor.infer.assign.document import IMPOSSIBLE, Document
+from spark_anchor.infer.inner import inner
 
 
 class Matching(NamedTuple):
@@ -29,7 +29,7 @@ def empty_matching(places: int, longest: int) -> Matching:
     return Matching(held, sizes, np.zeros((places, places)), hops, carriers)
 
 
-@kernel
+@inner
 def match_freely(document: Document, support: np.ndarray, matching: Matching) -> float:
     """Give each word its likeliest topic. Returns the log-likelihood: -inf if one has none."""
     logs, counts, held, sizes = document.logs, document.counts, matching.held, matching.sizes
@@ -51,7 +51,7 @@ def match_freely(document: Document, support: np.ndarray, matching: Matching) ->
     return likelihood
 
 
-@kernel
+@inner
 def rematch(
     document: Document,
     support: np.ndarray,
@@ -99,7 +99,7 @@ def rematch(
     return change, False
 
 
-@kernel
+@inner
 def _find_chains(document: Document, support: np.ndarray, matching: Matching) -> None:
     """Floyd-Warshall. No cycle gains, since the matching is the best for its sizes."""
     logs, places = document.logs, len(support)

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spark_anchor.compiled import kernel, vector_kernel
 from spark_anchor.infer.assign.document import Document, reward
+from spark_anchor.infer.inner import inner, vector_inner
 
 
 class Trial(NamedTuple):
@@ -27,7 +27,7 @@ def empty_trial(k: int, longest: int) -> Trial:
     return Trial(topics, sizes, support, runner_up, np.zeros(longest), np.zeros(k), flows)
 
 
-@kernel
+@inner
 def settle(document: Document, trial: Trial, limit: int) -> bool:
     """Move words and close topics while that helps, or while more than `limit` are open.
 
@@ -49,7 +49,7 @@ def settle(document: Document, trial: Trial, limit: int) -> bool:
             return True
 
 
-@vector_kernel
+@vector_inner
 def sweep(document: Document, trial: Trial, used: int) -> bool:
     """Offer each word its best other topic in support[:used]. Returns whether any moved.
 
@@ -80,7 +80,7 @@ def sweep(document: Document, trial: Trial, used: int) -> bool:
     return moved
 
 
-@kernel
+@inner
 def _best_closing(document: Document, trial: Trial, used: int) -> tuple[int, float]:
     """Return the topic whose words are best sent to their runners-up, and the gain of that."""
     logs, counts, rewards, alpha = document[:4]
@@ -105,7 +105,7 @@ def _best_closing(document: Document, trial: Trial, used: int) -> tuple[int, flo
     return topic, best
 
 
-@kernel
+@inner
 def close(document: Document, trial: Trial, topic: int) -> None:
     """Send every word of `topic` to its runner-up."""
     counts = document.counts

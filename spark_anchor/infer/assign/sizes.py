@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spark_anchor.compiled import kernel
 from spark_anchor.infer.assign.document import Document, reward
 from spark_anchor.infer.assign.matching import Matching, empty_matching, match_freely, rematch
+from spark_anchor.infer.inner import inner
 
 MOST_CUTS = 160  # of one topic's range: each takes a quarter or more from under 2^63 sizes
 
@@ -29,7 +29,7 @@ def empty_size_search(places: int, longest: int) -> SizeSearch:
     return SizeSearch(empty_matching(places, longest), low, high, np.zeros(places), cuts)
 
 
-@kernel
+@inner
 def search_sizes(
     document: Document, support: np.ndarray, search: SizeSearch, record: float, topics: np.ndarray
 ) -> float:
@@ -79,7 +79,7 @@ def search_sizes(
     return record
 
 
-@kernel
+@inner
 def _write_whole_words(
     document: Document, support: np.ndarray, matching: Matching, topics: np.ndarray
 ) -> None:

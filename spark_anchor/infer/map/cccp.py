@@ -7,7 +7,8 @@ the objective and has its maximum in closed form, so no step can lower the objec
 
 import numpy as np
 
-from spark_anchor.compiled import kernel, vector_kernel
+from spark_anchor.compiled import kernel
+from spark_anchor.infer.inner import inner, vector_inner
 from spark_anchor.infer.map.document import (
     Batch,
     Document,
@@ -32,7 +33,7 @@ def climb_all(batch: Batch, mixtures: np.ndarray, limit: int, scratch: np.ndarra
         finish(document_of(batch, d), mixtures[d], limit, FINE, scratch)
 
 
-@kernel
+@inner
 def finish(
     document: Document, theta: np.ndarray, limit: int, enough: float, scratch: np.ndarray
 ) -> float:
@@ -50,7 +51,7 @@ def finish(
         copy(wider, theta)
 
 
-@kernel
+@inner
 def climb(document: Document, theta: np.ndarray, enough: float, scratch: np.ndarray) -> float:
     """Climb within the support of `theta` until a round gains less than `enough`.
 
@@ -77,7 +78,7 @@ def climb(document: Document, theta: np.ndarray, enough: float, scratch: np.ndar
     return value
 
 
-@vector_kernel
+@vector_inner
 def _step(document: Document, theta: np.ndarray, above: float, result: np.ndarray) -> None:
     """One step, with `mixed` at `theta`, for the topics with theta > `above`."""
     prior = document.prior

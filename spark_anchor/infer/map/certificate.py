@@ -3,10 +3,11 @@
 import numpy as np
 
 from spark_anchor.compiled import kernel
+from spark_anchor.infer.inner import inner
 from spark_anchor.infer.map.document import Batch, Document, document_of, mix, pull_on
 
 
-@kernel
+@inner
 def proof_tolerance(document: Document) -> float:
     """The gap that counts as closed. It grows only where float64 could not tell so little."""
     weight = document.tokens
@@ -15,7 +16,7 @@ def proof_tolerance(document: Document) -> float:
     return 1e-7 + 1e-13 * weight
 
 
-@kernel
+@inner
 def duality_gap(
     document: Document, theta: np.ndarray, pull: np.ndarray, members: np.ndarray
 ) -> tuple[float, float]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spark_anchor.compiled import kernel, vector_kernel
+from spark_anchor.infer.inner import inner, vector_inner
 from spark_anchor.infer.inputs import by_topic
 from spark_anchor.infer.logarithm import log_sum
 
@@ -39,7 +39,7 @@ class Document(NamedTuple):
     budget: np.ndarray  # one number: the steps left
 
 
-@vector_kernel
+@vector_inner
 def document_of(batch: Batch, d: int) -> Document:
     first, last = batch.indptr[d], batch.indptr[d + 1]
     psi = by_topic(batch.psi, batch.indices[first:last], batch.space)
@@ -56,7 +56,7 @@ def document_of(batch: Batch, d: int) -> Document:
     return Document(psi, counts, batch.prior, floor, tokens, base, mixed, scratch, budget)
 
 
-@vector_kernel
+@vector_inner
 def mix(document: Document, theta: np.ndarray) -> None:
     psi, floor, base, mixed = document.psi, document.floor, document.base, document.mixed
     used = 0
@@ -71,14 +71,14 @@ def mix(document: Document, theta: np.ndarray) -> None:
     document.budget[0] -= (used + 2) * len(mixed) + 4 * len(theta) + OVERHEAD
 
 
-@kernel
+@inner
 def value_of(document: Document, theta: np.ndarray) -> float:
     """Return the objective, leaving `mixed` at `theta`."""
     mix(document, theta)
     return log_sum(document.counts, document.mixed) + log_sum(document.prior, theta)
 
 
-@vector_kernel
+@vector_inner
 def pull_on(document: Document, theta: np.ndarray, above: float, pull: np.ndarray) -> None:
     """Write the log-likelihood's gradient at `mixed` for topics with theta > `above`, else 0."""
     psi, counts, mixed, ratios = document.psi, document.counts, document.mixed, document.scratch
@@ -95,7 +95,7 @@ def pull_on(document: Document, theta: np.ndarray, above: float, pull: np.ndarra
     document.budget[0] -= (used + 1) * len(counts) + 4 * len(theta) + OVERHEAD
 
 
-@vector_kernel
+@vector_inner
 def spread(weights: np.ndarray, floor: float) -> None:
     """Replace `weights` by the theta that maximises sum_t weights_t log theta_t.
 
@@ -121,7 +121,7 @@ def spread(weights: np.ndarray, floor: float) -> None:
         weights[t] = max(floor, weights[t] / level)
 
 
-@kernel
+@inner
 def copy(source: np.ndarray, target: np.ndarray) -> None:
     """Assigning to a slice takes seconds to compile."""
     for t in range(len(source)):

@@ -7,6 +7,7 @@ followed by a Newton step.
 import numpy as np
 
 from spark_anchor.compiled import kernel
+from spark_anchor.infer.inner import inner
 from spark_anchor.infer.map.certificate import duality_gap, proof_tolerance
 from spark_anchor.infer.map.document import (
     Batch,
@@ -58,7 +59,7 @@ def _ascend_all(
             value = _backtrack(document, theta, value, step, exponentiated, trial)
 
 
-@kernel
+@inner
 def _backtrack(
     document: Document,
     theta: np.ndarray,

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spark_anchor.compiled import kernel, vector_kernel
+from spark_anchor.compiled import kernel
+from spark_anchor.infer.inner import inner, vector_inner
 from spark_anchor.infer.inputs import sort_falling
 from spark_anchor.infer.logarithm import log_sum
 from spark_anchor.infer.map.cccp import FINE, SCRATCH_ROWS, climb, finish
@@ -79,7 +80,7 @@ def _grow_all(
         finish(document, best, limit, FINE, scratch)
 
 
-@kernel
+@inner
 def _improve(document: Document, mean: np.ndarray, limit: int, record: float, work: Work) -> float:
     """Change the support of `work.current` while that helps, and return its value.
 
@@ -118,13 +119,13 @@ def _improve(document: Document, mean: np.ndarray, limit: int, record: float, wo
     return value
 
 
-@kernel
+@inner
 def _plausible(document: Document, mean: np.ndarray, topic: int) -> bool:
     least = min(PLAUSIBLE / document.tokens, 0.5 / len(mean))
     return mean[topic] >= least or len(document.counts) <= SHORT
 
 
-@kernel
+@inner
 def _share(document: Document, theta: np.ndarray, mean: np.ndarray, topic: int) -> float:
     """The share at which to try `topic`: 0 to drop it, or -1 if it is not worth a trial."""
     if theta[topic] > document.floor:
@@ -137,7 +138,7 @@ def _share(document: Document, theta: np.ndarray, mean: np.ndarray, topic: int) 
     return min(max(mean[topic] / held, 2 / max(document.tokens, 4)), 0.7)
 
 
-@kernel
+@inner
 def _drop_weakest(document: Document, newcomer: int, limit: int, value: float, work: Work) -> float:
     """Let `newcomer` replace a topic in `work.trial`, if that might beat `value`."""
     trial, spare = work.trial, work.scratch[0]
@@ -153,7 +154,7 @@ def _drop_weakest(document: Document, newcomer: int, limit: int, value: float, w
     return climb(document, trial, ROUGH, work.scratch)
 
 
-@vector_kernel
+@vector_inner
 def _shift(
     document: Document, theta: np.ndarray, topic: int, share: float, result: np.ndarray
 ) -> float:
@@ -163,19 +164,20 @@ def _shift(
     """
     psi, counts, prior, floor, _, base, mixed, shifted, budget = document
     budget[0] -= 4 * (len(counts) + len(theta)) + OVERHEAD
-    room, old, others = 1 - floor * len(theta), theta[topic] - floor, 1e-300
+    room, old, others = 1 - floor * len(theta), theta[topic] - floor, 0.0
     for t in range(len(theta)):
-        others += theta[t] - floor if t != topic else 0.0
-    scale, new = room * (1 - share) / others, room * share
+        others += max(theta[t] - floor, 0.0) if t != topic else 0.0
+    scale, new = room * (1 - share) / max(others, 1e-300), room * share
     for t in range(len(theta)):
-        result[t] = floor + (new if t == topic else scale * (theta[t] - floor))
+        result[t] = floor + scale * max(theta[t] - floor, 0.0)
+    result[topic] = floor + new
     for i in range(len(counts)):
         rest = max(mixed[i] - base[i] - old * psi[topic, i], 0.0)
         shifted[i] = base[i] + scale * rest + new * psi[topic, i]
     return log_sum(counts, shifted) + log_sum(prior, result)
 
 
-@vector_kernel
+@vector_inner
 def _used(document: Document, theta: np.ndarray) -> int:
     used = 0
     for t in range(len(theta)):

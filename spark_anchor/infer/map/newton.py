@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from spark_anchor.compiled import vector_kernel
+from spark_anchor.infer.inner import vector_inner
 from spark_anchor.infer.map.document import OVERHEAD, Document
 
 SCRATCH_ROWS = 4
 FORCING = 1e-6  # stop when the squared residual has shrunk this much
 
 
-@vector_kernel
+@vector_inner
 def newton_step(
     document: Document,
     theta: np.ndarray,
@@ -63,7 +63,7 @@ def newton_step(
             step[blocked], scales[blocked], previous = lowest[blocked], 0, np.inf
 
 
-@vector_kernel
+@vector_inner
 def _bend(
     document: Document,
     theta: np.ndarray,

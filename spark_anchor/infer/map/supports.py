@@ -8,6 +8,7 @@ tight there, the value is at most that of the impossible mixture with theta_t = 
 import numpy as np
 
 from spark_anchor.compiled import kernel
+from spark_anchor.infer.inner import inner
 from spark_anchor.infer.map.cccp import FINE, SCRATCH_ROWS, climb
 from spark_anchor.infer.map.certificate import duality_gap, proof_tolerance
 from spark_anchor.infer.map.document import (
@@ -55,7 +56,7 @@ def _try_all(
         proven[d] = size > len(topics) and ceiling <= record + proof_tolerance(document)
 
 
-@kernel
+@inner
 def _climb_within(
     document: Document,
     support: np.ndarray,
@@ -87,7 +88,7 @@ def _climb_within(
     return record, bound
 
 
-@kernel
+@inner
 def _concave_bound(
     document: Document, support: np.ndarray, theta: np.ndarray, value: float, scratch: np.ndarray
 ) -> float:
@@ -98,7 +99,7 @@ def _concave_bound(
     return value + duality_gap(document, theta, pull, members)[0]
 
 
-@kernel
+@inner
 def _weigh(weights: np.ndarray, support: np.ndarray, elsewhere: float) -> None:
     for t in range(len(weights)):
         weights[t] = elsewhere
@@ -106,7 +107,7 @@ def _weigh(weights: np.ndarray, support: np.ndarray, elsewhere: float) -> None:
         weights[t] = 1
 
 
-@kernel
+@inner
 def _next_support(topics: np.ndarray, size: int, k: int) -> int:
     """Step topics[:size] to the next set in order of size and then of topics; return its size."""
     place = size - 1

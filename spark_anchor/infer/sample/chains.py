@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spark_anchor.compiled import vector_kernel
+from spark_anchor.infer.inner import vector_inner
 from spark_anchor.infer.sample.variates import dirichlet
 
 CHAINS = 4
@@ -32,14 +32,14 @@ def empty_moments(k: int) -> np.ndarray:
     return np.zeros((2 * CHAINS, 2, k))
 
 
-@vector_kernel
+@vector_inner
 def start_chain(batch: Batch, d: int, theta: np.ndarray) -> None:
     for t in range(len(theta)):
         theta[t] = batch.alpha[t] + batch.expected[d, t] / SCATTER
     dirichlet(batch.streams[d], theta, theta)
 
 
-@vector_kernel
+@vector_inner
 def draws_due(samples: int, chain: int, sweep: int, sweeps: int) -> range:
     """The draws that `chain` makes after measured sweep number `sweep`, evenly spread."""
     own = (samples - chain + CHAINS - 1) // CHAINS
@@ -47,7 +47,7 @@ def draws_due(samples: int, chain: int, sweep: int, sweeps: int) -> range:
     return range(chain + CHAINS * first, chain + CHAINS * last, CHAINS)
 
 
-@vector_kernel
+@vector_inner
 def split_r_hat(moments: np.ndarray, sweeps: int) -> float:
     """Gelman and Rubin's statistic for the worst topic, with each chain split in two.
 

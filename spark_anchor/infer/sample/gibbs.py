@@ -7,6 +7,7 @@ tokens in t). Given all the topics, theta is Dirichlet(alpha + topic counts).
 import numpy as np
 
 from spark_anchor.compiled import vector_kernel
+from spark_anchor.infer.inner import vector_inner
 from spark_anchor.infer.sample.chains import (
     CHAINS,
     Batch,
@@ -61,7 +62,7 @@ def _run_all(
         batch.r_hat[d] = split_r_hat(moments, sweeps)
 
 
-@vector_kernel
+@vector_inner
 def _start(
     batch: Batch,
     d: int,
@@ -86,7 +87,7 @@ def _start(
         weights[t] = batch.alpha[t] + sizes[t]
 
 
-@vector_kernel
+@vector_inner
 def _sweep(
     batch: Batch, d: int, topics: np.ndarray, sizes: np.ndarray, weights: np.ndarray
 ) -> None:

@@ -7,6 +7,7 @@ content, so the draws cannot depend on which documents share its batch.
 import numpy as np
 
 from spark_anchor.compiled import vector_kernel
+from spark_anchor.infer.inner import vector_inner
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
@@ -29,7 +30,7 @@ def _absorb(streams: np.ndarray, indptr: np.ndarray, words: np.ndarray, counts: 
             stream[0] = _bits(stream) ^ np.uint64(counts[entry])
 
 
-@vector_kernel
+@vector_inner
 def _bits(stream: np.ndarray) -> np.uint64:
     stream[0] += _GOLDEN
     bits = stream[0]
@@ -38,13 +39,13 @@ def _bits(stream: np.ndarray) -> np.uint64:
     return bits ^ (bits >> np.uint64(31))
 
 
-@vector_kernel
+@vector_inner
 def uniform(stream: np.ndarray) -> float:
     """Never 0 or 1."""
     return np.int64((_bits(stream) >> np.uint64(11)) | np.uint64(1)) * 2.0**-53
 
 
-@vector_kernel
+@vector_inner
 def _log_gamma(stream: np.ndarray, shape: float) -> float:
     """The log of a Gamma variate (Marsaglia and Tsang), which itself underflows at small shapes."""
     shrink = 0.0
@@ -73,7 +74,7 @@ def dirichlet(stream: np.ndarray, shapes: np.ndarray, result: np.ndarray) -> Non
         result[t] /= total
 
 
-@vector_kernel
+@vector_inner
 def _binomial(stream: np.ndarray, trials: int, chance: float) -> int:
     """How many of `trials` uniforms fall under `chance`, halving them by drawing their median."""
     hits = 0

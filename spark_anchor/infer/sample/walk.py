@@ -11,6 +11,7 @@ It has one peak, so slice sampling (Neal 2003) finds a new point in a few tries.
 import numpy as np
 
 from spark_anchor.compiled import vector_kernel
+from spark_anchor.infer.inner import vector_inner
 from spark_anchor.infer.inputs import by_topic
 from spark_anchor.infer.logarithm import log_sum
 from spark_anchor.infer.sample.chains import (
@@ -75,7 +76,7 @@ def _run_all(
         batch.r_hat[d] = split_r_hat(moments, sweeps)
 
 
-@vector_kernel
+@vector_inner
 def _sweep(
     stream: np.ndarray,
     psi: np.ndarray,
