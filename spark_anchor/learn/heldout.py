@@ -5,9 +5,29 @@ import scipy.sparse as sp
 from scipy.special import digamma, gammaln
 
 from spark_anchor.compiled import vector_kernel
+from spark_anchor.infer.mean import mean_mixtures, relative_likelihoods
 from spark_anchor.learn.hashing import document_keys, draws, uniform
 
 UNIGRAM_SHARE = 0.01  # mixed into topics before scoring, so that one exact zero is not fatal
+
+
+class HeldOut:
+    """The documents of lowest key, which are kept out of the sketch and the passes."""
+
+    def __init__(self, counts: sp.csr_matrix, share: float, word_keys: np.ndarray):
+        self.counts, self.share = counts, share
+        self._words = np.unique(counts.indices)
+        self._given, self._hidden = (half[:, self._words] for half in halves(counts, word_keys))
+
+    def perplexity(self, joint: np.ndarray, alpha: np.ndarray) -> float:
+        """Of half of each document given the other half. `joint` is V x k, in any unit."""
+        mass, rows = joint.sum(axis=0, dtype=np.float64), joint[self._words]
+        # A word that only these documents hold is as surprising under every model.
+        unigram = rows.sum(axis=1).clip(1e-9 * mass.sum()) / mass.sum()
+        word_topic = smoothed(rows / mass.clip(1e-30), unigram)
+        mixtures = mean_mixtures(self._given, relative_likelihoods(word_topic), alpha)
+        total = log_likelihood(self._hidden, mixtures, word_topic)
+        return float(np.exp(-total / max(self._hidden.data.sum(dtype=np.float64), 1)))
 
 
 def halves(counts: sp.csr_matrix, word_keys: np.ndarray) -> tuple[sp.csr_matrix, sp.csr_matrix]:

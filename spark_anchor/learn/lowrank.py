@@ -17,9 +17,18 @@ _WORDS_PER_TOPIC = 20
 class Factor:
     """diag(scale) Q diag(scale) ≈ rows rows^T."""
 
-    rows: np.ndarray  # (V, k) float32; columns are zero beyond the data's rank
+    rows: np.ndarray  # (V, rank) float32; columns are zero beyond the data's rank
     scale: np.ndarray  # (V,)
-    eigenvalues: np.ndarray  # descending, and more than k of them if there are so many
+    eigenvalues: np.ndarray  # descending, and more than `rank` of them if there are so many
+
+    def real_directions(self) -> int | None:
+        """How many eigenvalues stand clear of a floor of noise. Real text shows no such floor."""
+        values = np.r_[self.eigenvalues, np.zeros(10)].clip(_NOISE * self.eigenvalues[0])
+        count = np.arange(1, min(self.rows.shape[1], len(self.eigenvalues)) + 1)
+        gap, fall = values[count - 1] / values[count], values[count] / values[count + 9]
+        # The first direction is only how common each word is, so it always stands out.
+        clear = (gap > np.where(count > 1, 3, 1000)) & ((fall < 3) | (gap > 30))
+        return int(count[np.argmax(gap * clear)]) if clear.any() else None
 
 
 class Spectrum:
@@ -37,19 +46,20 @@ class Spectrum:
         if sketch.projection.kind != "none":
             self._values, self._directions = self._nystrom()
 
-    def factor(self, k: int) -> Factor:
+    def factor(self, k: int, rank: int) -> Factor:
+        """The leading `rank` directions, for a model of k topics."""
         sketch = self._sketch
         # Real words come in bursts, so the whole diagonal goes. Only where a topic has few words
         # is the diagonal too much of the signal to lose; then only self-pairs go (Arora et al.).
         few_words = np.count_nonzero(self.scale) < _WORDS_PER_TOPIC * k
         diagonal = (sketch.singles if few_words else sketch.squares) * self.scale**2
         if sketch.projection.kind == "none":
-            values, vectors = self._exact(diagonal, 2 * k)
-            rows = vectors[:, :k] * np.sqrt(values[:k].clip(0))
+            values, vectors = self._exact(diagonal, 2 * rank)
+            rows = vectors[:, :rank] * np.sqrt(values[:rank].clip(0))
         else:
-            values, rows = self._within_leading_directions(diagonal, k)
+            values, rows = self._within_leading_directions(diagonal, max(4 * k, 2 * rank), rank)
         rows[:, values[: rows.shape[1]] < _NOISE * values[0]] = 0
-        padded = np.zeros((len(rows), k), np.float32)
+        padded = np.zeros((len(rows), rank), np.float32)
         padded[:, : rows.shape[1]] = rows
         return Factor(padded, self.scale, values)
 
@@ -70,18 +80,20 @@ class Spectrum:
         return values[kept], whitening @ (vectors[:, kept] / np.sqrt(values[kept]))
 
     def _within_leading_directions(
-        self, diagonal: np.ndarray, k: int
+        self, diagonal: np.ndarray, leading: int, rank: int
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Subtract the diagonal inside the 4k leading directions, and keep the best k of them."""
+        """Subtract the diagonal inside the leading directions, and keep the best of them."""
         products, scale = self._sketch.products, self.scale.astype(np.float32)
-        directions = self._directions[:, : 4 * k].astype(np.float32)
-        inner = np.diag(self._values[: 4 * k])
+        directions = self._directions[:, :leading].astype(np.float32)
+        inner = np.diag(self._values[:leading])
         weights = (np.sqrt(diagonal.clip(0)) * scale).astype(np.float32)
         for words in chunks(len(scale), _CHUNK_WORDS):
             weighted = (products[words] @ directions) * weights[words, None]
             inner -= weighted.T @ weighted
         values, vectors = _descending_eigenpairs(inner)
-        mixing = directions @ (vectors[:, :k] * np.sqrt(values[:k].clip(0))).astype(np.float32)
+        mixing = directions @ (vectors[:, :rank] * np.sqrt(values[:rank].clip(0))).astype(
+            np.float32
+        )
         rows = products @ mixing
         rows *= scale[:, None]
         return values, rows

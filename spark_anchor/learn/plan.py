@@ -9,6 +9,7 @@ from spark_anchor.learn.sketch import Weighting
 from spark_anchor.settings.fitting import SketchSettings
 
 MAX_UNPROJECTED_WORDS = 20_000
+HELD_OUT_TOKENS = 200_000
 
 
 def require_documents(census: Census) -> None:
@@ -42,6 +43,13 @@ def plan_weighting(settings: SketchSettings, census: Census) -> Weighting:
     # The cap keeps one giant document from taking over. A small corpus has no 99th percentile
     # below its longest document, hence the second bound.
     return Weighting("tokens", min(census.length_quantile(0.99), 50 * census.length_quantile(0.5)))
+
+
+def held_out_share(census: Census, most: float) -> float:
+    """A slice of bounded size, or none where it would be too small to tell anything."""
+    require_documents(census)
+    share = min(most, max(HELD_OUT_TOKENS / census.tokens, 50 / census.documents))
+    return share if share * census.documents >= 20 and share * census.tokens >= 500 else 0
 
 
 def anchor_threshold(frequencies: np.ndarray, documents: int, k: int, asked: int | None) -> int:

@@ -20,16 +20,15 @@ def convex_weights(
     unit = max(np.einsum("ij,ij->", corners, corners) / len(corners), 1e-300)
     # Adding a constant changes nothing on the simplex, and with the ridge it makes G definite.
     gram = corners @ corners.T / unit + 1 + 1e-10 * np.eye(len(corners))
-    weights = np.empty((words, len(corners)))
-    for chunk in chunks(words, 8192):
-        weights[chunk] = rows_of(chunk) @ (corners.T / unit)
-    in_threads(lambda chunk: _solve_rows(gram, weights[chunk]), words, 512)
+    weights = np.empty((words, len(corners)), np.float32)
+    for chunk in chunks(words, 16384):
+        weights[chunk] = _solved(gram, rows_of(chunk) @ (corners.T / unit))
     return weights
 
 
-def bayes_rule(topic_given_word: np.ndarray, word_mass: np.ndarray) -> np.ndarray:
-    """Return p(word, topic), V x k. Its normalised columns are the topics."""
-    return topic_given_word * (word_mass / word_mass.sum())[:, None]
+def _solved(gram: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    in_threads(lambda some: _solve_rows(gram, rows[some]), len(rows), 256)
+    return rows
 
 
 @vector_kernel

@@ -74,20 +74,14 @@ class Sketch:
         diagonal = sp.diags(self.squares[words] * self.projection.scale) @ self.pattern[words, :]
         return np.asarray(self.products[words].astype(np.float64) - diagonal)
 
-    def add_documents(self, counts: sp.csr_matrix, sign: int) -> None:
-        """Add (sign 1) or take away (sign -1) a few documents, in place."""
-        lengths = lengths_of(counts)
-        weights = self.weighting(lengths)
-        signed = sign * self.projection.scale * weights
-        add_products(self.products, counts, signed, self.pattern[:, :])
-        change = np.zeros_like(self.sums)
-        _add_sums(change, counts.indptr, counts.indices, counts.data, lengths, weights)
-        self.sums += sign * change
-        self.sums[self.frequencies < 0.5] = 0  # no rounding error where no document is left
-
 
 def sketch_corpus(
-    corpus: Corpus, keys: np.ndarray, projection: Projection, weighting: Weighting, task_bytes: int
+    corpus: Corpus,
+    keys: np.ndarray,
+    projection: Projection,
+    weighting: Weighting,
+    task_bytes: int,
+    part: tuple[float, float] = (0, 1),
 ) -> Sketch:
     """One pass over the counts, or one for each band of columns that fits in `task_bytes`."""
     shape = len(keys), projection.dimensions
@@ -100,7 +94,7 @@ def sketch_corpus(
         if band.start == 0:
             totals["sums"] = sketch.sums
         shared = sketch.pattern, projection.scale, weighting, band
-        corpus.add_up(_sketch_partition, shared, totals)
+        corpus.add_up(_sketch_partition, shared, totals, part)
     return sketch
 
 

@@ -1,35 +1,85 @@
-"""Topics from a sketch alone, on the driver."""
+"""Topics from a sketch alone: each word is a point, and the anchors are the corners."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
+from typing import Protocol
 
 import numpy as np
 
 from spark_anchor.learn.anchors import find_anchors
 from spark_anchor.learn.lowrank import Factor
-from spark_anchor.learn.recovery import bayes_rule, convex_weights
+from spark_anchor.learn.recovery import convex_weights
 from spark_anchor.learn.sketch import Sketch
-from spark_anchor.learn.topics import Topics, dirichlet_from_pairs, topic_pairs
-
-RowsOf = Callable[[slice | np.ndarray], np.ndarray]
 
 
-def plain_rows(sketch: Sketch) -> RowsOf:
-    """The paper's points: rows of QP, divided by r."""
-    totals = np.where(sketch.row_sums > 0, sketch.row_sums, np.inf)
-    return lambda words: sketch.projected_rows(words) / totals[words, None]
+class Points(Protocol):
+    def __call__(self, words: np.ndarray) -> np.ndarray:
+        """The float64 coordinates of each word's p(other word | word)."""
+
+    def tandem(self, words: np.ndarray) -> np.ndarray:
+        """One point for what several words have in common."""
 
 
-def anchor_topics(
-    rows_of: RowsOf,
-    mass: np.ndarray,
-    factor: Factor,
+class PlainPoints:
+    """The paper's: rows of QP, divided by r."""
+
+    def __init__(self, sketch: Sketch):
+        self._sketch = sketch
+        self._totals = np.where(sketch.row_sums > 0, sketch.row_sums, np.inf)
+
+    def __call__(self, words: np.ndarray) -> np.ndarray:
+        return self._sketch.projected_rows(words) / self._totals[words, None]
+
+    def tandem(self, words: np.ndarray) -> np.ndarray:
+        return self(words).mean(axis=0)  # a harmonic mean does not survive projection
+
+
+class FactorPoints:
+    """Rows of Y Y^T, divided by their sums, in an orthonormal basis of Y's columns."""
+
+    def __init__(self, factor: Factor, row_sums: np.ndarray):
+        self._rows, self._scale = factor.rows, factor.scale
+        self._unscale = np.divide(1, factor.scale, np.zeros(len(row_sums)), where=factor.scale > 0)
+        values, vectors = np.linalg.eigh((self._rows.T @ self._rows).astype(np.float64))
+        live = values > 1e-7 * values[-1]
+        self._to_basis, self._values = vectors[:, live] * np.sqrt(values[live]), values[live]
+        sums = self._unscale * (self._rows @ (self._unscale.astype(np.float32) @ self._rows))
+        # A rare word's low-rank row can sum to almost nothing, which would make it a false corner.
+        self._shrink = self._unscale / np.maximum(sums, 0.5 * row_sums).clip(1e-300)
+
+    def __call__(self, words: np.ndarray) -> np.ndarray:
+        return (self._rows[words] * self._shrink[words, None]) @ self._to_basis
+
+    def tandem(self, words: np.ndarray) -> np.ndarray:
+        """The harmonic mean of the words' rows (Lund et al. 2017), taken before projecting."""
+        if len(words) == 1:
+            return self(words)[0]
+        rows = (self._rows[words] @ self._rows.T) * self._unscale * self._shrink[words, None]
+        mean = 1 / (1 / rows.clip(1e-12)).mean(axis=0)
+        return (mean / mean.sum() * self._scale) @ self._rows @ self._to_basis / self._values
+
+
+def anchor_weights(
+    points: Points,
+    words: np.ndarray,
     candidates: np.ndarray,
+    k: int,
     clean_up: bool,
-) -> Topics:
-    k = factor.rows.shape[1]
-    anchors = candidates[find_anchors(rows_of(candidates), k, clean_up)]
-    weights = convex_weights(rows_of, len(mass), rows_of(anchors))
-    weights[anchors] = np.eye(k)  # true already, unless two anchors' rows coincide
-    joint = bayes_rule(weights, mass)
-    pairs = topic_pairs(joint, factor)
-    return Topics(joint, anchors.tolist(), dirichlet_from_pairs(pairs, joint.sum(axis=0)), pairs)
+    seeds: Sequence[np.ndarray] = (),
+) -> tuple[list[int], np.ndarray]:
+    """Return k anchors, and p(topic | word) for `words`, which is sorted and holds them.
+
+    Seeded topics come first, and each one's first seed stands as its anchor.
+    """
+    given = np.array([points.tandem(seed) for seed in seeds]) if seeds else None
+    candidates = candidates[~np.isin(candidates, [word for seed in seeds for word in seed])]
+    found = candidates[find_anchors(points(candidates), k - len(seeds), clean_up, given)]
+    corners = points(found) if given is None else np.vstack([given, points(found)])
+    weights = convex_weights(lambda chunk: points(words[chunk]), len(words), corners)
+
+    # An anchor belongs to its own topic, even if two corners coincide.
+    owned = [np.searchsorted(words, own) for own in (*seeds, *found[:, None])]
+    weights[np.concatenate(owned)] = 0
+    for topic, rows in enumerate(owned):
+        weights[rows, topic] = 1
+    weights /= weights.sum(axis=1, keepdims=True)
+    return [int(seed[0]) for seed in seeds] + found.tolist(), weights

@@ -14,7 +14,9 @@ class Topics:
     joint: np.ndarray  # (V, k) p(word, topic)
     anchors: list[int]
     alpha: np.ndarray  # (k,)
-    pairs: np.ndarray  # (k, k) p(topics of two tokens of one document) = E[theta theta^T]
+    pairs: np.ndarray  # (k, k) E[theta theta^T], which sums to 1
+    passes: int = 0  # of refinement
+    real_directions: int | None = None  # the number of topics that the spectrum shows, if it does
 
     @property
     def prevalence(self) -> np.ndarray:
@@ -32,15 +34,18 @@ class Topics:
 
 def topic_pairs(joint: np.ndarray, factor: Factor) -> np.ndarray:
     """A in Q = B A B^T, as (B^+ Y)(B^+ Y)^T. The least squares are in the factor's scaling."""
-    topics = joint * factor.scale[:, None]
-    topics /= joint.sum(axis=0)
-    solved = np.linalg.lstsq(topics.T @ topics, topics.T @ factor.rows, rcond=1e-8)[0]
+    topics = joint * factor.scale[:, None].astype(np.float32)
+    topics /= joint.sum(axis=0, dtype=np.float64).clip(1e-30).astype(np.float32)
+    gram, target = (topics.T @ topics).astype(np.float64), topics.T @ factor.rows
+    solved = np.linalg.lstsq(gram, target, rcond=1e-5)[0]
     pairs = solved @ solved.T
     return pairs / pairs.sum() if pairs.sum() > 0 else np.full(pairs.shape, 1 / pairs.size)
 
 
-def dirichlet_from_pairs(pairs: np.ndarray, prevalence: np.ndarray) -> np.ndarray:
+def dirichlet_from_pairs(pairs: np.ndarray, joint: np.ndarray) -> np.ndarray:
     """Under a Dirichlet with mean m, sum(alpha) = (1 - tr A) / (tr A - |m|^2)."""
+    prevalence = joint.sum(axis=0, dtype=np.float64)
+    prevalence /= prevalence.sum()
     mean, trace, k = pairs.sum(axis=1), np.trace(pairs), len(pairs)
     total = (1 - trace) / max(trace - mean @ mean, 1e-12)
     low, high = CONCENTRATION_RANGE

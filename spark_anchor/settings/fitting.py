@@ -102,6 +102,11 @@ class FitSettings(SketchSettings):
         None, seed_lists, "FILE", "topics to look for, one a line, as `name: word word ...`"
     )
 
+    @property
+    def passes(self) -> int | None:
+        """None is auto."""
+        return 0 if self.refine_passes is None and self.method == "plain" else self.refine_passes
+
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.projection != "none" and self.dimensions and self.dimensions < self.k:

@@ -1,0 +1,118 @@
+"""From a sketch, and passes over its corpus, to topics."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from spark_anchor.learn.corpus import Corpus
+from spark_anchor.learn.heldout import HeldOut
+from spark_anchor.learn.lowrank import Factor, Spectrum
+from spark_anchor.learn.plan import anchor_threshold
+from spark_anchor.learn.rectify import rectified
+from spark_anchor.learn.refine import SMOOTHING, SURPLUS_PASSES, Refiner
+from spark_anchor.learn.sketch import Sketch
+from spark_anchor.learn.spectral import FactorPoints, PlainPoints, Points, anchor_weights
+from spark_anchor.learn.topics import Topics, dirichlet_from_pairs, topic_pairs
+from spark_anchor.progress import Stages
+from spark_anchor.settings.fitting import FitSettings
+
+MAX_SURPLUS = 150
+CORE_WORDS = 16_000
+
+
+@dataclass
+class Learner:
+    """Holds what all values of k share."""
+
+    sketch: Sketch  # of `documents` documents, and not of those held out
+    documents: int
+    words: list[str]
+    corpus: Corpus
+    held: HeldOut | None
+    stages: Stages
+
+    @cached_property
+    def spectrum(self) -> Spectrum:
+        return Spectrum(self.sketch)
+
+    def topics(
+        self, settings: FitSettings, seeds: Sequence[np.ndarray] = (), use_held_out: bool = True
+    ) -> Topics:
+        """Seeded topics come first. Without `use_held_out`, the slice can still score them."""
+        k, passes, mass = settings.k, settings.passes, self.sketch.row_sums
+        with self.stages("anchors", "Finding anchors"):
+            candidates = self._candidates(settings)
+            wanted = k
+            if settings.method == "rectified" and (passes is None or passes > 1):
+                wanted += min(k, MAX_SURPLUS, (len(candidates) - k) // 4)
+            factor = self.spectrum.factor(k, wanted)
+            real = factor.real_directions()
+            count = max(k, real) if real else wanted  # a surplus would only be noise
+            factor = replace(factor, rows=factor.rows[:, :count])
+            points: Points = (
+                PlainPoints(self.sketch)
+                if settings.method == "plain"
+                else FactorPoints(rectified(factor), mass)
+            )
+            core = np.arange(len(mass)) if passes == 0 else self._core(candidates, seeds)
+            anchors, weights = anchor_weights(
+                points, core, candidates, count, settings.clean_up, seeds
+            )
+
+        if passes == 0:
+            weights *= (mass / mass.sum()).astype(np.float32)[:, None]  # Bayes' rule
+            pairs = topic_pairs(weights, factor)
+            return Topics(weights, anchors, dirichlet_from_pairs(pairs, weights), pairs, 0, real)
+
+        with self.stages("refine", "Refining"):
+            refiner = Refiner(self.corpus, self.sketch.weighting, self.held, seeds)
+            early = min(SURPLUS_PASSES, (passes or 2 * SURPLUS_PASSES) // 2) if count > k else 0
+            tokens = mass * (self.corpus.census.tokens / mass.sum())
+            table, origins = refiner.reduce_surplus(weights, core, tokens, k, early)
+            done = refiner.polish(table, passes and passes - early, lambda t: _alpha(t, factor))
+            if use_held_out:
+                done = refiner.with_held_out(done)
+            joint = done.counts + np.float32(SMOOTHING) * done.counts.any(axis=1, keepdims=True)
+            joint /= np.float32(joint.sum(dtype=np.float64))
+            anchors = _lasting_anchors(joint, [anchors[i] for i in origins], candidates, len(seeds))
+            pairs = done.pairs / done.pairs.sum()
+            return Topics(joint, anchors, _alpha(joint, factor), pairs, refiner.passes, real)
+
+    def _candidates(self, settings: FitSettings) -> np.ndarray:
+        """Sorted by word, which is how ties between anchors are broken."""
+        frequencies, documents = self.sketch.frequencies.copy(), self.documents
+        if self.held:
+            frequencies += np.bincount(self.held.counts.indices, minlength=len(frequencies))
+            documents += self.held.counts.shape[0]
+        frequencies[self.sketch.row_sums <= 0] = 0
+        threshold = anchor_threshold(frequencies, documents, settings.k, settings.min_anchor_df)
+        return np.array(
+            sorted(np.flatnonzero(frequencies >= threshold), key=self.words.__getitem__)
+        )
+
+    def _core(self, candidates: np.ndarray, seeds: Sequence[np.ndarray]) -> np.ndarray:
+        """The words worth recovering when passes follow, since a pass places the rare ones."""
+        frequencies = self.sketch.frequencies
+        floor = max(1, np.sort(frequencies)[-min(CORE_WORDS, len(frequencies))])
+        return np.unique(np.concatenate([np.flatnonzero(frequencies >= floor), candidates, *seeds]))
+
+
+def _alpha(joint: np.ndarray, factor: Factor) -> np.ndarray:
+    # From the sketch's moments: inferred mixtures look more even than the true ones.
+    return dirichlet_from_pairs(topic_pairs(joint, factor), joint)
+
+
+def _lasting_anchors(
+    joint: np.ndarray, anchors: list[int], candidates: np.ndarray, seeded: int
+) -> list[int]:
+    """Replace each anchor that refinement moved to another topic by a word that marks this one."""
+    rows = joint[candidates]
+    marks = rows * (rows / rows.sum(axis=1, keepdims=True).clip(1e-30)) ** 4
+    lasting = list(anchors)
+    for topic in range(seeded, len(anchors)):
+        if joint[anchors[topic], topic] < 0.5 * joint[anchors[topic]].sum():
+            taken = np.isin(candidates, lasting[:topic] + lasting[topic + 1 :])
+            lasting[topic] = int(candidates[np.argmax(np.where(taken, -1, marks[:, topic]))])
+    return lasting

@@ -1,0 +1,50 @@
+"""Make the low-rank Q look like one that topics could have produced (Lee, Bindel and Mimno 2015).
+
+A topic model's Q has low rank and no negative entry. The eigenvectors give the first and break the
+second, so alternate between clipping and returning to low rank.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from spark_anchor.learn.lowrank import Factor
+
+ROUNDS = 15
+MAX_HEAVY = 3000
+WIDEN = 2
+
+
+def rectified(factor: Factor) -> Factor:
+    """Clip among the heaviest rows, which hold the anchors. The others follow linearly."""
+    live = factor.rows.any(axis=0)
+    rows, k = factor.rows[:, live], live.sum()
+    order = np.argsort(-np.einsum("ij,ij->i", rows, rows), kind="stable")
+    heavy = min(10 * k + 500, MAX_HEAVY)
+    moving = order[: WIDEN * heavy]
+    head = rows[moving]
+    rows[moving] = 0
+    # The light rows are always rows @ turn, and only their Gram matrix enters a round.
+    light_gram, turn = (rows.T @ rows).astype(np.float64), np.eye(k)
+    for _ in range(ROUNDS):
+        # With E the clipped part, one subspace step and Nyström's formula on Y Y^T + E.
+        clipped = head @ -head[:heavy].T
+        np.maximum(clipped, 0, out=clipped)
+        pushed = clipped @ head[:heavy]
+        pushed[:heavy] += clipped[heavy:].T @ head[heavy:]
+        light = turn.T @ light_gram @ turn
+        gram = light + head.T @ head
+        inverse = _power(gram, -1)
+        stepped = head + pushed @ inverse.astype(np.float32)
+        change = _power(np.eye(k) + inverse @ (head.T @ pushed) @ inverse, -0.5)
+        head, turn = stepped @ change.astype(np.float32), turn @ change
+    rows = rows @ turn.astype(np.float32)
+    rows[moving] = head
+    result = np.zeros_like(factor.rows)
+    result[:, live] = rows
+    return replace(factor, rows=result)
+
+
+def _power(symmetric: np.ndarray, exponent: float) -> np.ndarray:
+    values, vectors = np.linalg.eigh((symmetric + symmetric.T) / 2)
+    return (vectors * values.clip(1e-7 * values[-1]) ** exponent) @ vectors.T

@@ -1,0 +1,138 @@
+"""Refine anchor topics with a few passes over the counts. docs/methods.md gives the reasons.
+
+The passes start with surplus topics on the frequent words, merge them down to k, and go on with all
+words. Tables here are words x topics, in tokens.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from spark_anchor.compiled import vector_kernel
+from spark_anchor.learn.corpus import Corpus
+from spark_anchor.learn.heldout import HeldOut
+from spark_anchor.learn.merge import merge_groups
+from spark_anchor.learn.refine_kernel import PassInput, empty_table, expected_counts
+from spark_anchor.learn.sketch import Weighting
+from spark_anchor.progress import log
+
+SURPLUS_PASSES = 3
+SURPLUS_TOKENS = 10_000_000  # a surplus pass reads a sample of about so many
+MAX_AUTO_PASSES = 12  # after the merge
+MIN_GAIN = 0.002  # `auto` stops when a pass lowers held-out perplexity by less than this share
+SMOOTHING = 0.01  # tokens added to each word in each topic
+UNIGRAM_SHARE = 0.05  # mixed into the anchor topics, since a zero never recovers
+MEAN_ALPHA = 0.02
+POWER = 2
+SEED_BOOST = 20
+
+
+@dataclass(frozen=True)
+class Pass:
+    counts: np.ndarray  # (rows, k)
+    pairs: np.ndarray  # (k, k)
+    given: PassInput
+
+
+@dataclass
+class Refiner:
+    corpus: Corpus
+    weighting: Weighting
+    held: HeldOut | None
+    seeds: Sequence[np.ndarray]  # the seed words of the first topics
+    passes: int = 0  # made so far
+
+    def reduce_surplus(
+        self, weights: np.ndarray, core: np.ndarray, mass: np.ndarray, k: int, passes: int
+    ) -> tuple[np.ndarray, list[int]]:
+        """From p(topic | word) of the `core` words to a V x k table, and each topic's origin.
+
+        `mass` is each word's tokens. All other words share one row while there is a surplus.
+        """
+        slots = np.full(len(mass), len(core), np.int32)
+        slots[core] = np.arange(len(core))
+        row_mass = np.bincount(slots, mass, len(core) + 1).astype(np.float32)
+        prevalence = row_mass[:-1] @ weights / row_mass[:-1].sum()
+        table = np.vstack([weights, prevalence]) * np.float32(1 - UNIGRAM_SHARE)
+        table += np.float32(UNIGRAM_SHARE) * prevalence
+        table *= row_mass[:, None]
+
+        groups = [[topic] for topic in range(k)]
+        if passes:
+            share = min(1, SURPLUS_TOKENS / self.corpus.census.tokens)
+            for number in range(passes):
+                done = self._pass(table, slots, 1, share)
+                table = _overshot(done.counts, table) if number else done.counts
+            groups = merge_groups(table[:-1], done.pairs, k, len(self.seeds))
+        merged = np.stack([table[:, group].sum(axis=1) for group in groups], axis=1)
+        merged /= merged.sum(axis=1, keepdims=True).clip(1e-30)
+        table = merged[slots]
+        table *= mass[:, None].astype(np.float32)
+        return table, [group[0] for group in groups]
+
+    def polish(
+        self, table: np.ndarray, passes: int | None, alpha_of: Callable[[np.ndarray], np.ndarray]
+    ) -> Pass:
+        """Make so many passes, or with None, go on while the held-out slice gains."""
+        slots = np.arange(len(table), dtype=np.int32)
+        best, lowest, alpha = None, np.inf, None
+        for number in range(passes or MAX_AUTO_PASSES):
+            done = self._pass(table, slots, POWER)
+            if passes or self.held is None:
+                best = done
+            else:
+                alpha = alpha_of(done.counts) if alpha is None else alpha
+                perplexity = self.held.perplexity(done.counts, alpha)
+                log.info("  held-out perplexity %s", f"{perplexity:,.1f}")
+                gain = 1 - perplexity / lowest
+                if gain > 0:
+                    best, lowest = done, perplexity
+                if gain < MIN_GAIN and number > 1:
+                    break
+            table = _overshot(done.counts, table) if number else done.counts
+        assert best is not None
+        return best
+
+    def with_held_out(self, done: Pass) -> Pass:
+        """Add the held-out documents' statistics, so that no document is lost to the model."""
+        if self.held is None:
+            return done
+        more = dict(expected_counts([self.held.counts], done.given))
+        counts = done.counts + more["counts"][:, : len(done.pairs)]
+        return Pass(counts, done.pairs + more["pairs"], done.given)
+
+    def _pass(self, table: np.ndarray, slots: np.ndarray, power: int, share: float = 1) -> Pass:
+        self.passes += 1
+        log.info("  pass %d, with %d topics", self.passes, table.shape[1])
+        rows, k = table.shape
+        sizes = table.sum(axis=0, dtype=np.float64) + SMOOTHING * rows
+        padded = empty_table(rows, k)
+        np.add(table, np.float32(SMOOTHING), out=padded[:, :k])
+        padded[:, :k] /= sizes.astype(np.float32)
+        for topic, words in enumerate(self.seeds):
+            padded[slots[words], topic] = SEED_BOOST * padded[slots[words]].max(axis=1)
+        alpha = (MEAN_ALPHA * k * sizes**power / (sizes**power).sum()).clip(1e-5)
+
+        given = PassInput(padded, slots, alpha, self.weighting)
+        totals = {"counts": empty_table(rows, k), "pairs": np.zeros((k, k))}
+        low = self.held.share if self.held else 0
+        self.corpus.add_up(expected_counts, given, totals, (low, low + share * (1 - low)))
+        if share < 1:
+            totals["counts"] /= np.float32(share)
+        return Pass(totals["counts"][:, :k], totals["pairs"], given)
+
+
+@vector_kernel
+def _overshot(new: np.ndarray, old: np.ndarray) -> np.ndarray:
+    """Over-relax: repeat the pass's relative change, and restore each word's total."""
+    result, smoothing = np.empty(new.shape, np.float32), np.float32(SMOOTHING)
+    for word in range(len(new)):
+        before, after = np.float32(0), np.float32(1e-30)
+        for t in range(new.shape[1]):
+            value = new[word, t] * (new[word, t] + smoothing) / (old[word, t] + smoothing)
+            result[word, t] = value
+            before, after = before + new[word, t], after + value
+        for t in range(new.shape[1]):
+            result[word, t] *= before / after
+    return result

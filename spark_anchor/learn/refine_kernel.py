@@ -1,0 +1,112 @@
+"""One refinement pass over some documents: the expected count of each word in each topic.
+
+Inside a document the updates are collapsed (CVB0): a word's responsibilities are proportional to
+p(word | topic) (alpha + the document's topic counts less the word's own share). Leaving that share
+in, as EM does, lets a word vote for itself, which overfits short texts.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse as sp
+
+from spark_anchor.compiled import vector_kernel
+from spark_anchor.learn.corpus import chunks, lengths_of
+from spark_anchor.learn.sketch import Weighting
+from spark_anchor.simd import LANES, aligned_zeros, lane_sum, larger, load, padded, spread, store
+
+SWEEPS = 3
+# Words come in bursts, so a word's other tokens are not independent evidence either.
+OWN_REPEATS = 0.5
+_MAX_TOKENS = 1 << 26  # a task hands over its float32 sums after so many
+
+
+@dataclass(frozen=True)
+class PassInput:
+    table: np.ndarray  # (rows, k padded with zeros) float32: p(row's word | topic)
+    slots: np.ndarray  # (V,) int32: each word's row
+    alpha: np.ndarray  # (k,)
+    weighting: Weighting
+
+
+def expected_counts(
+    batches: Iterable[sp.csr_matrix], given: PassInput
+) -> Iterator[tuple[str, np.ndarray]]:
+    """Yields "counts", shaped like the table, and "pairs": sum_d N_d theta_d theta_d^T."""
+    k, width = len(given.alpha), given.table.shape[1]
+    alpha, scratch = aligned_zeros(width), aligned_zeros(2, width)
+    alpha[:k] = given.alpha
+    totals, pairs, tokens = aligned_zeros(*given.table.shape), np.zeros((k, k)), 0.0
+    for batch in batches:
+        if tokens > _MAX_TOKENS:
+            yield "counts", totals
+            totals, tokens = aligned_zeros(*given.table.shape), 0.0
+        lengths = lengths_of(batch)
+        weights = given.weighting.shrinkage(lengths).astype(np.float32)
+        shares = aligned_zeros(np.diff(batch.indptr).max(initial=0), width)
+        rows = given.slots[batch.indices]
+        for some in chunks(len(weights), 4096):
+            found = np.empty((some.stop - some.start, k), np.float32)
+            documents = batch.indptr[some.start : some.stop + 1], rows, batch.data, weights[some]
+            _sweep(documents, given.table, alpha, totals, found, shares, scratch)
+            found *= np.sqrt(weights[some] / lengths[some]).astype(np.float32)[:, None]
+            pairs += found.T @ found
+        tokens += lengths.sum()
+    yield "counts", totals
+    yield "pairs", pairs
+
+
+def empty_table(rows: int, k: int) -> np.ndarray:
+    return aligned_zeros(rows, padded(k))
+
+
+@vector_kernel
+def _sweep(
+    documents: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
+    table: np.ndarray,
+    alpha: np.ndarray,
+    totals: np.ndarray,
+    found: np.ndarray,
+    shares: np.ndarray,
+    scratch: np.ndarray,
+) -> None:
+    """Add to `totals`, and put each document's topic counts in `found`."""
+    indptr, rows, counts, weights = documents
+    width = table.shape[1]
+    votes, product = scratch[0], scratch[1]  # votes is alpha + the document's topic counts
+    for d in range(len(weights)):
+        first, size = indptr[d], indptr[d + 1] - indptr[d]
+        for t in range(0, width, LANES):
+            store(votes, t, load(alpha, t))
+        for i in range(size):
+            row, count, total = rows[first + i] * width, spread(counts[first + i]), spread(0)
+            for t in range(0, width, LANES):
+                total += load(table, row + t) * load(alpha, t)
+            scale = spread(1 / lane_sum(total))
+            for t in range(0, width, LANES):
+                share = load(table, row + t) * load(alpha, t) * scale
+                store(shares, i * width + t, share)
+                store(votes, t, load(votes, t) + count * share)
+
+        for _ in range(SWEEPS):
+            for i in range(size):
+                row, count, total = rows[first + i] * width, spread(counts[first + i]), spread(0)
+                own = spread(1 + OWN_REPEATS * (counts[first + i] - 1))
+                for t in range(0, width, LANES):
+                    others = load(votes, t) - own * load(shares, i * width + t)
+                    term = load(table, row + t) * larger(others, load(alpha, t))
+                    store(product, t, term)
+                    total += term
+                scale = spread(np.float32(1) / lane_sum(total))
+                for t in range(0, width, LANES):
+                    share = load(product, t) * scale
+                    store(votes, t, load(votes, t) + count * (share - load(shares, i * width + t)))
+                    store(shares, i * width + t, share)
+
+        for i in range(size):
+            row, count = rows[first + i] * width, spread(counts[first + i] * weights[d])
+            for t in range(0, width, LANES):
+                store(totals, row + t, load(totals, row + t) + count * load(shares, i * width + t))
+        for t in range(found.shape[1]):
+            found[d, t] = max(votes[t] - alpha[t], 0)

@@ -1,0 +1,47 @@
+"""Signs that a fit needs another look, as sentences for the user."""
+
+import numpy as np
+
+from spark_anchor.model.topic_model import TopicModel
+
+DUPLICATE_COSINE = 0.9
+_TOP_WORDS = 15
+
+
+def near_duplicates(model: TopicModel) -> list[tuple[int, int]]:
+    """Pairs of topics with almost the same words, the closest first."""
+    gram = model.topic_word @ model.topic_word.T
+    length = np.sqrt(gram.diagonal())
+    cosine = np.triu(gram / np.outer(length, length), 1)
+    pairs = np.argwhere(cosine > DUPLICATE_COSINE).tolist()
+    return sorted(map(tuple, pairs), key=lambda pair: -cosine[pair])
+
+
+def stop_word_candidates(model: TopicModel) -> list[str]:
+    """Words near the top of so many topics that they tell none apart."""
+    if len(model.vocabulary) < 3 * _TOP_WORDS * min(model.k, 10):
+        return []  # so few words are bound to repeat
+    words, topics = np.unique(model._ranked(_TOP_WORDS, {}), return_counts=True)
+    order = np.argsort(-topics, kind="stable")
+    return [model.vocabulary[w] for w in words[order][topics[order] >= max(3, 0.3 * model.k)][:20]]
+
+
+def fit_warnings(model: TopicModel, real_directions: int | None) -> list[str]:
+    found = []
+    if real_directions and real_directions < model.k:
+        found.append(
+            f"The corpus shows only about {real_directions} distinct topics, so some of these "
+            f"{model.k} are splits or noise. Try -k {max(2, real_directions)}."
+        )
+    if pairs := near_duplicates(model):
+        names = model.topic_names
+        shown = "; ".join(f"{a} and {b} ({names[a]})" for a, b in pairs[:3])
+        more = f"; and {len(pairs) - 3} more pairs" if len(pairs) > 3 else ""
+        other = ", or the default --method" if model.settings["method"] == "plain" else ""
+        found.append(f"Near-duplicate topics: {shown}{more}. Try a smaller -k{other}.")
+    if words := stop_word_candidates(model):
+        found.append(
+            f"These words are near the top of many topics: {', '.join(words)}. If they say nothing "
+            "about the subject, put them in a file and add it with --stop-words."
+        )
+    return found
