@@ -63,7 +63,10 @@ def find_header(rows: Sequence[Row], asked: Sequence[str] = ()) -> Header:
         above = [row for row in rows[first:later] if filled(row)]
         is_narrower = all(len(row) != width or filled(row) < filled(rows[later]) for row in above)
         is_set_apart = not filled(rows[later - 1]) or (len(above) < 5 and first not in names)
-        if later in known and (is_narrower or is_set_apart or (width == 1 and len(above) < 5)):
+        is_surely_header = _usual_names(rows[later]) > 1 or width == 1
+        if later in known and (
+            is_narrower or is_set_apart or (is_surely_header and len(above) < 5)
+        ):
             at = later
             break
         if later in names and len(rows[later]) == width and is_narrower and rows[first][0].strip():
@@ -83,11 +86,15 @@ def note_header(reading: Reading, header: Header, rows: Sequence[Row]) -> None:
         reading.note("no header, so columns are named column_1, column_2 and so on")
 
 
+def _usual_names(row: Row) -> int:
+    return len({cell.strip().lower() for cell in row} & _USUAL_NAMES)
+
+
 def _could_be_names(row: Row, below: Sequence[Row]) -> bool:
     """A row is data if one of its cells is like those under it, in a way that names are not."""
     cells = {position: cell.strip() for position, cell in enumerate(row) if cell.strip()}
     # A survey's columns are named by long questions, and a table's by years.
-    usual = sum(cell.lower() in _USUAL_NAMES for cell in cells.values())
+    usual = _usual_names(row)
     if usual > 1 or (usual and next(iter(cells.values())).lower() in _USUAL_NAMES):
         return True
     for position, cell in cells.items():

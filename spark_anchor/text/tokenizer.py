@@ -1,6 +1,6 @@
 """From strings to bags of words, with no Python loop over tokens.
 
-A byte table and a split at spaces cut the text into chunks, which is all that plain ASCII needs.
+A compiled pass over the bytes cuts the text into chunks, which is all that plain ASCII needs.
 The Unicode rules then run once for each distinct chunk, and a sparse product carries the result
 back to the documents.
 """
@@ -18,6 +18,7 @@ import scipy.sparse as sp
 
 from spark_anchor.errors import InputError, TopicWarning
 from spark_anchor.text.bags import Bags
+from spark_anchor.text.chunks import count_chunks
 from spark_anchor.text.limits import DOCUMENT_BYTES, GIVEN_TOKEN_LENGTH, WORD_LENGTH, size
 from spark_anchor.text.markup import without_markup
 from spark_anchor.text.segmenters import HAN, KANA, SEGMENTED, dictionary_version, segmented
@@ -25,10 +26,6 @@ from spark_anchor.text.segmenters import HAN, KANA, SEGMENTED, dictionary_versio
 # Models store this. Any change to the words that a text gives needs a new version beside the old.
 VERSION = 1
 
-_BYTE_TABLE = bytes(
-    byte if byte > 127 else ord(chr(byte).lower() if chr(byte).isalnum() or byte == 39 else " ")
-    for byte in range(256)
-)
 # Soft hyphens, joiners, direction marks and variation selectors; then what Hebrew and Arabic
 # writers may add to a word or leave out: vowel points and the stretching stroke.
 _OPTIONAL = re.compile(
@@ -52,7 +49,9 @@ class Tokenizer:
     def __call__(self, documents: pa.Array) -> Bags:
         """Count the words of strings, or of token lists, whose tokens are taken as given."""
         is_text = pa.types.is_string(documents.type) or pa.types.is_large_string(documents.type)
-        bags = _words(documents, self.own_rules) if is_text else _given(documents)
+        if is_text:
+            return _words(documents, self)
+        bags = _given(documents)
         return bags.keeping(pc.invert(self.stops(bags.words))) if self.stop_words else bags
 
     def stops(self, words: pa.Array) -> pa.Array:
@@ -109,7 +108,8 @@ def _given(tokens: pa.Array) -> Bags:
     return bags
 
 
-def _words(texts: pa.Array, languages: tuple[str, ...]) -> Bags:
+def _words(texts: pa.Array, tokenizer: Tokenizer) -> Bags:
+    languages = tokenizer.own_rules
     raw = texts.cast(pa.large_binary()).fill_null(b"")
     largest = pc.max(pc.binary_length(raw)).as_py() or 0
     if largest > DOCUMENT_BYTES:
@@ -118,10 +118,10 @@ def _words(texts: pa.Array, languages: tuple[str, ...]) -> Bags:
             "it into parts, such as chapters, or leave it out."
         )
     raw = without_markup(raw)
-    if "tr" in languages:  # I is the capital of a dotless letter, unless a dot is added to it
-        raw = pc.replace_substring(raw, "I\u0307".encode(), b"i")
+    if "tr" in languages:  # I is the capital of a dotless letter, unless a mark follows it
         raw = pc.replace_substring(raw, b"I", "ı".encode())
-    chunks = Bags.from_lists(pc.ascii_split_whitespace(_through_byte_table(raw)))
+        raw = pc.replace_substring(raw, "ı".encode() + b"\xcc", b"i\xcc")
+    chunks = count_chunks(raw)
     simple = pc.ascii_is_alnum(chunks.words)
     others = Bags.from_lists(_unicode_words(chunks.words.filter(pc.invert(simple)), languages))
 
@@ -134,22 +134,13 @@ def _words(texts: pa.Array, languages: tuple[str, ...]) -> Bags:
     values = np.r_[np.ones(mask.sum(), np.float32), parts.data]
     shape = len(mask), len(words.dictionary)
     chunk_words = sp.csr_matrix((values, (rows, columns)), shape=shape)
-    bags = Bags(words.dictionary, chunks.counts @ chunk_words)
 
     # A word has a letter and at least two characters, except in Chinese and Japanese.
-    is_word = pc.match_substring_regex(bags.words, rf"\p{{L}}.|.\p{{L}}|[{HAN}{KANA}]")
-    return bags.keeping(pc.and_(is_word, pc.less_equal(pc.utf8_length(bags.words), WORD_LENGTH)))
-
-
-def _through_byte_table(raw: pa.Array) -> pa.Array:
-    """Lower the ASCII letters, and turn ASCII punctuation other than the apostrophe into spaces."""
-    if len(raw) == 0:
-        return pa.array([], pa.large_string())
-    _, offset_bytes, content = raw.buffers()
-    offsets = np.frombuffer(offset_bytes, np.int64)[raw.offset :][: len(raw) + 1]
-    translated = content[offsets[0] : offsets[-1]].to_pybytes().translate(_BYTE_TABLE)
-    buffers = pa.py_buffer(offsets - offsets[0]), pa.py_buffer(translated)
-    return pa.LargeStringArray.from_buffers(len(raw), *buffers)
+    found = words.dictionary
+    is_word = pc.match_substring_regex(found, rf"\p{{L}}.|.\p{{L}}|[{HAN}{KANA}]")
+    is_word = pc.and_(is_word, pc.less_equal(pc.utf8_length(found), WORD_LENGTH))
+    kept = Bags(found, chunk_words).keeping(pc.and_not(is_word, tokenizer.stops(found)))
+    return Bags(kept.words, chunks.counts @ kept.counts)
 
 
 def _unicode_words(chunks: pa.Array, languages: tuple[str, ...]) -> pa.Array:

@@ -111,8 +111,8 @@ def _write_table(
     seen = _write_lines(frame, files, path, F.concat_ws(delimiter, *cells), start, "\r\n", cut)
     if seen["cut"]:
         log.warning(
-            f"Cells were cut to Excel's limit of {lines.EXCEL_CELL:,} characters in {seen['cut']:,} "
-            "of the rows. Inference read all of each text, and Parquet and .jsonl would keep it."
+            f"Cells were cut to Excel's limit of {lines.EXCEL_CELL:,} characters in "
+            f"{seen['cut']:,} of the rows. Inference read the whole texts; Parquet would keep them."
         )
     if seen["rows"] >= lines.EXCEL_ROWS:
         log.warning(f"Excel shows only {lines.EXCEL_ROWS - 1:,} of the {seen['rows']:,} rows.")

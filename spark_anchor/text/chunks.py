@@ -1,0 +1,116 @@
+"""Cut bytes at ASCII spaces and punctuation, and count each document's chunks, in one pass."""
+
+import numpy as np
+import pyarrow as pa
+import scipy.sparse as sp
+
+from spark_anchor.compiled import kernel
+from spark_anchor.text.bags import Bags
+
+# Lowers ASCII letters, keeps digits, apostrophes and all that is not ASCII; 0 ends a chunk.
+_BYTE_TABLE = np.array(
+    [
+        byte if byte > 127 or byte == 39 else ord(chr(byte).lower()) * chr(byte).isalnum()
+        for byte in range(256)
+    ],
+    np.uint8,
+)
+# An entry of the hash table: a chunk's code and number, and its latest place in the counts.
+_SLOT = np.dtype([("code", np.uint64), ("chunk", np.uint32), ("entry", np.int32)])
+_ONE, _BYTE, _HALF = np.uint64(1), np.uint64(8), np.uint64(32)
+_SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
+
+
+def count_chunks(texts: pa.Array) -> Bags:
+    """`texts` is large_binary with no nulls, under 4 GB. The chunks need not be valid UTF-8."""
+    offsets, content = np.zeros(1, np.int64), np.zeros(0, np.uint8)
+    if len(texts):
+        offsets = np.frombuffer(texts.buffers()[1], np.int64)[texts.offset :][: len(texts) + 1]
+        content = np.frombuffer(texts.buffers()[2] or b"", np.uint8)
+    content = content[offsets[0] : offsets[-1]]
+    content.flags.writeable = False  # so that there is one signature to compile
+    bounds = (offsets - offsets[0]).astype(np.uint64)
+    # Pages that are never written cost no memory, so these can have their largest sizes.
+    most = (len(content) + len(texts)) // 2 + 1
+    letters, ends = np.empty(len(content), np.uint8), np.zeros(most + 1, np.uint64)
+    indices, counts = np.empty(most, np.int32), np.empty(most, np.float32)
+    indptr = np.zeros(len(texts) + 1, np.int64)
+    size, distinct = 1 << int(16 + 64 * len(content) ** 0.5).bit_length(), -1
+    while distinct < 0:
+        slots = np.zeros(size, _SLOT)
+        distinct = _count(content, bounds, slots, letters, ends, indptr, indices, counts)
+        size *= 4
+
+    words = (
+        pa.py_buffer(ends[: distinct + 1].copy()),
+        pa.py_buffer(letters[: ends[distinct]].copy()),
+    )
+    arrays = counts[: indptr[-1]], indices[: indptr[-1]], indptr
+    return Bags(
+        pa.LargeStringArray.from_buffers(distinct, *words),
+        sp.csr_matrix(arrays, shape=(len(texts), distinct)),
+    )
+
+
+@kernel
+def _count(
+    content: np.ndarray,
+    bounds: np.ndarray,
+    slots: np.ndarray,
+    letters: np.ndarray,
+    ends: np.ndarray,
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    counts: np.ndarray,
+) -> int:
+    """Return the number of distinct chunks, or -1 if they need more slots.
+
+    A chunk of up to eight bytes is its own code, so most are found without comparing letters.
+    A longer one's code is a hash that ends in a zero byte, as no short one's does.
+    Positions are unsigned, which spares a test for negative indices.
+    """
+    mask, distinct, entries = np.uint64(len(slots) - 1), 0, 0
+    for document in range(len(bounds) - 1):
+        at, end, first_entry = bounds[document], bounds[document + 1], entries
+        while at < end:
+            start, code = at, np.uint64(0)
+            while at < end and _BYTE_TABLE[content[at]]:
+                code = code << _BYTE | _BYTE_TABLE[content[at]]
+                at += _ONE
+            length = at - start
+            at += _ONE
+            if not length:
+                continue
+            if length > _BYTE:
+                for step in range(length - _BYTE):
+                    code = (code ^ _BYTE_TABLE[content[start + step]]) * _SCRAMBLE
+                code = (code | _ONE) << _BYTE
+
+            place = (code ^ code >> _HALF) * _SCRAMBLE >> _HALF & mask
+            while slots[place].code:
+                if slots[place].code == code:
+                    if length <= _BYTE:
+                        break
+                    stored = ends[slots[place].chunk]
+                    same = ends[slots[place].chunk + _ONE] - stored == length
+                    for step in range(length if same else length - length):
+                        same &= letters[stored + step] == _BYTE_TABLE[content[start + step]]
+                    if same:
+                        break
+                place = place + _ONE & mask
+            slot = slots[place]
+            if not slot.code:
+                if 3 * distinct > 2 * len(slots):
+                    return -1
+                for step in range(length):
+                    letters[ends[distinct] + step] = _BYTE_TABLE[content[start + step]]
+                ends[distinct + 1] = ends[distinct] + length
+                slot.code, slot.chunk, slot.entry = code, distinct, -1
+                distinct += 1
+            if slot.entry >= first_entry:
+                counts[slot.entry] += 1
+            else:
+                slot.entry, indices[entries], counts[entries] = entries, slot.chunk, 1
+                entries += 1
+        indptr[document + 1] = entries
+    return distinct

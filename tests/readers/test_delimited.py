@@ -1,0 +1,126 @@
+import csv
+import io
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from spark_anchor.errors import InputError
+
+ROWS = [
+    {"id": "007", "text": 'She said ‘no’; "never",\nand left the café', "stars": "1"},
+    {"id": "008", "text": "A path that ends in a backslash, C:\\", "stars": None},
+    {"id": "009", "text": "Plain words", "stars": "3"},
+]
+
+
+def table(rows=ROWS, **dialect):
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(rows[0]), **dialect)
+    writer.writeheader()
+    writer.writerows(rows)
+    return text.getvalue()
+
+
+@pytest.mark.parametrize("delimiter", ",;\t|")
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-be"])
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_every_ordinary_form_gives_the_same_rows(parse, delimiter, encoding, end):
+    content = table(delimiter=delimiter, lineterminator=end, quoting=csv.QUOTE_ALL)
+    assert parse("a.CSV", content.encode(encoding)).rows == ROWS
+
+
+@pytest.mark.parametrize(
+    "above",
+    [
+        "Reviews\n",
+        "Reviews, spring 2024\n\n",
+        "Reviews,,\nExported:,2024-05-01,\n,,\n",
+        "# made by a script, from the shop's list, in May\n",
+        "sep=,\n",
+        "\n\n",
+    ],
+)
+def test_titles_and_empty_rows_are_passed_over(parse, above):
+    assert parse("a.csv", above + table() + "\n,,\n").rows == ROWS
+
+
+@pytest.mark.parametrize(
+    ("content", "rows"),
+    [
+        ("text\nOne, two\nThree, four\n", [{"text": "One, two"}, {"text": "Three, four"}]),
+        ("Reviews\n\ntext\nGood\n", [{"text": "Good"}]),
+        ("1,first\n2,second\n", [["1", "first"], ["2", "second"]]),
+        (",text\n0,a\n", [{"column_1": "0", "text": "a"}]),
+        ("text,Text, n ,\na,b,c,\n", [{"text": "a", "Text_2": "b", "n": "c"}]),
+        ("id,text\n1,a,\n2,b,\n", [["1", "a"], ["2", "b"]]),
+        ('id, text\n1, "a, b"\n', [["1", "a, b"]]),
+        ('id,text\n1,"say \\"hi\\", then"\n2,b\n', [["1", 'say "hi", then'], ["2", "b"]]),
+        ('id\ttext\n1\t"Hi," I said\n', [["1", '"Hi," I said']]),
+        ('id\ttext\n1\t"opens\n2\tcloses"\n', [["1", '"opens'], ["2", 'closes"']]),
+        ("id,text\n1,a\nid,text\n2,b\n", [["1", "a"], ["2", "b"]]),
+        (
+            "Wer;Was\nAnna;gut, ja, sehr\nBo;na, so, ja\n",
+            [["Anna", "gut, ja, sehr"], ["Bo", "na, so, ja"]],
+        ),
+    ],
+)
+def test_odd_but_sound_tables(parse, content, rows):
+    found = parse("a.csv", content).rows
+    assert (found if isinstance(rows[0], dict) else [list(r.values()) for r in found]) == rows
+
+
+@pytest.mark.parametrize(
+    ("record", "reason"),
+    [
+        (b"2,one,two", "3 cells where 2"),
+        (b"2", "1 cells where 2"),
+        (b'2,"never closed', "not closed"),
+        (b"2,caf\xe9", "byte 0xe9 is not valid utf-8"),
+    ],
+)
+def test_a_malformed_record_stops_the_read_or_is_set_aside(parse, record, reason):
+    content = 'id,text\n1,"é\né"\n'.encode() + record + b'\n3,"c"\n4,d\n'
+    with pytest.raises(InputError, match=rf"a\.csv, record 2 \(line 4\): .*{reason}"):
+        parse("a.csv", content)
+    result = parse("a.csv", content, rejects="rejects.jsonl")
+    assert [row["id"] for row in result.rows] == ["1", "3", "4"]
+    (rejected,) = result.rejects
+    assert rejected["line"] == 4
+    assert rejected["record"].encode(errors="surrogateescape") == record
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1251", "Москва является столицей России и крупнейшим городом страны"),
+        ("gb18030", "北京是中华人民共和国的首都也是全国的政治和文化中心"),
+        ("cp1250", "Była to książka którą każdy mógł przeczytać w domu"),
+        ("mac_roman", "Le café était très animé pendant l'été à Genève"),
+    ],
+)
+def test_other_encodings_are_asked_for_and_never_guessed(parse, encoding, text):
+    content = f"id,text\n1,{text}\n".encode(encoding)
+    with pytest.raises(InputError, match="--encoding"):
+        parse("a.csv", content)
+    assert parse("a.csv", content, encoding=encoding).rows[0]["text"] == text
+
+
+def test_an_encoding_may_first_show_late_in_a_file(parse):
+    content = "id,text\n" + f"1,{'a' * 999}\n" * 1500 + "2,déjà vu\n"
+    assert parse("a.csv", content.encode("cp1252")).rows[-1]["text"] == "déjà vu"
+
+
+def test_files_are_matched_by_column_name(parse_paths, tmp_path):
+    (tmp_path / "a.csv").write_text("id,text\n1,a\n")
+    (tmp_path / "b.csv").write_text("Text;ID;more\nb;2;x\n")
+    assert parse_paths(tmp_path).rows == [
+        {"id": "1", "text": "a", "more": None},
+        {"id": "2", "text": "b", "more": "x"},
+    ]
+
+
+@given(st.lists(st.text("ab é,;|\"'\\\n\t", min_size=1), min_size=1), st.sampled_from(",;"))
+def test_what_the_csv_module_writes_is_read_back(parse, texts, delimiter):
+    rows = [{"id": str(n), "text": text} for n, text in enumerate(texts)]
+    assert parse("a.csv", table(rows, delimiter=delimiter)).rows == rows

@@ -1,0 +1,81 @@
+import pytest
+
+from spark_anchor.errors import InputError, TopicWarning
+from spark_anchor.model.counting import count_documents
+from spark_anchor.settings.words import WordSettings
+from spark_anchor.spark import counting
+from spark_anchor.text.languages import NAMES, function_words
+
+TEXTS = {
+    "en": "The dog sleeps in the garden, and it does not come when we call from the house.",
+    "de": "Der Hund schläft im Garten, und er kommt nicht, wenn wir ihn aus dem Haus rufen.",
+    "fr": "Le chien dort dans le jardin, et il ne vient pas quand nous l'appelons de la maison.",
+    "es": "El perro duerme en el jardín, y no viene cuando lo llamamos desde la casa con ellos.",
+    "pt": "O cão dorme no jardim, e ele não vem quando nós o chamamos da casa com eles.",
+    "ru": "Собака спит в саду, и она не приходит, когда мы зовём её из дома, но это ничего.",
+    "zh": "我们的小狗在花园里睡觉，因为今天的天气非常暖和。",
+    "ja": "私たちの犬は庭で寝ています。今日は天気がとても良いからです。",
+}
+SUBJECTS = dict(
+    zip(TEXTS, "garden garten jardin jardín jardim саду 小狗 天気".split(), strict=True)
+)
+
+
+def lexicon(documents, vocabulary=None, **options):
+    return count_documents(documents, vocabulary, WordSettings(**options))[0]
+
+
+@pytest.mark.parametrize("code", TEXTS)
+def test_the_language_is_detected_and_its_function_words_go(code):
+    found = lexicon([TEXTS[code]] * 3)
+    assert found.tokenizer.languages == (code,)
+    assert SUBJECTS[code] in found.words and not function_words(code) & set(found.words)
+    assert found == lexicon([TEXTS[code]] * 3, language=NAMES[code].title())
+
+
+def test_a_second_language_counts_only_if_many_of_its_words_occur():
+    english = [TEXTS["en"]] * 100
+    assert lexicon([*english, "Die Hard, das Boot und der Film"]).tokenizer.languages == ("en",)
+    german = " ".join(sorted(function_words("de"))[::12])
+    assert lexicon(english + [german] * 5).tokenizer.languages == ("en", "de")
+
+
+def test_every_language_has_a_list():
+    assert all(map(function_words, NAMES))
+
+
+def test_stop_words_can_be_replaced_or_added_to(tmp_path):
+    (tmp_path / "mine.txt").write_text("# pets\nHund, Katze\n", encoding="utf-16")
+    mine, texts = str(tmp_path / "mine.txt"), [TEXTS["de"]]
+    assert {"der", "hund"} & set(lexicon(texts, stop_words=mine).words) == {"der"}
+    assert not {"der", "hund"} & set(lexicon(texts, stop_words=["auto", mine]).words)
+    assert {"der", "hund"} <= set(lexicon(texts, stop_words="none").words)
+    with pytest.raises(InputError, match="Did you mean 'german'"):
+        lexicon(texts, language="germen")
+
+
+def test_tokens_keep_their_function_words_unless_asked():
+    tokens = [TEXTS["de"].split()]
+    assert "und" in lexicon(tokens).words
+    assert "und" not in lexicon(tokens, stop_words="auto").words
+
+
+def test_a_given_vocabulary_is_counted_as_inference_will_count_it():
+    _, counts = count_documents([TEXTS["en"]], ["the", "dog"], WordSettings())
+    assert counts.toarray().tolist() == [[0, 1]]
+
+
+def test_a_script_with_no_segmenter_is_warned_of():
+    with pytest.warns(TopicWarning, match="token lists"):
+        lexicon(["สุนัขนอนอยู่ในสวน"])
+
+
+def test_spark_agrees_whatever_the_order(spark):
+    texts = [TEXTS["zh"], TEXTS["zh"][:12], "花园里有很多漂亮的花 roses", None] * 2
+    frame = spark.createDataFrame([(text,) for text in reversed(texts)], "text string")
+    found, corpus = counting.count_documents(
+        frame.repartition(3), "text", None, WordSettings(), seed=0, drop_duplicates=False
+    )
+    with corpus:
+        expected, counts = count_documents(texts, None, WordSettings())
+        assert found == expected and corpus.census.tokens == counts.sum()

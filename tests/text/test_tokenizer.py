@@ -1,0 +1,120 @@
+import re
+import sys
+import unicodedata
+from collections import Counter
+
+import pyarrow as pa
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from spark_anchor.errors import InputError, TopicWarning
+from spark_anchor.text import segmenters, tokenizer
+from spark_anchor.text.tokenizer import Tokenizer, fold
+
+
+def counted(documents, *languages):
+    bags = Tokenizer(languages=languages)(documents)
+    words = bags.words.to_pylist()
+    return [
+        {words[at]: count for at, count in zip(row.indices, row.data, strict=True)}
+        for row in bags.counts
+    ]
+
+
+def words(text, *languages):
+    return counted(pa.array([text]), *languages)[0]
+
+
+def slow_twin(text):
+    """The rules for text without markup, elision or Chinese, a character at a time."""
+
+    def in_word(letter):
+        return letter == "'" or re.fullmatch("L.|M.|Nd", unicodedata.category(letter))
+
+    spaced = "".join(letter if in_word(letter) else " " for letter in text.replace("’", "'"))
+    found = Counter()
+    for run in re.sub("''+", " ", fold(spaced)).split():
+        while run and (run[0] == "'" or unicodedata.category(run[0]).startswith("M")):
+            run = run[1:]
+        word = run.rstrip("'").removesuffix("'s")
+        if 2 <= len(word) <= 64 and any(map(str.isalpha, word)):
+            found[word] += 1
+    return found
+
+
+@given(
+    st.lists(st.none() | st.text("abAB19 \n.,-_'’éÉe\u0301ßΣσЖभा٣—😀", max_size=90)),
+    st.integers(0, 2),
+)
+def test_it_agrees_with_its_slow_twin(texts, skipped):
+    sliced = pa.array(texts, pa.string())[skipped:]
+    assert counted(sliced) == [slow_twin(text or "") for text in texts[skipped:]]
+
+
+@given(st.lists(st.text(), max_size=4), st.sampled_from([(), ("tr",)]))
+def test_no_string_breaks_it_and_composition_does_not_matter(texts, languages):
+    found = counted(pa.array(texts, pa.string()), *languages)
+    assert all(word == word.strip() and 0 < len(word) <= 64 for row in found for word in row)
+    decomposed = [unicodedata.normalize("NFD", text) for text in texts]
+    assert counted(pa.array(decomposed, pa.string()), *languages) == found
+
+
+def test_more_distinct_words_than_the_first_hash_table_holds():
+    many = [f"w{number:x}" + "long" * (number % 3) for number in range(200_000)]
+    assert words(" ".join(many + many[:5])) == Counter(many + many[:5])
+
+
+@given(st.binary())
+def test_invalid_utf8_from_spark_gives_valid_words(content):
+    Tokenizer()(pa.array([content]).view(pa.string())).words.validate(full=True)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("ΟΔΟΣ οδος", "οδος οδος"),
+        ("ﬁne ＦＩＮＥ fi\xadne Apple™", "fine fine fine apple"),
+        ("كِتَاب كتـــاب", "كتاب كتاب"),
+        ("l'homme dell’arte John's o'clock", "homme arte john o'clock"),
+        ("1984 b52 x " + "q" * 65, "b52"),
+        ("see https://de.example.org/wiki/Köln?a=b&c=dd, www.example.com/page now", "see now"),
+        ("ask first.last+tag@mail.example.co.uk or bit.ly/abc at Amazon.com", "ask or at amazon"),
+        ('<p class="big one">caf&eacute;&nbsp;don&#39;t<br/>AT&amp;T</p>', "café don't at"),
+        ("&lt;div id=main&gt;kept<!-- gone --><script>if (aa<bb) go()</script>", "kept"),
+        ("if xx <yy and zz> ww", "if xx yy and zz ww"),
+    ],
+)
+def test_words(text, expected):
+    assert words(text) == Counter(expected.split())
+
+
+def test_turkish_has_two_letters_i():
+    assert words("KIZ kız İZMİR İzmir'de", "tr") == {"kız": 2, "izmir": 2}
+
+
+def test_token_lists_are_taken_as_given():
+    assert counted(pa.array([["The", "a b", "The", None], None])) == [{"The": 2, "a b": 1}, {}]
+
+
+def test_limits(monkeypatch):
+    with pytest.raises(InputError, match="A token has 1,001 characters"):
+        counted(pa.array([["a" * 1001]]))
+    monkeypatch.setattr(tokenizer, "DOCUMENT_BYTES", 10)
+    with pytest.raises(InputError, match="A document has 11 bytes"):
+        words("a" * 11)
+
+
+def test_a_missing_segmenter_names_its_extra(monkeypatch):
+    segmenters.segmenter.cache_clear()
+    monkeypatch.setitem(sys.modules, "rjieba", None)
+    with pytest.raises(InputError, match=r"spark-anchor\[chinese\]"):
+        words("北京", "zh")
+    assert words("Beijing 北京") == {"beijing": 1, "北": 1, "京": 1}
+
+
+def test_the_stored_form_keeps_the_rules_and_notices_another_dictionary():
+    original = Tokenizer(("的",), ("zh", "en"))
+    assert Tokenizer.from_json(original.to_json()) == original
+    with pytest.warns(TopicWarning, match="rjieba 0.0"):
+        Tokenizer.from_json(original.to_json() | {"segmenters": {"zh": "rjieba 0.0"}})
