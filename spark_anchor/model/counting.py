@@ -56,7 +56,7 @@ def count_documents(
             return bags, summed_frequencies([part.document_frequencies() for part in bags])
 
         bags, table = counted(choice.first)
-        tokenizer = _settled(choice, table)
+        tokenizer = settled(choice, table)
         if is_text and tokenizer.own_rules != choice.first.own_rules:
             bags, table = counted(tokenizer)
         if vocabulary is None:
@@ -104,7 +104,7 @@ def kept_columns(
 ) -> tuple[Tokenizer, np.ndarray]:
     """Which columns of given counts pass the filters that were asked for."""
     table = pa.table({"word": words, "df": frequencies}).filter(frequencies > 0)
-    tokenizer = _settled(choice, table)
+    tokenizer = settled(choice, table)
     only_asked = WordSettings(
         min_df=1 if settings.min_df is None else settings.min_df,
         max_df=1.0 if settings.max_df is None else settings.max_df,
@@ -119,17 +119,21 @@ def only_columns(counts: sp.csr_matrix, kept: np.ndarray) -> sp.csr_matrix:
     return moved(counts, np.where(kept, np.arange(len(kept)), -1), len(kept)).sorted_indices()
 
 
-def _settled(choice: TokenizerChoice, frequencies: pa.Table) -> Tokenizer:
+def settled(choice: TokenizerChoice, frequencies: pa.Table) -> Tokenizer:
     if not choice.detects:
         return choice.first
     top = most_frequent(frequencies, EVIDENCE_WORDS).to_pydict()
     return choice.settled(dict(zip(top["word"], top["df"], strict=True)))
 
 
+def without_stop_words(frequencies: pa.Table, tokenizer: Tokenizer) -> pa.Table:
+    return frequencies.filter(pc.invert(tokenizer.stops(frequencies["word"])))
+
+
 def _chosen(
     frequencies: pa.Table, tokenizer: Tokenizer, documents: int, settings: WordSettings
 ) -> pa.Array:
-    frequencies = frequencies.filter(pc.invert(tokenizer.stops(frequencies["word"])))
+    frequencies = without_stop_words(frequencies, tokenizer)
     require_words(documents, len(frequencies))
     levels, words = np.unique(frequencies["df"].to_numpy(), return_counts=True)
     limits = frequency_limits(levels, words, documents, settings)

@@ -10,10 +10,12 @@ from contextlib import ExitStack
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import scipy.sparse as sp
 from pyspark import StorageLevel, TaskContext
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import from_arrow_schema
 
 from spark_anchor.learn.hashing import word_keys
 from spark_anchor.model.counting import (
@@ -24,6 +26,8 @@ from spark_anchor.model.counting import (
     kept_columns,
     only_columns,
     require_words,
+    settled,
+    without_stop_words,
 )
 from spark_anchor.model.documents import checked_vocabulary
 from spark_anchor.settings.words import WordSettings
@@ -38,18 +42,23 @@ from spark_anchor.spark.columns import document_column
 from spark_anchor.spark.context import broadcast, task_slots, use_every_core
 from spark_anchor.spark.corpus import SparkCorpus
 from spark_anchor.spark.files import HadoopFiles
+from spark_anchor.spark.frequencies import PartialSums, SummedFrequencies
 from spark_anchor.spark.reduce import Arrays, sum_arrays
 from spark_anchor.text.bags import Bags, slices
 from spark_anchor.text.languages import EVIDENCE_WORDS
 from spark_anchor.text.stop_words import TokenizerChoice
 from spark_anchor.text.tokenizer import Tokenizer
-from spark_anchor.text.vocabulary import choose_words, frequency_limits, summed_frequencies
+from spark_anchor.text.vocabulary import DEFAULT_SIZE, choose_words, frequency_limits, most_frequent
 
 Batches = Iterable[pa.RecordBatch]
 # A DataFrame, and how to read each of its partitions as counts over the vocabulary.
 Source = tuple[DataFrame, Callable[[Batches], Iterator[sp.csr_matrix]]]
 
-_FREQUENCY_ROWS = 2_000_000  # a task passes its frequencies on when it holds so many
+# A row holds either some bags, or one bucket of a task's frequencies.
+_CACHED = pa.schema(
+    {"bags": pa.binary(), "bucket": pa.int32(), "documents": pa.int64(), "frequencies": pa.binary()}
+)
+_MOST_BUCKETS = 64
 
 
 def count_documents(
@@ -135,98 +144,95 @@ def _from_text(
     spread, tokenizer = use_every_core(documents), choice.first
     bags, frequencies = _counted(spread, tokenizer, release)
     if choice.detects:
-        top = frequencies.orderBy(F.desc("df"), "word").take(EVIDENCE_WORDS)
-        tokenizer = choice.settled({row.word: row.df for row in top})
+        tokenizer = settled(choice, frequencies.top)
         if tokenizer.own_rules != choice.first.own_rules and documents.dtypes[0][1] == "string":
             release.close()
             bags, frequencies = _counted(spread, tokenizer, release)
     if vocabulary is None:
-        words = _choose_vocabulary(bags, frequencies, tokenizer, settings)
+        words = _choose_vocabulary(frequencies, tokenizer, settings)
     else:
         words = pa.array(given_words(vocabulary), pa.large_string())
     shared = broadcast(documents.sparkSession, countable(words, tokenizer))
 
     def counts_of(batches: Batches) -> Iterator[sp.csr_matrix]:
         for batch in batches:
-            for frequencies, counts in zip(batch["frequencies"], batch["counts"], strict=True):
-                yield _load_bags(frequencies, counts).counts_in(shared.value)
+            for cell in batch["bags"]:
+                yield _load_bags(cell).counts_in(shared.value)
 
     return Lexicon(tokenizer, words.to_pylist()), (bags, counts_of)
 
 
 def _counted(
     documents: DataFrame, tokenizer: Tokenizer, release: ExitStack
-) -> tuple[DataFrame, DataFrame]:
-    """The bags, and each word's document frequency. Both are cached once they are used."""
+) -> tuple[DataFrame, SummedFrequencies]:
+    """Cache the bags, and each word's document frequency."""
+    buckets = min(task_slots(documents.sparkSession), _MOST_BUCKETS)
 
     def tokenise(batches: Batches) -> Iterator[pa.RecordBatch]:
+        sums, rows = PartialSums(buckets), 0
+
+        def cells(partial: Iterable[tuple[int, bytes]]) -> Iterator[pa.RecordBatch]:
+            nonlocal rows
+            for bucket, cell in partial:
+                yield _row(bucket=bucket, documents=rows, frequencies=cell)
+                rows = 0
+
         for batch in batches:
             for piece in slices(batch["document"]):
-                yield _store_bags(tokenizer(piece))
+                bags = tokenizer(piece)
+                rows += len(piece)
+                yield _row(bags=_store_bags(bags))
+                yield from cells(sums.add(bags.document_frequencies()))
+        yield from cells(sums.flush())
 
-    def partial_sums(batches: Batches) -> Iterator[pa.RecordBatch]:
-        tables: list[pa.Table] = []
-        for batch in batches:
-            for cell in batch["frequencies"]:
-                if sum(map(len, tables)) > _FREQUENCY_ROWS:
-                    yield from _for_spark(summed_frequencies(tables))
-                    tables = []
-                tables.append(table_from_bytes(cell.as_buffer()))
-        if tables:
-            yield from _for_spark(summed_frequencies(tables))
-
-    bags = documents.mapInArrow(tokenise, "documents long, frequencies binary, counts binary")
-    release.callback(bags.persist(StorageLevel.MEMORY_AND_DISK).unpersist)
-    frequencies = (
-        bags.select("frequencies")
-        .mapInArrow(partial_sums, "word string, df long")
-        .repartition(task_slots(bags.sparkSession), "word")
-        .groupBy("word")
-        .agg(F.sum("df").alias("df"))
-    )
-    release.callback(frequencies.persist(StorageLevel.MEMORY_AND_DISK).unpersist)
-    return bags, frequencies
+    cached = documents.mapInArrow(tokenise, from_arrow_schema(_CACHED))
+    release.callback(cached.persist(StorageLevel.MEMORY_AND_DISK).unpersist)
+    partial = cached.where(F.col("bucket").isNotNull()).drop("bags")
+    frequencies = SummedFrequencies(partial, buckets, EVIDENCE_WORDS)
+    release.callback(frequencies.release)
+    return cached.where(F.col("bucket").isNull()).select("bags"), frequencies
 
 
 def _choose_vocabulary(
-    bags: DataFrame, frequencies: DataFrame, tokenizer: Tokenizer, settings: WordSettings
+    frequencies: SummedFrequencies, tokenizer: Tokenizer, settings: WordSettings
 ) -> pa.Array:
-    documents = bags.agg(F.sum("documents")).collect()[0][0] or 0
-    # One literal, because py4j takes a round trip for each.
-    stopped = F.split(F.lit("\n".join(tokenizer.stop_words)), "\n")
-    stop_words = bags.sparkSession.range(1).select(F.explode(stopped).alias("word"))
-    frequencies = frequencies.join(F.broadcast(stop_words), "word", "left_anti")
-    histogram = np.array(frequencies.groupBy("df").count().collect(), np.int64).reshape(-1, 2)
-    require_words(documents, len(histogram))
-    limits = frequency_limits(histogram[:, 0], histogram[:, 1], documents, settings)
+    def histogram(table: pa.Table) -> pa.Table:
+        levels, words = np.unique(without_stop_words(table, tokenizer)["df"], return_counts=True)
+        return pa.table({"df": levels, "words": words})
 
-    def as_cells(batches: Batches) -> Iterator[pa.RecordBatch]:
-        return (pa.record_batch([[table_to_bytes(batch)]], ["table"]) for batch in batches)
+    require_words(frequencies.documents, len(frequencies.top))
+    tallies = frequencies.each(histogram).group_by("df").aggregate([("words", "sum")])
+    require_words(frequencies.documents, len(tallies))
+    levels, words = tallies["df"].to_numpy(), tallies["words_sum"].to_numpy()
+    low, high = frequency_limits(levels, words, frequencies.documents, settings)
 
-    cells = frequencies.where(F.col("df").between(*limits)).mapInArrow(as_cells, "table binary")
-    within = pa.concat_tables(table_from_bytes(row.table) for row in cells.collect())
-    return choose_words(within, limits, settings.vocab_size)
+    def best(table: pa.Table) -> pa.Table:
+        within = table.filter((pc.field("df") >= low) & (pc.field("df") <= high))
+        return most_frequent(without_stop_words(within, tokenizer), size)
 
-
-def _for_spark(frequencies: pa.Table) -> list[pa.RecordBatch]:
-    return frequencies.cast(pa.schema({"word": pa.string(), "df": pa.int64()})).to_batches()
+    size = settings.vocab_size or DEFAULT_SIZE
+    return choose_words(frequencies.each(best), (low, high), size)
 
 
-def _store_bags(bags: Bags) -> pa.RecordBatch:
+def _row(**cells: object) -> pa.RecordBatch:
+    return pa.RecordBatch.from_pylist([cells], _CACHED)
+
+
+def _store_bags(bags: Bags) -> bytes:
     counts = bags.counts
-    arrays = {"indptr": counts.indptr, "indices": counts.indices, "data": counts.data}
+    small = counts.data.astype(np.min_scalar_type(int(counts.data.max(initial=0))))
+    arrays = {
+        "words": bags.words,
+        "indptr": counts.indptr,
+        "indices": counts.indices,
+        "data": small,
+    }
     one_row = {name: pa.ListArray.from_arrays([0, len(a)], a) for name, a in arrays.items()}
-    return pa.RecordBatch.from_pydict(
-        {
-            "documents": [counts.shape[0]],
-            "frequencies": [table_to_bytes(bags.document_frequencies())],
-            "counts": [table_to_bytes(pa.table(one_row))],
-        }
-    )
+    return table_to_bytes(pa.table(one_row))
 
 
-def _load_bags(frequencies: pa.Scalar, counts: pa.Scalar) -> Bags:
-    words = table_from_bytes(frequencies.as_buffer())["word"].combine_chunks()
-    columns = table_from_bytes(counts.as_buffer()).columns
-    indptr, indices, data = (column[0].values.to_numpy() for column in columns)
-    return Bags(words, sp.csr_matrix((data, indices, indptr), shape=(len(indptr) - 1, len(words))))
+def _load_bags(cell: pa.Scalar) -> Bags:
+    words, *arrays = (column[0].values for column in table_from_bytes(cell.as_buffer()).columns)
+    indptr, indices, data = (array.to_numpy() for array in arrays)
+    shape = len(indptr) - 1, len(words)
+    return Bags(words, sp.csr_matrix((data.astype(np.float32), indices, indptr), shape=shape))

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import scipy.sparse as sp
 
-SLICE_BYTES = 16 << 20
+SLICE_BYTES = 32 << 20
 
 
 @dataclass(frozen=True)

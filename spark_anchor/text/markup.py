@@ -27,7 +27,8 @@ NOT_PROSE = "(?i)" + "|".join(
     ]
 )
 _ENTITY = r"&(?:amp;)*(#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[a-zA-Z][a-zA-Z0-9]{1,31});"
-_NEEDS_PYTHON = _ENTITY + r"|(?i:</script>|</style>)|-->"
+# Each starts with one fixed byte, which RE2 finds several times faster than a choice of bytes.
+_NEEDS_PYTHON = _ENTITY, r"<(?:!--|/(?i:script|style)>)"
 # Each search stops at the next opening, so that unclosed ones take linear time.
 _HIDDEN = re.compile(
     r"<(script|style)\b[^<>]*>(?:(?!<\1).)*?</\1>|<!--(?:(?!<!--).)*?-->", re.DOTALL | re.IGNORECASE
@@ -36,7 +37,7 @@ _HIDDEN = re.compile(
 
 def without_markup(texts: pa.Array) -> pa.Array:
     """Takes and returns large_binary with no nulls."""
-    is_html = pc.match_substring_regex(texts, _NEEDS_PYTHON)
+    is_html = pc.or_(*(pc.match_substring_regex(texts, sign) for sign in _NEEDS_PYTHON))
     if is_html.true_count:
         pages = (page.decode(errors="replace") for page in texts.filter(is_html).to_pylist())
         plain = pa.array([decoded_html(page).encode() for page in pages], pa.large_binary())
