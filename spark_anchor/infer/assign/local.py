@@ -1,7 +1,7 @@
 """`local`: local search from several starts, for any number of topics.
 
 Single-word moves cannot open a topic, since its first word pays most of the price. So each trial
-forces a topic open or closed, lets the words settle, and is kept if the value rose.
+forces a topic to open, grow or close, lets the words settle, and is kept if the value rose.
 """
 
 from typing import NamedTuple
@@ -15,7 +15,8 @@ from spark_anchor.infer.inner import inner, vector_inner
 from spark_anchor.infer.inputs import sort_falling
 
 OPENINGS = 2  # topics to try opening in each round
-SHORT = 60  # a short document is cheap, so it gets SHORT / words more starts and openings
+SHORT = 60  # a short document is cheap, so it gets SHORT / words more starts and trials
+MOST_EXTRA = 4  # of those
 AT_LIMIT = 4  # times as many openings when one must replace a topic, which the scores cannot see
 
 
@@ -25,7 +26,7 @@ class Work(NamedTuple):
     singles: np.ndarray  # (k,) topics, by their value when they take every word
     order: np.ndarray  # (k,) topics, by `scores`
     single_values: np.ndarray  # (k,)
-    scores: np.ndarray  # (k,) the likely gain of closing or opening each topic
+    scores: np.ndarray  # (k,) the likely gain of opening or enlarging each topic
     offers: np.ndarray  # (k,) the price per token that gave that score
     levels: np.ndarray  # (words,) log-likelihood plus price of each word's topic
     weights: np.ndarray  # (words,) counts as floats
@@ -59,11 +60,12 @@ def _search_all(
         if words == 0:
             continue
         ceiling = _rank_single_topics(document, work)
+        starts = min(SHORT // words, MOST_EXTRA)
         # From the mean, and then from single topics.
-        for start in range(-1, min(1 + SHORT // words, len(work.singles))):
+        for start in range(-1, min(1 + starts, len(work.singles))):
             if start < 0:
                 _start_from(document, likeliest[d, :limit], means[d], work)
-            elif start < SHORT // words or work.single_values[work.singles[start]] > record:
+            elif start < starts or work.single_values[work.singles[start]] > record:
                 _start_from(document, work.singles[start : start + 1], means[d], work)
             else:
                 break
@@ -122,76 +124,87 @@ def _improve(document: Document, limit: int, work: Work, record: float) -> float
     value_of(document, current.topics, current.sizes)
     settle(document, current, limit)
     value, before = value_of(document, current.topics, current.sizes), -np.inf
-    while value > before and value != record and document.budget[0] > 0:
-        before = value
-        used = _rank_changes(document, work)
-        wanted = (OPENINGS + SHORT // words) * (AT_LIMIT if used == limit else 1)
-        openings = min(wanted, k - used)
-        for attempt in range(openings + 2):  # then one closing, and a sweep over every topic
+    while value > before and value != record and document.budget[0] > 0 and k > 1:
+        before, used = value, 0
+        for size in current.sizes:
+            used += size > 0
+        _rank_offers(document, work)
+        wanted = OPENINGS + min(2 * SHORT // words, MOST_EXTRA)
+        wanted *= AT_LIMIT if used == limit else 1
+        for topic in order[:wanted]:
+            if work.scores[topic] > -np.inf:
+                _copy(current, trial, words)
+                _open(document, work, topic)
+                value = _keep_if_better(document, limit, work, value)
+        if value > before:
+            continue
+
+        # Last, let words go to any topic: after closing each of the weakest, and as they are.
+        for t in range(k):
+            order[t] = t
+            work.scores[t] = current.changes[t] if current.sizes[t] > 0 else -np.inf
+        sort_falling(order, work.scores, k)
+        closings = min(1 + SHORT // words, used) if used > 1 else 0
+        for attempt in range(closings + 1):
             _copy(current, trial, words)
-            if attempt < openings:
-                _open(document, work, order[used + attempt])
-            elif attempt == openings and used > 1:
-                close(document, trial, order[0])
-            elif attempt == openings or value > before or k == 1:
-                continue
-            else:
+            if attempt < closings:
+                close(document, trial, order[attempt])
+            if attempt == closings or words <= SHORT:
                 for t in range(k):
                     trial.support[t] = t
-                if not sweep(document, trial, k):
-                    break
-            if settle(document, trial, limit):
-                reached = value_of(document, trial.topics, trial.sizes)
-                if reached > value + document.tolerance + 1e-14 * abs(value):
-                    value = reached
-                    _copy(trial, current, words)
+                if attempt < closings:
+                    trial.support[order[attempt]] = k - 1
+                sweep(document, trial, k - (attempt < closings))
+            value = _keep_if_better(document, limit, work, value)
+    return value
+
+
+@inner
+def _keep_if_better(document: Document, limit: int, work: Work, value: float) -> float:
+    if settle(document, work.trial, limit):
+        reached = value_of(document, work.trial.topics, work.trial.sizes)
+        if reached > value + document.tolerance + 1e-14 * abs(value):
+            _copy(work.trial, work.current, len(document.counts))
+            return reached
     return value
 
 
 @vector_inner
-def _rank_changes(document: Document, work: Work) -> int:
-    """List in `work.order` the open topics, best to close first, then the others, best to open
-    first. Returns how many are open.
+def _rank_offers(document: Document, work: Work) -> None:
+    """List the topics in `work.order`, by the likely gain of opening or enlarging them.
 
-    A topic is offered to the words at the prices it would have with a few sizes, and scored by
-    those that would come.
+    A topic is offered to the words at the prices it would have with a few larger sizes, and is
+    scored by those that would come.
     """
     logs, counts, rewards, alpha, tokens = document[:5]
     topics, sizes = work.current.topics, work.current.sizes
     order, _, scores, offers, levels, weights = work[3:]
     document.budget[0] -= 3 * logs.size + len(alpha) ** 2 // 4
-    used = 0
     for t in range(len(alpha)):
-        if sizes[t] > 0:
-            order[used], scores[t] = t, work.current.changes[t]
-            offers[t] = reward(rewards, alpha, t, sizes[t]) / sizes[t]
-            used += 1
+        offers[t] = reward(rewards, alpha, t, sizes[t]) / max(sizes[t], 1)
     for i in range(len(counts)):
         levels[i] = logs[topics[i], i] + offers[topics[i]]
-    place = used
     for t in range(len(alpha)):
-        if sizes[t] == 0:
-            order[place], scores[t], offers[t] = t, -np.inf, 0
-            place += 1
-            for share in (3, 12, 48):
-                price = np.log(alpha[t] + tokens / share)
-                gain = size = 0.0
-                for i in range(len(counts)):
-                    margin = logs[t, i] - levels[i]
-                    weight = weights[i] * (margin > -price)
-                    gain += weight * margin
-                    size += weight
-                gain += reward(rewards, alpha, t, int(size))
-                if size > 0 and gain > scores[t]:
-                    scores[t], offers[t] = gain, price
-    sort_falling(order, scores, used)
-    sort_falling(order[used:], scores, len(alpha) - used)
-    return used
+        order[t], scores[t] = t, -np.inf
+        for share in (3, 12, 48):
+            size = sizes[t] + tokens // share
+            price = reward(rewards, alpha, t, size + 2) - reward(rewards, alpha, t, size + 1)
+            gain = come = 0.0
+            for i in range(len(counts)):
+                margin = logs[t, i] - levels[i]
+                weight = weights[i] * ((margin > -price) & (topics[i] != t))
+                gain += weight * margin
+                come += weight
+            gain += reward(rewards, alpha, t, sizes[t] + int(come))
+            gain -= reward(rewards, alpha, t, sizes[t])
+            if come > (sizes[t] > 0) and gain > scores[t]:  # a sweep has tried single words
+                scores[t], offers[t] = gain, price
+    sort_falling(order, scores, len(alpha))
 
 
 @inner
 def _open(document: Document, work: Work, topic: int) -> None:
-    """Move to `topic` the words that took its offer in `_rank_changes`."""
+    """Move to `topic` the words that took its offer in `_rank_offers`."""
     logs, counts, levels = document.logs, document.counts, work.levels
     topics, sizes = work.trial.topics, work.trial.sizes
     for i in range(len(counts)):
