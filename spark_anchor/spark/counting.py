@@ -10,7 +10,6 @@ from contextlib import ExitStack
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import scipy.sparse as sp
 from pyspark import StorageLevel, TaskContext
 from pyspark.sql import DataFrame
@@ -48,7 +47,13 @@ from spark_anchor.text.bags import Bags, slices
 from spark_anchor.text.languages import EVIDENCE_WORDS
 from spark_anchor.text.stop_words import TokenizerChoice
 from spark_anchor.text.tokenizer import Tokenizer
-from spark_anchor.text.vocabulary import DEFAULT_SIZE, choose_words, frequency_limits, most_frequent
+from spark_anchor.text.vocabulary import (
+    DEFAULT_SIZE,
+    choose_words,
+    frequency_limits,
+    most_frequent,
+    within,
+)
 
 Batches = Iterable[pa.RecordBatch]
 # A DataFrame, and how to read each of its partitions as counts over the vocabulary.
@@ -201,17 +206,17 @@ def _choose_vocabulary(
         return pa.table({"df": levels, "words": words})
 
     require_words(frequencies.documents, len(frequencies.top))
-    tallies = frequencies.each(histogram).group_by("df").aggregate([("words", "sum")])
+    tallies = frequencies.each(histogram)
     require_words(frequencies.documents, len(tallies))
-    levels, words = tallies["df"].to_numpy(), tallies["words_sum"].to_numpy()
-    low, high = frequency_limits(levels, words, frequencies.documents, settings)
+    levels, level_of = np.unique(tallies["df"], return_inverse=True)
+    words = np.bincount(level_of, tallies["words"].to_numpy()).astype(np.int64)
+    limits = frequency_limits(levels, words, frequencies.documents, settings)
 
     def best(table: pa.Table) -> pa.Table:
-        within = table.filter((pc.field("df") >= low) & (pc.field("df") <= high))
-        return most_frequent(without_stop_words(within, tokenizer), size)
+        return most_frequent(without_stop_words(within(table, limits), tokenizer), size)
 
     size = settings.vocab_size or DEFAULT_SIZE
-    return choose_words(frequencies.each(best), (low, high), size)
+    return choose_words(frequencies.each(best), limits, size)
 
 
 def _row(**cells: object) -> pa.RecordBatch:

@@ -8,7 +8,6 @@ import math
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from spark_anchor.errors import InputError
 from spark_anchor.settings.words import WordSettings
@@ -19,8 +18,10 @@ COMMON_SHARE = 0.4
 
 def summed_frequencies(tables: list[pa.Table]) -> pa.Table:
     """Add up tables of (word, df)."""
-    summed = pa.concat_tables(tables).group_by("word", use_threads=False).aggregate([("df", "sum")])
-    return pa.table({"word": summed["word"], "df": summed["df_sum"]})
+    joined = pa.concat_tables(tables)
+    words = joined["word"].combine_chunks().dictionary_encode()  # far faster than group_by
+    sums = np.bincount(words.indices.to_numpy(), joined["df"].to_numpy(), len(words.dictionary))
+    return pa.table({"word": words.dictionary, "df": sums.astype(np.int64)})
 
 
 def frequency_limits(
@@ -55,16 +56,20 @@ def frequency_limits(
 
 def choose_words(frequencies: pa.Table, limits: tuple[int, int], size: int | None) -> pa.Array:
     """The words within the limits, most frequent first."""
-    within = frequencies.filter((pc.field("df") >= limits[0]) & (pc.field("df") <= limits[1]))
-    ranked = most_frequent(within, size or DEFAULT_SIZE)
+    ranked = most_frequent(within(frequencies, limits), size or DEFAULT_SIZE)
     return ranked["word"].combine_chunks().cast(pa.large_string())
 
 
+def within(frequencies: pa.Table, limits: tuple[int, int]) -> pa.Table:
+    df = frequencies["df"].to_numpy()
+    return frequencies.filter((df >= limits[0]) & (df <= limits[1]))
+
+
 def most_frequent(frequencies: pa.Table, count: int) -> pa.Table:
-    order = [("df", "descending"), ("word", "ascending")]
     if len(frequencies) > count:
-        frequencies = frequencies.take(pc.select_k_unstable(frequencies, count, order))
-    return frequencies.sort_by(order)
+        df = frequencies["df"].to_numpy()
+        frequencies = frequencies.filter(df >= np.partition(df, -count)[-count])
+    return frequencies.sort_by([("df", "descending"), ("word", "ascending")])[:count]
 
 
 def _in_documents(limit: int | float, documents: int) -> float:
