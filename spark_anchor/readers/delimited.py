@@ -67,7 +67,7 @@ def parse_delimited(reading: Reading) -> Parsed:
         else:
             number += 1
             if not fault and (len(cells) < least or filled(cells[len(names) :])):
-                fault = f"it has {len(cells)} cells where {len(names)} are expected"
+                fault = f"{len(names)} cells are expected, and it has {len(cells)}"
             if fault := fault or reading.text.fault(raw):
                 yield Malformed(line, fault, raw.rstrip("\r\n"), number)
             else:
@@ -108,15 +108,17 @@ def find_delimiter(sample: list[str], candidates: str, asked: Sequence[str] = ()
 
 
 def has_named_columns(sample: list[str], candidates: str, asked: Sequence[str]) -> bool:
-    """Whether text of an unknown format is surely a table: it has a header with a usual name."""
+    """Whether text of an unknown format is surely a table: it has a header, and rows to match."""
     delimiter = find_delimiter(sample, candidates, asked)
     if delimiter is None:
         return False
     rows = [row for row in _first_rows(sample, delimiter) if filled(row)]
     header = find_header(rows, asked)
     fitting = sum(len(row) == len(header.names) for row in rows)
-    is_named = header.is_written and has_usual_name(header.names, asked)
-    return is_named and fitting > 0.6 * (len(rows) - header.titles)
+    if header.is_written and has_usual_name(header.names, asked):
+        return fitting > 0.6 * (len(rows) - header.titles)
+    is_prose = any(cell.startswith(" ") for cell in rows[0])
+    return header.is_written and fitting == len(rows) > 3 and not is_prose
 
 
 def _first_rows(sample: list[str], delimiter: str) -> list[list[str]]:

@@ -1,10 +1,7 @@
 """From paths to a DataFrame of documents."""
 
-from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import reduce
-from itertools import groupby
+from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
@@ -13,26 +10,20 @@ from spark_anchor.errors import InputError
 from spark_anchor.model.files import scheme
 from spark_anchor.progress import log
 from spark_anchor.readers.columns import find_column, visible, with_documents
-from spark_anchor.readers.formats import assign_formats
-from spark_anchor.readers.opening import opened
-from spark_anchor.readers.parsed import read_parsed
-from spark_anchor.readers.parts import DOCUMENT, PLACE, POSITION, Part
-from spark_anchor.readers.pieces import PARSERS, Plan
-from spark_anchor.readers.records import Reading
+from spark_anchor.readers.dispatch import LISTED, read_parts, union
+from spark_anchor.readers.parts import DOCUMENT, PLACE, POSITION
 from spark_anchor.readers.rejects import Rejects
-from spark_anchor.readers.sources import Source, list_sources, missing
-from spark_anchor.readers.storage import Storage, for_spark
-from spark_anchor.readers.tables import COLUMNAR, read_columnar, read_source
+from spark_anchor.readers.sources import missing
+from spark_anchor.readers.storage import Storage
 from spark_anchor.readers.vectors import as_tokens
 from spark_anchor.readers.vocabulary import read_vocabulary
-from spark_anchor.readers.word_counts import BAGS, MATRICES, matrix_shape
+from spark_anchor.settings.base import checked, strings
 from spark_anchor.settings.inputs import InputSettings
 from spark_anchor.spark.columns import document_column, named
 from spark_anchor.spark.failures import input_errors_unwrapped
 from spark_anchor.spark.files import HadoopFiles
 
 _MODEST_BYTES = 1 << 30
-_LISTED = (None, *PARSERS, *COLUMNAR)  # formats whose inputs are paths of files
 
 
 @dataclass(frozen=True)
@@ -90,7 +81,7 @@ class Documents:
 
 def check_inputs(inputs: list[str], settings: InputSettings | None = None) -> None:
     """Fail for a missing local path, without waiting for a JVM."""
-    if settings is None or settings.format in _LISTED:
+    if settings is None or settings.format in LISTED:
         storage = Storage()
         for given in inputs:
             try:
@@ -100,8 +91,17 @@ def check_inputs(inputs: list[str], settings: InputSettings | None = None) -> No
                 raise InputError(f"Cannot read {given} ({error}). Check the path.") from None
 
 
-def read_documents(spark: SparkSession, inputs: list[str], settings: InputSettings) -> Documents:
-    """The whole of a parsed input is checked before this returns."""
+def read_documents(
+    spark: SparkSession, inputs: Any, settings: InputSettings | None = None, **options: Any
+) -> Documents:
+    """Read a path or a list of paths. Options are those of the command line, in snake_case.
+
+    The whole of a parsed input is checked before this returns.
+    """
+    inputs = list(checked("inputs", strings, inputs))
+    settings = settings or InputSettings.from_keywords(options)
+    if not inputs:
+        raise InputError("There is no input. Give the path of a file or a folder.")
     files = HadoopFiles(spark)
     with input_errors_unwrapped():
         try:
@@ -112,8 +112,8 @@ def read_documents(spark: SparkSession, inputs: list[str], settings: InputSettin
                 vocabulary = read_vocabulary(storage, settings.vocabulary, settings.encoding)
         except OSError as error:
             raise InputError(f"Cannot read {error}. Check the path.") from None
-        parts = list(_parts(spark, storage, inputs, settings, vocabulary, rejects))
-        frame, id_column = _union(parts), None
+        parts = list(read_parts(spark, storage, inputs, settings, vocabulary, rejects))
+        frame, id_column = union(parts), None
         if not visible(frame) and DOCUMENT not in frame.columns:
             rejects.write()
             raise InputError(f"There are no documents in {', '.join(inputs)}. Check the input.")
@@ -141,74 +141,3 @@ def read_documents(spark: SparkSession, inputs: list[str], settings: InputSettin
         id_column, frame = "id", frame.select(F.col(PLACE).alias("id"), "*")
     is_modest = sum(part.size for part in parts) < _MODEST_BYTES
     return Documents(frame, column, vocabulary, id_column, parts[0].words, rejects.count, is_modest)
-
-
-def _parts(
-    spark: SparkSession,
-    storage: Storage,
-    inputs: list[str],
-    settings: InputSettings,
-    vocabulary: list[str] | None,
-    rejects: Rejects,
-) -> Iterator[Part]:
-    if settings.format and settings.format not in _LISTED:
-        for number, given in enumerate(inputs):
-            yield read_source(spark, settings.format, given, settings.where, number)
-        return
-    sources = list_sources(storage, inputs)
-    if settings.vocabulary and len(sources) > 1:  # it may lie in the folder of the counts
-        sources = [s for s in sources if s.path != storage.absolute(settings.vocabulary)]
-    sources = assign_formats(storage, sources, settings)
-    formats = {source.format for source in sources}
-    if formats & set(BAGS) and len(formats) > 1:
-        raise InputError(
-            f"The inputs are {' and '.join(sorted(formats))}, but a bag-of-words file goes only "
-            "with others of its format. Give its list of words with --vocabulary, not as an input."
-        )
-    if formats & set(BAGS):
-        sources = [_with_shape(storage, source, settings) for source in sources]
-
-    number, is_only_file = 0, len(sources) == 1 and not sources[0].in_folder
-    for kind, run in groupby(sources, lambda s: "parsed" if s.format in PARSERS else s.format):
-        group = list(run)
-        if kind == "parsed":
-            plan = Plan(group, settings, len(vocabulary) if vocabulary else None)
-            yield read_parsed(
-                spark, storage, plan, rejects, number=number, is_only_file=is_only_file
-            )
-        elif kind in COLUMNAR:
-            yield from read_columnar(
-                spark, storage, group, settings.where, number=number, is_only_file=is_only_file
-            )
-        else:
-            for at, source in enumerate(group):
-                yield read_source(spark, kind, for_spark(source.path), settings.where, number + at)
-        number += len(group)
-
-
-def _with_shape(storage: Storage, source: Source, settings: InputSettings) -> Source:
-    if source.format not in MATRICES:
-        return source
-    with opened(storage, source) as stream:
-        reading = Reading(source, stream, settings)
-        return replace(source, shape=matrix_shape(reading, reading.filled_lines()))
-
-
-def _union(parts: list[Part]) -> DataFrame:
-    """Columns are matched by name. One that has several types becomes text, which loses nothing."""
-    kinds = defaultdict(set)
-    for part in parts:
-        for name, kind in part.frame.dtypes:
-            kinds[name.lower()].add(kind)
-    frames = []
-    for part in parts:
-        mixed = [name for name in part.frame.columns if len(kinds[name.lower()]) > 1]
-        for name in mixed:
-            types = sorted(kinds[name.lower()])
-            if any(kind.startswith(("array", "vector")) for kind in types):
-                raise InputError(
-                    f"Column {name!r} is {types[0]} in one input and {types[1]} in another. "
-                    "Give inputs whose columns agree."
-                )
-        frames.append(part.frame.withColumns({name: named(name).cast("string") for name in mixed}))
-    return reduce(lambda one, other: one.unionByName(other, allowMissingColumns=True), frames)

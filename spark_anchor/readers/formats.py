@@ -102,9 +102,11 @@ def sniff(start: bytes, source: Source, settings: InputSettings) -> str:
     if _most(r"[-+\d.,]+(\s+(\d+|qid):[-+\d.eE]+)*", pairs) and any(":" in line for line in pairs):
         counted = sum(line.split()[:1] == [str(line.count(":"))] for line in pairs)
         return "ldac" if counted >= 0.8 * len(pairs) else "libsvm"
+    if "mallet" in name:
+        return "mallet"
     if has_named_columns(written, DELIMITERS, settings.text_col or ()):
         return "csv"
-    if "mallet" in name or (_most(r"\S+\t[^\t]{0,40}\t[^\t]*", lines) and len(lines) > 1):
+    if _most(r"\S+\t[^\t]{0,40}\t[^\t]*", lines) and len(lines) > 1:
         return "mallet"
     tabs = Counter(line.strip().count("\t") for line in lines).most_common(1)[0]
     return "tsv" if tabs[0] and tabs[1] > max(1, 0.9 * len(lines)) else "lines"

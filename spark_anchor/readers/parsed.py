@@ -2,7 +2,6 @@
 
 import pickle
 import re
-from collections import Counter
 from collections.abc import Iterator
 
 import pyarrow as pa
@@ -106,13 +105,14 @@ def _surveyed(transport: Transport, plan: Plan) -> Survey:
 
 
 def _report(transport: Transport, plan: Plan, survey: Survey, rejects: Rejects) -> None:
-    formats = Counter(_DESCRIPTIONS.get(s.format, s.format.upper()) for s in plan.sources)
+    kinds = dict.fromkeys(source.format for source in plan.sources)
+    formats = dict.fromkeys(_DESCRIPTIONS.get(kind, kind.upper()) for kind in kinds)
     count = len(plan.sources)
     what = plan.sources[0].name if count == 1 else f"{count:,} files"
     details = "; ".join(survey.notes)
     log.info(f"Reading {what} as {' and '.join(formats)}" + (f": {details}" if details else ""))
-    if count > 1 and not plan.settings.format and plan.sources[0].format in ("lines", "files"):
-        other = "files" if plan.sources[0].format == "lines" else "lines"
+    if not plan.settings.format and ("files" in kinds or ("lines" in kinds and count > 1)):
+        other = "lines" if "files" in kinds else "files"
         log.info(f"  For {_DESCRIPTIONS[other]}, pass --format {other}")
     for passed, times in survey.tallies.items():
         log.info(f"  Passed over {passed}: {times:,}")

@@ -44,6 +44,8 @@ class Rejects:
             waiting.seek(0)
             try:
                 self._files.write_pieces(self._path, iter(lambda: waiting.read(1 << 20), b""))
+                folder, _, name = self._files.qualified(self._path).rpartition("/")
+                self._files.delete(f"{folder}/.{name}.crc")  # stale once a record is mended
             except OSError as error:
                 raise InputError(f"Cannot write --rejects ({error}). Check the path.") from None
         if self.count:

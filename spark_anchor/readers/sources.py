@@ -30,6 +30,7 @@ class Source:
     origin: int  # which of the user's inputs gave it
     in_folder: bool = False
     member: str | None = None
+    folder: str = ""  # the outermost folder that it was found in
     name: str = ""  # relative to what all inputs share; in ids and messages
     format: str = ""
     shape: tuple[int, int, int] | None = None  # a sparse matrix's rows, columns and entries
@@ -77,7 +78,11 @@ def list_sources(storage: Storage, inputs: list[str]) -> list[Source]:
             else:
                 roots.append(path if entries[0].size is None else path.rpartition("/")[0])
             _refuse_part_of_table(storage, path, roots[-1])
-            found = [one for entry in entries for one in _within(storage, entry, origin, ())]
+            found = []
+            for entry in entries:
+                for source in _within(storage, entry, origin, ()):
+                    source.folder = entry.path if entry.size is None else ""
+                    found.append(source)
         except OSError as error:
             raise InputError(f"Cannot read {given} ({error}). Check the path.") from None
         if not found:

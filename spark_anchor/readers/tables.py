@@ -1,6 +1,7 @@
 """The formats that Spark reads well itself: Parquet, ORC, catalog tables and other sources."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 
@@ -16,7 +17,7 @@ from spark_anchor.progress import log
 from spark_anchor.readers.opening import damage_named
 from spark_anchor.readers.parts import PLACE, POSITION, Part, position
 from spark_anchor.readers.sources import Source
-from spark_anchor.readers.storage import Storage, for_spark
+from spark_anchor.readers.storage import Storage, for_spark, is_local
 from spark_anchor.readers.where import filtered, first_sentence
 from spark_anchor.settings.inputs import FORMATS
 from spark_anchor.spark.columns import named
@@ -51,7 +52,7 @@ def read_columnar(
         groups[source.origin if few_inputs else 0, base if keys else "", keys, depth].append(source)
 
     for at, ((_, base, _, depth), group) in enumerate(groups.items()):
-        frame = _load_files(spark, storage, group, base)
+        frame = _load_files(spark, storage, group, base, _whole_folder(group, sources))
         columns = frame.columns
         file, start = F.col("_metadata.file_path"), F.col("_metadata.file_block_start")
         if format == "parquet":
@@ -80,15 +81,35 @@ def read_source(
     return Part(_placed_by_content(frame.select("*", order), columns), given, math.inf)
 
 
-def _load_files(spark: SparkSession, storage: Storage, group: list[Source], base: str) -> DataFrame:
+def _whole_folder(group: list[Source], sources: list[Source]) -> str | None:
+    """A folder in which Spark would find just these files. It lists that far faster than each."""
+    folder, suffix = group[0].folder, f".{group[0].format}"
+    is_plain = all(
+        source.folder == folder
+        and source.path.endswith(suffix)
+        and "/_" not in source.path[len(folder) :]
+        and not (
+            source.partition and "/" in re.sub(r"/\w+=[^/]*", "", source.path[len(folder) :])[1:]
+        )
+        for source in group
+    )
+    is_all = len(group) == sum(source.folder == folder for source in sources)
+    return folder if folder and is_plain and is_all else None
+
+
+def _load_files(
+    spark: SparkSession, storage: Storage, group: list[Source], base: str, whole: str | None
+) -> DataFrame:
     # Without mergeSchema, columns that the first file lacks are dropped in silence.
     reader = spark.read.option("mergeSchema", len(group) > 1)
-    paths = [for_spark(source.path) for source in group]
-    folder = base or group[0].path.rpartition("/")[0]
-    if storage.entry(f"{folder}/_spark_metadata") and group[0].in_folder:
+    folder = group[0].folder or base or group[0].path.rpartition("/")[0]
+    paths = [for_spark(whole)] if whole else [for_spark(source.path) for source in group]
+    if whole:
+        reader = reader.option("pathGlobFilter", f"*.{group[0].format}")
+    if group[0].folder and storage.entry(f"{folder}/_spark_metadata"):
         paths = [for_spark(folder)]  # a stream's output: its log says which files were committed
     elif base:
-        reader = reader.option("basePath", for_spark(base).replace("\\", ""))
+        reader = reader.option("basePath", f"file:{base}" if is_local(base) else base)
     else:
         reader = reader.option("recursiveFileLookup", True)  # so that no partitions are sought
     if _in_nanoseconds(storage, group[0]):

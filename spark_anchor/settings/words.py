@@ -35,8 +35,8 @@ class WordSettings(Settings):
         None,
         strings,
         "LANG|FILE|none",
-        "words to leave out; repeat it to combine lists, where auto is that of the language "
-        "(default: auto for text, none for tokens and counts)",
+        "more words to leave out, from a file; a language or none replaces the usual list "
+        "(default: that of the text's language, and none for tokens and counts)",
         repeat=True,
     )
     min_df: int | float | None = option(

@@ -23,6 +23,7 @@ EVIDENCE_WORDS = 5_000
 # language may have far less, so it must show in many words: a few match any list by chance.
 _FIRST_SHARE, _FIRST_MATCHES = 0.04, 3
 _LATER_SHARE, _LATER_MATCHES = 0.008, 20
+_LATER_ENGLISH_SHARE = 0.002  # lower, as that list has no nouns to match by chance, or to lose
 _SEGMENTER_SHARE = 0.05
 _KANA_IN_JAPANESE = 0.1
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"  # Thai, Lao, Burmese, Khmer
@@ -71,6 +72,8 @@ def detect_languages(frequencies: Mapping[str, int]) -> tuple[str, ...]:
     ):
         found.append(best)
         left = {word: df for word, df in left.items() if word not in function_words(best)}
+    if found and "en" not in found and evidence("en") > _LATER_ENGLISH_SHARE * total:
+        found.append("en")
     return tuple(found)
 
 

@@ -18,18 +18,22 @@ from spark_anchor.text.languages import (
 from spark_anchor.text.segmenters import SEGMENTED, segmenter
 from spark_anchor.text.tokenizer import Tokenizer, fold
 
+_QUOTED = frozenset({"the", "of", "and"})  # English names and titles turn up in every language
+
 
 class TokenizerChoice:
     """`first` reads the corpus. If the language is to be detected, `settled` then follows."""
 
     def __init__(self, settings: WordSettings, is_text: bool, read: Callable[[str], bytes]):
-        sources = ("auto",) if settings.stop_words is None else settings.stop_words
-        self._by_language = "auto" in map(str.lower, sources)
+        sources = settings.stop_words or ()
+        # Tokens and counts are taken as given, unless a list is asked for. Files add to the
+        # language's list, and a named list or none takes its place.
+        is_replaced = any(source.lower() == "none" or language_code(source) for source in sources)
+        is_usual = (is_text or settings.language is not None) and not is_replaced
+        self._by_language = "auto" in map(str.lower, sources) or is_usual
         self._given = {word for source in sources for word in _stop_list(source, read)}
         self._is_text = is_text
-        # Tokens and counts are taken as given, unless a list is asked for.
-        asks_for_list = self._by_language and settings.stop_words is not None
-        self.detects = settings.language is None and (is_text or asks_for_list)
+        self.detects = settings.language is None and (is_text or self._by_language)
         named = [name for name in settings.language or () if name.lower() != "none"]
         self.first = self._for_languages(tuple(dict.fromkeys(map(_required_code, named))))
 
@@ -37,7 +41,7 @@ class TokenizerChoice:
         """`frequencies` are those of the most frequent words that `first` found."""
         languages = detect_languages(frequencies)
         if languages:
-            log.info(f"  Language: {' and '.join(NAMES[code].title() for code in languages)}")
+            log.info(f"  Language: {', '.join(NAMES[code].title() for code in languages)}")
         elif frequencies:
             log.info("  No language stands out, so English is assumed; --language names another")
         if self._is_text and is_mostly_unspaced(frequencies):
@@ -53,7 +57,9 @@ class TokenizerChoice:
         for code in SEGMENTED:
             if code in languages and self._is_text:
                 segmenter(code)  # so that a missing one fails here, and not on an executor
-        lists = map(function_words, languages if self._by_language else ())
+        lists = (
+            [*map(function_words, languages), _QUOTED] if self._by_language and languages else []
+        )
         return Tokenizer(tuple(sorted(self._given.union(*lists))), languages)
 
 

@@ -73,8 +73,8 @@ def test_odd_but_sound_tables(parse, content, rows):
 @pytest.mark.parametrize(
     ("record", "reason"),
     [
-        (b"2,one,two", "3 cells where 2"),
-        (b"2", "1 cells where 2"),
+        (b"2,one,two", "2 cells are expected, and it has 3"),
+        (b"2", "2 cells are expected, and it has 1"),
         (b'2,"never closed', "not closed"),
         (b"2,caf\xe9", "byte 0xe9 is not valid utf-8"),
     ],

@@ -14,14 +14,11 @@ import pytest
 from spark_anchor.errors import InputError
 from spark_anchor.readers import pieces
 from spark_anchor.readers.documents import read_documents
-from spark_anchor.settings.inputs import InputSettings
 
 
 @pytest.fixture
 def read(spark):
-    return lambda *paths, **options: read_documents(
-        spark, list(map(str, paths)), InputSettings(**options)
-    )
+    return lambda *paths, **options: read_documents(spark, paths, **options)
 
 
 def rows(documents, *columns):
@@ -107,6 +104,13 @@ def test_where_reaches_the_parquet_scan_and_partition_columns_stay(read, tmp_pat
     assert "PartitionFilters: [isnotnull(day" in plan and "GreaterThan(stars,3)" in plan
     assert rows(documents, "id", "text", "day", "at") == [
         ("day=2/p.parquet:2", "b", 2, when[0].as_py())
+    ]
+    (tmp_path / "README.md").write_text("About")
+    assert sorted(read(tmp_path).frame.select("day", "stars").collect()) == [
+        (1, 1),
+        (1, 5),
+        (2, 1),
+        (2, 5),
     ]
     with pytest.raises(InputError, match=r"--where.*`stras`.*columns text, stars, at, day"):
         read(tmp_path, where="stras > 3")

@@ -110,6 +110,7 @@ def test_faults_are_named_with_their_place(parse, name, content, message):
         ("[Applause] Thank you\n[Laughter]\n", "lines"),
         ("d1\tsport\tThe match was long\nd2\tnews\tNothing happened\n", "mallet"),
         ("id\tlabel\ttext\n1\tsport\tThe match\n", "csv"),
+        ("Nr\tRessort\tInhalt\n" + "1\tSport\tDas Spiel\n" * 3, "csv"),
         ("2\n3\n1\n1 2 5\n", "uci"),
         ("2 0:1 4:2\n1 3:1\n", "ldac"),
         ("0 1:1 4:2\n1 3:1\n", "libsvm"),
@@ -167,7 +168,7 @@ def test_a_workbook_is_read_as_it_is_shown(parse):
         {"id": "007", "text": "=no formula", "day": "2024-05-01"},
         {"id": "8", "text": "long " * 20, "day": "0.5"},
     ]
-    content = workbook(May=data, June=data[:-1] + [[9, "other " * 20]])
+    content = workbook(May=data, June=[*data[:-1], [9, "other " * 20]])
     with pytest.raises(InputError, match=r"'May', 'June'.*--sheet"):
         parse("a.xlsx", content)
     assert parse("a.xlsx", content, sheet="june").rows[1]["id"] == "9"

@@ -16,20 +16,18 @@ TEXTS = {
     "zh": "我们的小狗在花园里睡觉，因为今天的天气非常暖和。",
     "ja": "私たちの犬は庭で寝ています。今日は天気がとても良いからです。",
 }
-SUBJECTS = dict(
-    zip(TEXTS, "garden garten jardin jardín jardim саду 小狗 天気".split(), strict=True)
-)
+SUBJECTS = ["garden", "garten", "jardin", "jardín", "jardim", "саду", "小狗", "天気"]
 
 
 def lexicon(documents, vocabulary=None, **options):
     return count_documents(documents, vocabulary, WordSettings(**options))[0]
 
 
-@pytest.mark.parametrize("code", TEXTS)
-def test_the_language_is_detected_and_its_function_words_go(code):
+@pytest.mark.parametrize(("code", "subject"), list(zip(TEXTS, SUBJECTS, strict=True)))
+def test_the_language_is_detected_and_its_function_words_go(code, subject):
     found = lexicon([TEXTS[code]] * 3)
     assert found.tokenizer.languages == (code,)
-    assert SUBJECTS[code] in found.words and not function_words(code) & set(found.words)
+    assert subject in found.words and not function_words(code) & set(found.words)
     assert found == lexicon([TEXTS[code]] * 3, language=NAMES[code].title())
 
 
@@ -47,8 +45,8 @@ def test_every_language_has_a_list():
 def test_stop_words_can_be_replaced_or_added_to(tmp_path):
     (tmp_path / "mine.txt").write_text("# pets\nHund, Katze\n", encoding="utf-16")
     mine, texts = str(tmp_path / "mine.txt"), [TEXTS["de"]]
-    assert {"der", "hund"} & set(lexicon(texts, stop_words=mine).words) == {"der"}
-    assert not {"der", "hund"} & set(lexicon(texts, stop_words=["auto", mine]).words)
+    assert {"der", "hund"} & set(lexicon(texts, stop_words=["none", mine]).words) == {"der"}
+    assert not {"der", "hund"} & set(lexicon(texts, stop_words=mine).words)
     assert {"der", "hund"} <= set(lexicon(texts, stop_words="none").words)
     with pytest.raises(InputError, match="Did you mean 'german'"):
         lexicon(texts, language="germen")

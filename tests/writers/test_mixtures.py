@@ -44,6 +44,11 @@ def test_json_lines_keep_every_text_and_escape_control_codes(frame, tmp_path):
     assert [json.loads(line)["the.text"] for line in content.splitlines()] == TEXTS
 
 
+def test_no_rows_give_a_header_alone(frame, tmp_path):
+    assert write(frame.where("id = 'none'").orderBy("id"), tmp_path / "out.tsv") == 0
+    assert (tmp_path / "out.tsv").read_text("utf-8-sig").count("\t") == 5
+
+
 def test_the_old_output_stays_until_a_new_one_is_complete(frame, tmp_path):
     path = tmp_path / "out"
     write(frame, path)
