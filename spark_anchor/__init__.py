@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from spark_anchor.ml.estimator import AnchorLDA
     from spark_anchor.ml.model import AnchorLDAModel
     from spark_anchor.model.fitting import fit_topics
+    from spark_anchor.model.sweep import sweep_topics
     from spark_anchor.model.topic_model import TopicModel
 
 __version__ = "0.1.0"
@@ -24,6 +25,7 @@ __all__ = [
     "TopicModel",
     "TopicWarning",
     "fit_topics",
+    "sweep_topics",
 ]
 
 _MODULES = {
@@ -34,6 +36,7 @@ _MODULES = {
     "TopicModel": "model.topic_model",
     "TopicWarning": "errors",
     "fit_topics": "model.fitting",
+    "sweep_topics": "model.sweep",
 }
 
 

@@ -31,7 +31,7 @@ def run(run: Run) -> None:
     from spark_anchor.model.stored import MODEL
     from spark_anchor.readers.documents import Documents
     from spark_anchor.report.terminal import corpus_text, topics_text
-    from spark_anchor.spark.fitting import fit_frame
+    from spark_anchor.spark.fitting import FrameFit
     from spark_anchor.writers.mixtures import check_output
 
     folder, overwrite = run.values["output"] or FOLDER, bool(run.values["overwrite"])
@@ -43,7 +43,7 @@ def run(run: Run) -> None:
 
     schema = "id string, year int, president string, text string"
     frame = run.spark.createDataFrame(table, schema)
-    model = fit_frame(frame, "text", None, settings, run.stages)
+    model = FrameFit(frame, "text", None, settings, run.stages).model()
     fit.save(run, model, model_path)
     inference = Inference(model, InferenceSettings())
     transform.write_inference(run, model, inference, Documents(frame, "text"), mixtures_path)

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 from spark_anchor.cli.arguments import Parser
 from spark_anchor.cli.run import Run
 from spark_anchor.errors import InputError
-from spark_anchor.progress import log
 from spark_anchor.settings.base import checked
 from spark_anchor.settings.inputs import InputSettings
 from spark_anchor.settings.ranking import share
@@ -28,17 +27,18 @@ def add_arguments(parser: Parser) -> None:
     parser.add_argument(
         "--tolerance",
         metavar="X",
-        help="how much worse passes: this share in perplexity, and this much in NPMI "
+        help="the share by which perplexity may be higher, and known tokens fewer "
         f"(default: {TOLERANCE})",
     )
     parser.add_settings("input", InputSettings)
 
 
 def run(run: Run) -> int:
+    from spark_anchor.model.comparison import compare
     from spark_anchor.model.evaluation import Scorer
     from spark_anchor.model.inference import WordCounter
     from spark_anchor.report.tables import as_json
-    from spark_anchor.report.terminal import evaluation_text
+    from spark_anchor.report.terminal import comparison_text, evaluation_text
     from spark_anchor.spark.scoring import summed_scores
 
     values = run.values
@@ -47,17 +47,22 @@ def run(run: Run) -> int:
     tolerance = TOLERANCE if values["tolerance"] is None else values["tolerance"]
     tolerance = checked("tolerance", share, tolerance)
     model = run.load_model(values["model"])
+    other = run.load_model(values["against"]) if values["against"] else None
     documents = run.read_documents()
 
     def score(model: "TopicModel") -> "Evaluation":
-        scorer = Scorer(model)
+        scorer, matched = Scorer(model), documents.for_model(model.vocabulary)
         with run.stages("evaluate", "Scoring"):
-            totals = summed_scores(documents.frame, documents.column, WordCounter(model), scorer)
+            totals = summed_scores(matched.frame, matched.column, WordCounter(model), scorer)
         return scorer.evaluation(model, totals)
 
     scores = score(model)
-    as_text = values["as"] != "json"
-    run.console.result(evaluation_text(scores) if as_text else as_json(scores.to_dict()))
-    log.debug("%s", tolerance)
+    check = compare(model, scores, other, score, tolerance) if other else None
+    if values["as"] == "json":
+        run.console.result(as_json(scores.to_dict() | ({"against": vars(check)} if check else {})))
+    else:
+        run.console.result(
+            evaluation_text(scores) + (f"\n{comparison_text(check)}" if check else "")
+        )
     run.finish()
-    return 0
+    return FAILED_CHECK if check and not check.passed else 0

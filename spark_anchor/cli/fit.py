@@ -10,6 +10,7 @@ from spark_anchor.settings.words import WordSettings
 
 if TYPE_CHECKING:
     from spark_anchor.model.topic_model import TopicModel
+    from spark_anchor.spark.fitting import FrameFit
 
 
 def add_arguments(parser: Parser) -> None:
@@ -29,17 +30,22 @@ def add_fit_settings(parser: Parser) -> None:
 def run(run: Run) -> None:
     from spark_anchor.model.stored import MODEL
     from spark_anchor.report.terminal import corpus_text, topics_text
-    from spark_anchor.spark.fitting import fit_frame
 
     require(run.values, "k", "20")
     output = require(run.values, "output", "model")
     settings = FitSettings.picked_from(run.values)
     MODEL.check_target(run.files(output), output, bool(run.values["overwrite"]))
-    documents = run.read_documents()
-    model = fit_frame(documents.frame, documents.column, documents.vocabulary, settings, run.stages)
+    model = frame_fit(run, settings).model()
     save(run, model, output)
     run.console.result(topics_text(model))
     run.finish(corpus_text(model.summary), f"Model: {output}")
+
+
+def frame_fit(run: Run, settings: FitSettings) -> "FrameFit":
+    from spark_anchor.spark.fitting import FrameFit
+
+    documents = run.read_documents()
+    return FrameFit(documents.frame, documents.column, documents.vocabulary, settings, run.stages)
 
 
 def save(run: Run, model: "TopicModel", path: str) -> None:

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from typing import Any
 
 from spark_anchor import __version__
-from spark_anchor.cli import demo, evaluate, fit, topics, transform
+from spark_anchor.cli import demo, evaluate, fit, sweep, topics, transform
 from spark_anchor.cli.arguments import Parser, apply_config
 from spark_anchor.cli.console import console
 from spark_anchor.cli.run import Run
@@ -22,6 +22,7 @@ COMMANDS: dict[str, Any] = {
     "topics": topics,
     "transform": transform,
     "evaluate": evaluate,
+    "sweep": sweep,
 }
 
 

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from spark_anchor.errors import InputError
 from spark_anchor.learn.corpus import Corpus
 from spark_anchor.learn.heldout import HeldOut
 from spark_anchor.learn.lowrank import Factor, Spectrum
@@ -48,6 +49,11 @@ class Learner:
             if settings.method == "rectified" and (passes is None or passes > 1):
                 wanted += min(k, MAX_SURPLUS, (len(candidates) - k) // 4)
             factor = self.spectrum.factor(k, wanted)
+            if not factor.rows.any():
+                raise InputError(
+                    "The sketch shows no words that occur together. Add documents, or raise "
+                    "--dimensions or --density."
+                )
             real = factor.real_directions()
             count = max(k, real) if real else wanted  # a surplus would only be noise
             factor = replace(factor, rows=factor.rows[:, :count])
@@ -107,12 +113,16 @@ def _alpha(joint: np.ndarray, factor: Factor) -> np.ndarray:
 def _lasting_anchors(
     joint: np.ndarray, anchors: list[int], candidates: np.ndarray, seeded: int
 ) -> list[int]:
-    """Replace each anchor that refinement moved to another topic by a word that marks this one."""
-    rows = joint[candidates]
-    marks = rows * (rows / rows.sum(axis=1, keepdims=True).clip(1e-30)) ** 4
-    lasting = list(anchors)
+    """Replace each anchor that is no longer its topic's own, or is obscure, by one that is."""
+
+    def marks(words: np.ndarray | list[int]) -> np.ndarray:
+        """p(word, topic) p(topic | word)^8."""
+        rows = joint[words]
+        return rows * (rows / rows.sum(axis=1, keepdims=True).clip(1e-30)) ** 8
+
+    lasting, own, others = list(anchors), marks(anchors).diagonal(), marks(candidates)
     for topic in range(seeded, len(anchors)):
-        if joint[anchors[topic], topic] < 0.5 * joint[anchors[topic]].sum():
+        if own[topic] < 0.3 * others[:, topic].max():
             taken = np.isin(candidates, lasting[:topic] + lasting[topic + 1 :])
-            lasting[topic] = int(candidates[np.argmax(np.where(taken, -1, marks[:, topic]))])
+            lasting[topic] = int(candidates[np.argmax(np.where(taken, -1, others[:, topic]))])
     return lasting

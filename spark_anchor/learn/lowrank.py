@@ -1,6 +1,7 @@
 """Q's leading eigenpairs from the sketch, with no V x V matrix."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import scipy.sparse.linalg
@@ -11,6 +12,9 @@ from spark_anchor.learn.sketch import Sketch
 _CHUNK_WORDS = 4096
 _NOISE = 1e-6  # eigenvalues below this share of the largest are float32's rounding
 _WORDS_PER_TOPIC = 20
+_DIAGONAL_ROUNDS = 5
+_MIN_DIRECTIONS = 200
+_DENSE_WORDS = 2000  # an unprojected Q with more words goes to Lanczos
 
 
 @dataclass(frozen=True)
@@ -43,28 +47,60 @@ class Spectrum:
         self._sketch = sketch
         r = sketch.row_sums
         self.scale = np.where(r > 0, (r + r[r > 0].mean()) ** -0.5, 0)
-        if sketch.projection.kind != "none":
-            self._values, self._directions = self._nystrom()
 
     def factor(self, k: int, rank: int) -> Factor:
         """The leading `rank` directions, for a model of k topics."""
-        sketch = self._sketch
-        # Real words come in bursts, so the whole diagonal goes. Only where a topic has few words
-        # is the diagonal too much of the signal to lose; then only self-pairs go (Arora et al.).
-        few_words = np.count_nonzero(self.scale) < _WORDS_PER_TOPIC * k
-        diagonal = (sketch.singles if few_words else sketch.squares) * self.scale**2
-        if sketch.projection.kind == "none":
-            values, vectors = self._exact(diagonal, 2 * rank)
-            rows = vectors[:, :rank] * np.sqrt(values[:rank].clip(0))
-        else:
-            values, rows = self._within_leading_directions(diagonal, max(4 * k, 2 * rank), rank)
-        rows[:, values[: rows.shape[1]] < _NOISE * values[0]] = 0
-        padded = np.zeros((len(rows), rank), np.float32)
-        padded[:, : rows.shape[1]] = rows
-        return Factor(padded, self.scale, values)
+        sketch, scale = self._sketch, self.scale.astype(np.float32)
+        values, directions = self._leading(max(4 * k, 2 * rank, _MIN_DIRECTIONS))
+        # Inside these directions, take away the whole diagonal.
+        inner = np.diag(values)
+        weights = (np.sqrt(sketch.squares.clip(0)) * self.scale**2).astype(np.float32)
+        for words in chunks(len(scale), _CHUNK_WORDS):
+            weighted = (sketch.products[words] @ directions) * weights[words, None]
+            inner -= weighted.T @ weighted
+        values, vectors = _descending_eigenpairs(self._with_diagonal(inner, directions, k))
 
+        kept = min(rank, np.count_nonzero(values > _NOISE * values.max(initial=0)))
+        mixing = np.zeros((len(directions), rank), np.float32)
+        mixing[:, :kept] = directions @ (vectors[:, :kept] * np.sqrt(values[:kept]))
+        rows = sketch.products @ mixing
+        rows *= scale[:, None]
+        return Factor(rows, self.scale, values)
+
+    def _with_diagonal(self, inner: np.ndarray, directions: np.ndarray, k: int) -> np.ndarray:
+        """Put back as much of the diagonal as k topics explain.
+
+        Under LDA, pairs of different tokens of one word are signal (Arora et al.), and without
+        them peaked topics come out biased. But real words come in bursts, which would give each
+        its own direction. So the rank-k fit predicts the diagonal, up to the observed value.
+        """
+        sketch = self._sketch
+        observed = (sketch.squares - sketch.singles).clip(0) * self.scale**2
+        heavy = np.argsort(-sketch.row_sums, kind="stable")[:_CHUNK_WORDS]
+        basis = (sketch.products[heavy] @ directions) * self.scale[heavy, None].astype(np.float32)
+        observed = observed[heavy].astype(np.float32)
+        # With few words to a topic, the other cells say too little to start from.
+        few_words = np.count_nonzero(self.scale) < _WORDS_PER_TOPIC * k
+        filled = inner + (basis.T * observed) @ basis if few_words else inner
+        for _ in range(_DIAGONAL_ROUNDS):
+            values, vectors = _descending_eigenpairs(filled)
+            rows = basis @ (vectors[:, :k] * np.sqrt(values[:k].clip(0))).astype(np.float32)
+            filled = inner + (basis.T * np.minimum((rows**2).sum(axis=1), observed)) @ basis
+        return filled
+
+    def _leading(self, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """Eigenvalues of the scaled Q + diag(g), and M that makes diag(scale) Z M its vectors."""
+        if self._sketch.projection.kind != "none" or len(self.scale) < max(_DENSE_WORDS, 4 * count):
+            values, directions = self._nystrom
+        else:
+            scaled = self._sketch.products * self.scale[:, None] * self.scale
+            values, vectors = scipy.sparse.linalg.eigsh(scaled, count, which="LA", v0=self.scale)
+            kept = values > _NOISE * values.max()
+            values, directions = values[kept], vectors[:, kept] * self.scale[:, None] / values[kept]
+        return values[:count], directions[:, :count].astype(np.float32)
+
+    @cached_property
     def _nystrom(self) -> tuple[np.ndarray, np.ndarray]:
-        """Eigenvalues of the scaled approximation, and M that makes diag(scale) Z M its vectors."""
         sketch, size = self._sketch, self._sketch.projection.dimensions
         core, gram = np.zeros((size, size)), np.zeros((size, size))
         for words in chunks(len(self.scale), _CHUNK_WORDS):
@@ -73,39 +109,11 @@ class Spectrum:
             scaled = products * self.scale[words, None]  # float64: the core is ill-conditioned
             gram += scaled.T @ scaled
         values, vectors = _descending_eigenpairs((core + core.T) * (sketch.projection.scale / 2))
-        kept = values > _NOISE * values[0]
+        kept = values > _NOISE * values.max(initial=0)
         whitening = vectors[:, kept] / np.sqrt(values[kept])
         values, vectors = _descending_eigenpairs(whitening.T @ gram @ whitening)
-        kept = values > _NOISE * values[0]
+        kept = values > _NOISE * values.max(initial=0)
         return values[kept], whitening @ (vectors[:, kept] / np.sqrt(values[kept]))
-
-    def _within_leading_directions(
-        self, diagonal: np.ndarray, leading: int, rank: int
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Subtract the diagonal inside the leading directions, and keep the best of them."""
-        products, scale = self._sketch.products, self.scale.astype(np.float32)
-        directions = self._directions[:, :leading].astype(np.float32)
-        inner = np.diag(self._values[:leading])
-        weights = (np.sqrt(diagonal.clip(0)) * scale).astype(np.float32)
-        for words in chunks(len(scale), _CHUNK_WORDS):
-            weighted = (products[words] @ directions) * weights[words, None]
-            inner -= weighted.T @ weighted
-        values, vectors = _descending_eigenpairs(inner)
-        mixing = directions @ (vectors[:, :rank] * np.sqrt(values[:rank].clip(0))).astype(
-            np.float32
-        )
-        rows = products @ mixing
-        rows *= scale[:, None]
-        return values, rows
-
-    def _exact(self, diagonal: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-        scaled = self._sketch.products * self.scale[:, None]
-        scaled *= self.scale
-        scaled[np.diag_indices_from(scaled)] -= diagonal
-        if len(scaled) < max(2000, 4 * count):
-            return _descending_eigenpairs(scaled)
-        values, vectors = scipy.sparse.linalg.eigsh(scaled, count, which="LA", v0=self.scale)
-        return values[::-1], vectors[:, ::-1]
 
 
 def _descending_eigenpairs(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

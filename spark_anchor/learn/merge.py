@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.special import xlogy
 
+_FIXED_STAKE = 0.4  # of a mean topic's tokens
 _SAME_SUBJECT = 0.6  # overlap of words
 
 
@@ -37,7 +38,9 @@ def _losses(mass: np.ndarray, overlap: np.ndarray, pairs: np.ndarray, seeded: in
     both, own = mass[:, None] + mass, xlogy(mass, mass)
     entropy = xlogy(both, both) - own[:, None] - own
     length = np.sqrt(pairs.diagonal().clip(1e-30))
-    loss = entropy * (1 - overlap) * (1 - pairs / np.outer(length, length)).clip(0)
+    # Without a fixed part, two small topics would be the cheapest pair however unrelated they are.
+    stake = entropy + _FIXED_STAKE * mass.mean()
+    loss = stake * (1 - overlap) * (1 - pairs / np.outer(length, length)).clip(0)
     # A small seeded topic must not be swallowed by a larger one on another subject.
     swallowed = (mass > mass[:seeded, None]) & (overlap[:seeded] < _SAME_SUBJECT)
     loss[:seeded] += swallowed * entropy.sum()

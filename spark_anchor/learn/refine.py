@@ -6,6 +6,7 @@ words. Tables here are words x topics, in tokens.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from spark_anchor.compiled import vector_kernel
 from spark_anchor.learn.corpus import Corpus
 from spark_anchor.learn.heldout import HeldOut
 from spark_anchor.learn.merge import merge_groups
-from spark_anchor.learn.refine_kernel import PassInput, empty_table, expected_counts
+from spark_anchor.learn.refine_kernel import PassInput, empty_table, empty_totals, expected_counts
 from spark_anchor.learn.sketch import Weighting
 from spark_anchor.progress import log
 
@@ -24,15 +25,32 @@ MIN_GAIN = 0.002  # `auto` stops when a pass lowers held-out perplexity by less 
 SMOOTHING = 0.01  # tokens added to each word in each topic
 UNIGRAM_SHARE = 0.05  # mixed into the anchor topics, since a zero never recovers
 MEAN_ALPHA = 0.02
-POWER = 2
-SEED_BOOST = 20
 
 
 @dataclass(frozen=True)
 class Pass:
-    counts: np.ndarray  # (rows, k)
-    pairs: np.ndarray  # (k, k)
     given: PassInput
+    totals: dict[str, np.ndarray]
+
+    @property
+    def pairs(self) -> np.ndarray:
+        return self.totals["pairs"]
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        """A seeded topic takes its size from all documents, and its words from those with a seed.
+
+        Otherwise a small one is drawn off to whatever large subject lacks a topic.
+        """
+        counts = self.totals["counts"][:, : len(self.pairs)]
+        if "near seeds" not in self.totals:
+            return counts
+        counts, near = counts.copy(), self.totals["near seeds"]
+        for topic, others in enumerate(~self.given.seeds.T):
+            if (seen := near[others, topic].sum(dtype=np.float64)) > 0:
+                size = counts[others, topic].sum(dtype=np.float64)
+                counts[others, topic] = near[others, topic] * (size / seen)
+        return counts
 
 
 @dataclass
@@ -78,7 +96,7 @@ class Refiner:
         slots = np.arange(len(table), dtype=np.int32)
         best, lowest, alpha = None, np.inf, None
         for number in range(passes or MAX_AUTO_PASSES):
-            done = self._pass(table, slots, POWER)
+            done = self._pass(table, slots, 2)
             if passes or self.held is None:
                 best = done
             else:
@@ -98,11 +116,13 @@ class Refiner:
         """Add the held-out documents' statistics, so that no document is lost to the model."""
         if self.held is None:
             return done
-        more = dict(expected_counts([self.held.counts], done.given))
-        counts = done.counts + more["counts"][:, : len(done.pairs)]
-        return Pass(counts, done.pairs + more["pairs"], done.given)
+        totals = {name: total.copy() for name, total in done.totals.items()}
+        for name, more in expected_counts([self.held.counts], done.given):
+            totals[name] += more
+        return Pass(done.given, totals)
 
     def _pass(self, table: np.ndarray, slots: np.ndarray, power: int, share: float = 1) -> Pass:
+        """Alpha follows size ** power. Squared, it lets broad topics soak up the common words."""
         self.passes += 1
         log.info("  pass %d, with %d topics", self.passes, table.shape[1])
         rows, k = table.shape
@@ -110,17 +130,21 @@ class Refiner:
         padded = empty_table(rows, k)
         np.add(table, np.float32(SMOOTHING), out=padded[:, :k])
         padded[:, :k] /= sizes.astype(np.float32)
-        for topic, words in enumerate(self.seeds):
-            padded[slots[words], topic] = SEED_BOOST * padded[slots[words]].max(axis=1)
         alpha = (MEAN_ALPHA * k * sizes**power / (sizes**power).sum()).clip(1e-5)
+        seeds = np.zeros((rows, len(self.seeds)), bool)
+        for topic, words in enumerate(self.seeds):
+            seeds[slots[words], topic] = True
+            # No topic is likelier to produce a seed than its own, however small that one is.
+            padded[slots[words], topic] = padded[slots[words]].max(axis=1)
+            alpha[topic] = max(alpha[topic], MEAN_ALPHA)
 
-        given = PassInput(padded, slots, alpha, self.weighting)
-        totals = {"counts": empty_table(rows, k), "pairs": np.zeros((k, k))}
-        low = self.held.share if self.held else 0
+        given = PassInput(padded, slots, alpha, self.weighting, seeds)
+        totals, low = empty_totals(given), self.held.share if self.held else 0
         self.corpus.add_up(expected_counts, given, totals, (low, low + share * (1 - low)))
         if share < 1:
-            totals["counts"] /= np.float32(share)
-        return Pass(totals["counts"][:, :k], totals["pairs"], given)
+            for total in totals.values():
+                total /= share
+        return Pass(given, totals)
 
 
 @vector_kernel

@@ -28,20 +28,21 @@ class PassInput:
     slots: np.ndarray  # (V,) int32: each word's row
     alpha: np.ndarray  # (k,)
     weighting: Weighting
+    seeds: np.ndarray  # (rows, seeded topics) bool
 
 
 def expected_counts(
     batches: Iterable[sp.csr_matrix], given: PassInput
 ) -> Iterator[tuple[str, np.ndarray]]:
-    """Yields "counts", shaped like the table, and "pairs": sum_d N_d theta_d theta_d^T."""
+    """Yields the sums of `empty_totals`."""
     k, width = len(given.alpha), given.table.shape[1]
     alpha, scratch = aligned_zeros(width), aligned_zeros(2, width)
     alpha[:k] = given.alpha
-    totals, pairs, tokens = aligned_zeros(*given.table.shape), np.zeros((k, k)), 0.0
+    totals, tokens = empty_totals(given), 0.0
     for batch in batches:
         if tokens > _MAX_TOKENS:
-            yield "counts", totals
-            totals, tokens = aligned_zeros(*given.table.shape), 0.0
+            yield from totals.items()
+            totals, tokens = empty_totals(given), 0.0
         lengths = lengths_of(batch)
         weights = given.weighting.shrinkage(lengths).astype(np.float32)
         shares = aligned_zeros(np.diff(batch.indptr).max(initial=0), width)
@@ -49,12 +50,22 @@ def expected_counts(
         for some in chunks(len(weights), 4096):
             found = np.empty((some.stop - some.start, k), np.float32)
             documents = batch.indptr[some.start : some.stop + 1], rows, batch.data, weights[some]
-            _sweep(documents, given.table, alpha, totals, found, shares, scratch)
+            sums = totals["counts"], totals.get("near seeds", np.empty((0, 0), np.float32)), found
+            _sweep(documents, given.table, alpha, given.seeds, sums, shares, scratch)
             found *= np.sqrt(weights[some] / lengths[some]).astype(np.float32)[:, None]
-            pairs += found.T @ found
+            totals["pairs"] += found.T @ found
         tokens += lengths.sum()
-    yield "counts", totals
-    yield "pairs", pairs
+    yield from totals.items()
+
+
+def empty_totals(given: PassInput) -> dict[str, np.ndarray]:
+    totals = {
+        "counts": aligned_zeros(*given.table.shape),
+        "pairs": np.zeros((len(given.alpha),) * 2),  # sum_d N_d theta_d theta_d^T
+    }
+    if given.seeds.size:  # each seeded topic's counts in the documents that hold one of its seeds
+        totals["near seeds"] = np.zeros(given.seeds.shape, np.float32)
+    return totals
 
 
 def empty_table(rows: int, k: int) -> np.ndarray:
@@ -66,12 +77,13 @@ def _sweep(
     documents: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
     table: np.ndarray,
     alpha: np.ndarray,
-    totals: np.ndarray,
-    found: np.ndarray,
+    seeds: np.ndarray,
+    sums: tuple[np.ndarray, np.ndarray, np.ndarray],
     shares: np.ndarray,
     scratch: np.ndarray,
 ) -> None:
-    """Add to `totals`, and put each document's topic counts in `found`."""
+    """Add to the first two `sums`, and put each document's topic counts in the third."""
+    totals, near_seeds, found = sums
     indptr, rows, counts, weights = documents
     width = table.shape[1]
     votes, product = scratch[0], scratch[1]  # votes is alpha + the document's topic counts
@@ -108,5 +120,11 @@ def _sweep(
             row, count = rows[first + i] * width, spread(counts[first + i] * weights[d])
             for t in range(0, width, LANES):
                 store(totals, row + t, load(totals, row + t) + count * load(shares, i * width + t))
+        for t in range(seeds.shape[1]):
+            seeded = False
+            for i in range(size):
+                seeded |= seeds[rows[first + i], t]
+            for i in range(size if seeded else 0):
+                near_seeds[rows[first + i], t] += counts[first + i] * weights[d] * shares[i, t]
         for t in range(found.shape[1]):
             found[d, t] = max(votes[t] - alpha[t], 0)

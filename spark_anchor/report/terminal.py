@@ -2,7 +2,9 @@
 
 from typing import Any
 
+from spark_anchor.model.comparison import Comparison
 from spark_anchor.model.evaluation import Evaluation
+from spark_anchor.model.sweep import Sweep
 from spark_anchor.model.topic_model import TopicModel
 from spark_anchor.report.tables import as_csv, as_json, as_table
 
@@ -32,6 +34,23 @@ def evaluation_text(scores: Evaluation) -> str:
         f"exclusivity  {scores.exclusivity:.2f}\n"
         f"diversity    {scores.diversity:.2f}"
     )
+
+
+def comparison_text(result: Comparison) -> str:
+    perplexity = "no word in common"
+    if result.perplexity is not None:
+        perplexity = f"perplexity {result.perplexity:,.1f} against {result.other_perplexity:,.1f}"
+    return (
+        f"check        {'passed' if result.passed else 'FAILED'}: {perplexity}; "
+        f"{result.known_tokens:,} known tokens against {result.other_known_tokens:,}; "
+        f"tolerance {result.tolerance:.1%}"
+    )
+
+
+def sweep_text(sweep: Sweep) -> str:
+    formats = {"k": "d", "perplexity": ",.1f", "npmi": ".3f", "diversity": ".2f"}
+    table = as_table(sweep.scores.to_pylist(), formats | {"near_duplicates": "d"})
+    return f"{table}\n\nRecommended: -k {sweep.recommended_k}, since {sweep.reason}."
 
 
 def corpus_text(summary: dict[str, Any]) -> str:

@@ -22,6 +22,18 @@ topic_count = whole(2, 5000)
 SeedLists = tuple[tuple[str | None, tuple[str, ...]], ...]  # each topic's name and words
 
 
+def topic_counts(value: Any) -> tuple[int, ...]:
+    if isinstance(value, str):
+        value = value.split(",")
+    try:
+        sizes = sorted(set(map(topic_count, value if isinstance(value, Iterable) else [value])))
+        if sizes:
+            return tuple(sizes)
+    except ValueError:
+        pass
+    raise ValueError("a list of whole numbers from 2 to 5000, such as 10,20,50")
+
+
 def seed_lists(value: Any) -> str | SeedLists:
     """A file's path, a mapping from names to words, or a list of lists of words."""
     if isinstance(value, str | os.PathLike):

@@ -1,0 +1,26 @@
+"""Score several values of k from one sketch, and recommend one."""
+
+from spark_anchor.cli.arguments import Parser, require
+from spark_anchor.cli.fit import add_fit_settings, frame_fit
+from spark_anchor.cli.run import Run
+from spark_anchor.settings.base import checked
+from spark_anchor.settings.fitting import FitSettings, topic_counts
+
+
+def add_arguments(parser: Parser) -> None:
+    parser.add_inputs()
+    parser.add_argument("-k", metavar="K,K,...", help="numbers of topics to try")
+    parser.add_form("table", "json")
+    add_fit_settings(parser)
+
+
+def run(run: Run) -> None:
+    from spark_anchor.report.tables import as_json
+    from spark_anchor.report.terminal import sweep_text
+
+    sizes = checked("k", topic_counts, require(run.values, "k", "10,20,50"))
+    settings = FitSettings.picked_from(run.values | {"k": sizes[-1]})
+    sweep = frame_fit(run, settings).sweep(sizes)
+    as_text = run.values["as"] != "json"
+    run.console.result(sweep_text(sweep) if as_text else as_json(sweep.to_dict()))
+    run.finish()

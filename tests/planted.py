@@ -1,0 +1,78 @@
+"""Corpora drawn from known topics."""
+
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.optimize import linear_sum_assignment
+
+
+@dataclass
+class Planted:
+    counts: sp.csr_matrix
+    words: list[str]  # the first k are the anchors
+    topics: np.ndarray
+    mixtures: np.ndarray
+
+    @property
+    def tokens(self):
+        words = np.array(self.words)
+        return [np.repeat(words[row.indices], row.data.astype(int)).tolist() for row in self.counts]
+
+    @property
+    def texts(self):
+        return [" ".join(tokens) for tokens in self.tokens]
+
+    def errors(self, model):
+        """L1 error of each planted topic under the best matching, and the matching."""
+        column = {word: index for index, word in enumerate(self.words)}
+        found = np.zeros((model.k, len(self.words)))
+        found[:, [column[word] for word in model.vocabulary]] = model.topic_word
+        distances = np.abs(self.topics[:, None] - found).sum(axis=2)
+        planted, matched = linear_sum_assignment(distances)
+        return distances[planted, matched], matched
+
+
+def plant(k=4, size=200, documents=1500, length=40, alpha=0.1, seed=0, spread=0.1, anchor=0.04):
+    rng = np.random.default_rng(seed)
+    topics = np.hstack(
+        [anchor * np.eye(k), (1 - anchor) * rng.dirichlet(np.full(size - k, spread), k)]
+    )
+    mixtures = rng.dirichlet(np.broadcast_to(alpha, k), documents)
+    lengths = rng.multinomial(length, mixtures)
+    rows = np.concatenate([np.repeat(np.arange(documents), lengths[:, t]) for t in range(k)])
+    columns = np.concatenate([rng.choice(size, lengths[:, t].sum(), p=topics[t]) for t in range(k)])
+    counts = sp.csr_matrix((np.ones(len(rows), np.float32), (rows, columns)), (documents, size))
+    words = ["zq" + "".join(letters) for letters in product("bcdfghjklmnpqrstvwxz", repeat=3)]
+    return Planted(counts, words[:size], topics, mixtures)
+
+
+def random_counts(documents, size, density, seed=0):
+    """Ragged counts, with an empty document and one of a single token."""
+    rng = np.random.default_rng(seed)
+    dense = rng.integers(1, 5, (documents, size)) * (rng.random((documents, size)) < density)
+    dense[:2] = 0
+    dense[1, 0] = 1
+    return sp.csr_matrix(dense.astype(np.float32))
+
+
+def papers_q(counts):
+    """Equation 1 of Mimno's paper, a document at a time, times the number of documents."""
+    q = np.zeros((counts.shape[1],) * 2)
+    for n in counts.toarray().astype(float):
+        if n.sum() >= 2:
+            q += np.outer(n, n) / (n.sum() * (n.sum() - 1) / 2)
+    np.fill_diagonal(q, 0)
+    return q
+
+
+def dense_projection(projection, keys):
+    pattern = projection.pattern(keys)[:, :]
+    return projection.scale * (pattern.toarray() if sp.issparse(pattern) else pattern).astype(float)
+
+
+def assert_same_topics(one, other):
+    assert one.vocabulary == other.vocabulary
+    assert one.anchors == other.anchors
+    assert np.abs(one.topic_word - other.topic_word).sum(axis=1).max() < 0.01

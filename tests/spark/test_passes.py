@@ -1,0 +1,64 @@
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from spark_anchor.learn.corpus import MatrixCorpus
+from spark_anchor.learn.hashing import word_keys
+from spark_anchor.learn.projection import Projection
+from spark_anchor.learn.sketch import Weighting, sketch_corpus
+from spark_anchor.spark import batches, reduce
+from spark_anchor.spark.batches import PACKED_SCHEMA, pack, unpacked_batches
+from spark_anchor.spark.corpus import SparkCorpus
+from tests.planted import dense_projection, papers_q, random_counts
+
+KEYS = word_keys(map(str, range(90)), 0)
+
+
+def on_spark(spark, counts, partitions, drop_duplicates=False):
+    frame = spark.createDataFrame(pack(counts, KEYS).to_pandas(), PACKED_SCHEMA)
+    return SparkCorpus(frame, 90, drop_duplicates, partitions)
+
+
+@pytest.mark.parametrize(
+    ("documents", "partitions", "keyed"), [(200, 1, False), (200, 7, True), (5, 4, False)]
+)
+def test_sketch_equals_the_papers_dense_q(spark, documents, partitions, keyed, monkeypatch):
+    """Five documents, of which three count, leave one of four partitions empty."""
+    if keyed:
+        monkeypatch.setattr(reduce, "DIRECT_BYTES", 0)
+        monkeypatch.setattr(reduce, "REDUCER_BYTES", 200_000)
+    counts = random_counts(documents, 90, 0.2)
+    q = papers_q(counts)
+    with on_spark(spark, counts, partitions) as corpus:
+        for kind in ("gaussian", "sparse", "fixed", "striped", "none"):
+            projection = Projection(kind, 90 if kind == "none" else 100, 0.05)
+            sketch = sketch_corpus(corpus, KEYS, projection, Weighting("pairs"), 10**9)
+            expected = q @ dense_projection(projection, KEYS)
+            error = np.abs(sketch.projected_rows(slice(None)) - expected).max()
+            assert error < 1e-5 * np.abs(expected).max()
+            np.testing.assert_allclose(sketch.row_sums, q.sum(axis=1), rtol=1e-12)
+
+
+def test_both_corpora_agree_on_census_and_slices(spark):
+    counts = random_counts(200, 90, 0.06)[np.arange(300) % 200]
+    local = MatrixCorpus(counts, KEYS, drop_duplicates=True)
+    with on_spark(spark, counts, 2, drop_duplicates=True) as corpus:
+        np.testing.assert_equal(vars(corpus.census), vars(local.census))
+        assert (corpus.collect((0.2, 0.7)) != local.collect((0.2, 0.7))).nnz == 0
+    assert 0 < local.census.duplicates < 98
+
+
+def test_packed_documents_come_back_in_batches_of_our_size(monkeypatch):
+    monkeypatch.setattr(batches, "BATCH_ENTRIES", 400)
+    counts = random_counts(200, 90, 0.2)
+    packed = pack(counts, KEYS)
+    unpacked = list(unpacked_batches([packed[:0], packed[:3], packed[3:]], 90))
+    assert np.array_equal(np.vstack([each.toarray() for each in unpacked]), counts.toarray())
+    assert max(each.nnz for each in unpacked) < 600
+
+
+def test_sparse_dense_and_null_vectors_are_read_together():
+    sparse = {"type": 0, "size": 3, "indices": [2], "values": [5.0]}
+    dense = {"type": 1, "size": None, "indices": None, "values": [1.0, 0.0, 2.0]}
+    counts = batches.vectors_to_counts(pa.array([dense, sparse, None, dense, sparse])[1:], 3)
+    assert counts.toarray().tolist() == [[0, 0, 5], [0, 0, 0], [1, 0, 2], [0, 0, 5]]
