@@ -150,10 +150,11 @@ def test_underflow_and_a_million_tokens_give_sound_mixtures(inference):
 
 def test_almost_equal_topics_bring_a_warning_that_names_them():
     rng = np.random.default_rng(0)
-    topics = [[*THEMES[0] * 2, "north"], [*THEMES[0] * 2, "south"], THEMES[1]]
-    documents = [list(rng.choice(topics[n % 3], 100)) for n in range(900)]
+    topics = [[*THEMES[0], "north"], [*THEMES[0], "south"], THEMES[1]]
+    weights = [np.r_[[1] * 12, 0.4] / 12.4] * 2 + [None]
+    documents = [list(rng.choice(topics[n % 3], 100, p=weights[n % 3])) for n in range(900)]
     with pytest.warns(TopicWarning, match=r"Near-duplicate topics: \d and \d \(sea.*smaller -k"):
-        fit_topics(documents, k=3, method="plain")
+        fit_topics(documents, k=3, refine_passes=0)
 
 
 @pytest.mark.filterwarnings("ignore::spark_anchor.TopicWarning")

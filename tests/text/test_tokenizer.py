@@ -82,11 +82,14 @@ def test_invalid_utf8_from_spark_gives_valid_words(content):
         ("ask first.last+tag@mail.example.co.uk or bit.ly/abc at Amazon.com", "ask or at amazon"),
         ('<p class="big one">caf&eacute;&nbsp;don&#39;t<br/>AT&amp;T</p>', "café don't at"),
         ("&lt;div id=main&gt;kept<!-- gone --><script>if (aa<bb) go()</script>", "kept"),
+        ("WWW.EXAMPLE.NET \x1b[32mgreen", "green"),
         ("if xx <yy and zz> ww", "if xx yy and zz ww"),
     ],
 )
 def test_words(text, expected):
     assert words(text) == Counter(expected.split())
+    among_others = counted(pa.array(["before"] * 3 + [text] + ["after"] * 3))
+    assert among_others[2:5] == [{"before": 1}, words(text), {"after": 1}]
 
 
 def test_turkish_has_two_letters_i():
