@@ -148,6 +148,7 @@ def test_underflow_and_a_million_tokens_give_sound_mixtures(inference):
     np.testing.assert_allclose(found.sum(axis=1), 1, atol=1e-6)
 
 
+@pytest.mark.filterwarnings("ignore:The corpus shows")
 def test_almost_equal_topics_bring_a_warning_that_names_them():
     rng = np.random.default_rng(0)
     topics = [[*THEMES[0], "north"], [*THEMES[0], "south"], THEMES[1]]

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 import scipy.sparse as sp
 
 from spark_anchor.errors import InputError
-from spark_anchor.learn.corpus import thread_count
+from spark_anchor.learn.threads import thread_count
 from spark_anchor.model.documents import as_documents, checked_vocabulary
 from spark_anchor.model.files import ArrowFiles
 from spark_anchor.settings.words import WordSettings

@@ -51,7 +51,7 @@ class Survey:
             self.add_column(name, kind)
         self.records += later.records
         self.rejected += later.rejected
-        self.first_fault = min(filter(None, [self.first_fault, later.first_fault]), default=None)
+        self.note_fault(later.first_fault)
         self.whole_sources += later.whole_sources
         self.lengths |= later.lengths
         self.layouts = later.layouts | self.layouts
@@ -59,6 +59,10 @@ class Survey:
         self.tallies += later.tallies
         self.entries += later.entries
         self.indices |= later.indices
+
+    def note_fault(self, fault: Fault | None) -> None:
+        faults = filter(None, [self.first_fault, fault])
+        self.first_fault = min(faults, key=lambda one: one[:2], default=None)
 
     def add_column(self, name: str, kind: pa.DataType) -> None:
         name, known = self.columns.get(name.lower(), (name, pa.null()))
@@ -100,7 +104,7 @@ def take_survey(plan: Plan, streams: Streams) -> Survey:
                     continue
                 survey.rejected += 1
                 fault = Fault(piece.source, piece.start, item._replace(raw=item.raw[:100]))
-                survey.first_fault = min(survey.first_fault or fault, fault)
+                survey.note_fault(fault)
                 if not plan.settings.rejects:
                     return
             survey.whole_sources += piece.start == 0

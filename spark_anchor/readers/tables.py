@@ -18,7 +18,7 @@ from spark_anchor.readers.opening import damage_named
 from spark_anchor.readers.parts import PLACE, POSITION, Part, position
 from spark_anchor.readers.sources import Source
 from spark_anchor.readers.storage import Storage, for_spark, is_local
-from spark_anchor.readers.where import filtered, first_sentence
+from spark_anchor.readers.where import errors_unlogged, filtered, first_sentence
 from spark_anchor.settings.inputs import FORMATS
 from spark_anchor.spark.columns import named
 
@@ -120,15 +120,16 @@ def _load_files(
 
 def _loaded(load: Callable[[], DataFrame], name: str, format: str) -> DataFrame:
     try:
-        frame = load()
-        frame.schema  # noqa: B018 - under Spark Connect, this is what opens it
+        with errors_unlogged():
+            frame = load()
+            frame.schema  # noqa: B018 - under Spark Connect, this is what opens it
         return frame
     except (PySparkException, Py4JJavaError) as error:
         reason = first_sentence(error)
         if "DATA_SOURCE_NOT_FOUND" in str(error) or "Failed to find data source" in str(error):
             hint = suggestion(format, FORMATS)
             raise InputError(
-                f"Cannot read {name} as {format.title()}: Spark lacks that data source.{hint} "
+                f"Cannot read {name} as {format}: Spark lacks that data source.{hint} "
                 "Add its package with spark-submit --packages, or export the rows to Parquet."
             ) from None
         if "CANNOT_MERGE" in str(error):

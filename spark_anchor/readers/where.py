@@ -1,7 +1,9 @@
 """Apply --where."""
 
+import logging
 import re
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 import pyarrow as pa
 from pyspark.errors import AnalysisException, PySparkException
@@ -22,12 +24,13 @@ def filtered(frame: DataFrame, where: str | None, *, cells_are_text: bool = Fals
     if not where:
         return frame
     try:
-        kept = frame.where(where)
-        kept.schema  # noqa: B018 - under Spark Connect, this is what checks the condition
-        if cells_are_text:
+        with errors_unlogged():
+            kept = frame.where(where)
+            kept.schema  # noqa: B018 - under Spark Connect, this is what checks the condition
+            if not cells_are_text:
+                return kept
             kept = _with_decimals_as_numbers(frame, where)
-            # A cell that will not cast must fail now, and by name.
-            log.info(f"  Rows that meet --where: {kept.count():,}")
+            rows = kept.count()  # a cell that will not cast must fail now, and by name
     except PySparkException as error:
         if InputError.__name__ in str(error):
             raise
@@ -37,7 +40,19 @@ def filtered(frame: DataFrame, where: str | None, *, cells_are_text: bool = Fals
             f"Cannot apply --where {where!r}: {reason} Write a Spark SQL condition, with text in "
             f"single quotes, on the columns {columns}."
         ) from None
+    log.info(f"  Rows that meet --where: {rows:,}")
     return kept
+
+
+@contextmanager
+def errors_unlogged() -> Iterator[None]:
+    """PySpark 4 logs an SQL error with its whole stack, even if the error is then handled."""
+    before = logging.root.manager.disable
+    logging.disable(logging.ERROR)
+    try:
+        yield
+    finally:
+        logging.disable(before)
 
 
 def first_sentence(error: Exception) -> str:
@@ -54,12 +69,12 @@ def wanted_partitions(spark: SparkSession, columns: dict[str, pa.Array], where: 
     distinct = list(dict.fromkeys(rows))
     frame = spark.createDataFrame(distinct, from_arrow_schema(table.schema))
     for condition in conjuncts(where):
-        with suppress(AnalysisException):
+        with errors_unlogged(), suppress(AnalysisException):
             narrowed = frame.where(condition)
             narrowed.schema  # noqa: B018
             frame = narrowed if "rand" not in condition.lower() else frame
     wanted = set(distinct)
-    with suppress(PySparkException):  # `filtered` will explain it
+    with errors_unlogged(), suppress(PySparkException):  # `filtered` will explain it
         wanted = set(map(tuple, frame.collect()))
     return [at for at, row in enumerate(rows) if row in wanted]
 

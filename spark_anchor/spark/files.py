@@ -27,6 +27,9 @@ class HadoopFiles:
             raise SparkAnchorError("Reading and writing files needs a classic Spark session.")
         self._jvm = context._jvm
         self._configuration = spark._jsparkSession.sessionState().newHadoopConf()
+        self._is_local_by_default = self._configuration.get("fs.defaultFS", "file:").startswith(
+            "file:"
+        )
 
     def kind(self, path: str) -> str | None:
         with self._located(path) as (system, inner):
@@ -128,6 +131,8 @@ class HadoopFiles:
     def _located(self, path: str) -> Iterator[tuple[Any, Any]]:
         """Yield Hadoop's FileSystem and Path, and turn Java's exceptions into OSError."""
         try:
+            if self._is_local_by_default and not scheme(path):
+                path = os.path.abspath(path)  # the JVM does not follow os.chdir
             # Hadoop takes "%20" literally, where Path.as_uri() and PyArrow mean a space.
             inner = self._jvm.org.apache.hadoop.fs.Path(
                 unquote(path) if scheme(path) == "file" else path

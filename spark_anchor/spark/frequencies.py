@@ -10,12 +10,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark import StorageLevel
 from pyspark.sql import DataFrame
+from pyspark.sql.pandas.types import from_arrow_schema
 
 from spark_anchor.spark.batches import table_from_bytes, table_to_bytes
 from spark_anchor.text.vocabulary import most_frequent, summed_frequencies
 
 Batches = Iterable[pa.RecordBatch]
 _HELD_ROWS = 2_000_000  # a task sums its tables when it holds so many rows
+DRIVER_ROWS = 1_000_000  # up to so many words all go to the driver at once, which spares two jobs
+_MERGED = pa.schema(
+    {"documents": pa.int64(), "is_all": pa.bool_(), "sent": pa.binary(), "frequencies": pa.binary()}
+)
 
 
 class PartialSums:
@@ -53,22 +58,28 @@ class SummedFrequencies:
                         tables = [summed_frequencies(tables)]
             if tables:
                 summed = summed_frequencies(tables)
-                cells = [[table_to_bytes(table)] for table in (most_frequent(summed, top), summed)]
-                yield pa.record_batch([[documents], *cells], ["documents", "top", "frequencies"])
+                sent = summed if len(summed) <= share else most_frequent(summed, top)
+                cells = [documents, sent is summed, table_to_bytes(sent), table_to_bytes(summed)]
+                yield pa.record_batch([[cell] for cell in cells], _MERGED.names)
 
+        share = DRIVER_ROWS // buckets
         together = partial.repartition(buckets, "bucket")
-        self._cached = together.mapInArrow(merge, "documents long, top binary, frequencies binary")
+        self._cached = together.mapInArrow(merge, from_arrow_schema(_MERGED))
         self._cached.persist(StorageLevel.MEMORY_AND_DISK)
         try:
-            rows = self._cached.select("documents", "top").collect()
+            rows = self._cached.drop("frequencies").collect()
         except BaseException:
             self.release()
             raise
         self.documents = sum(row.documents for row in rows)
-        self.top = most_frequent(_joined([row.top for row in rows]), top)
+        self._sent = _joined([row.sent for row in rows])
+        self._is_all_sent = all(row.is_all for row in rows)
+        self.top = most_frequent(self._sent, top)
 
     def each(self, function: Callable[[pa.Table], pa.Table]) -> pa.Table:
         """Apply a function to the (word, df) of each share of the words, and join the results."""
+        if self._is_all_sent:
+            return function(self._sent)
 
         def apply(batches: Batches) -> Iterator[pa.RecordBatch]:
             for batch in batches:

@@ -38,6 +38,8 @@ class Bags:
         """Counts as documents x vocabulary, with sorted indices. Other words are left out."""
         position = pc.index_in(self.words, vocabulary).fill_null(-1).to_numpy()
         counts = moved(self.counts, position, len(vocabulary))
+        if counts.nnz > len(vocabulary):  # then two transposes are faster than a sort of each row
+            return counts.tocsc().tocsr()
         counts.sort_indices()
         return counts
 

@@ -138,7 +138,7 @@ def test_a_delta_table_is_never_read_as_parquet(read, tmp_path):
     (tmp_path / "_delta_log").mkdir()
     pq.write_table(pa.table({"text": ["deleted"]}), tmp_path / "part-0.parquet")
     for path, format in ((tmp_path, None), (tmp_path, "parquet"), (tmp_path / "*.parquet", None)):
-        with pytest.raises(InputError, match="Delta"):
+        with pytest.raises(InputError, match=r"(?i)as delta|Delta table"):
             read(path, format=format)
 
 

@@ -70,6 +70,11 @@ def test_a_json_array_is_read_wherever_its_blocks_end(parse, texts, block):
         assert parse("a.json", json.dumps(records, indent=1)).rows == records
 
 
+def test_several_faults_on_one_line_are_each_set_aside(parse):
+    result = parse("a.json", '[1, 1, {"text": "a"}, null]', rejects="rejects.jsonl")
+    assert (result.rows, len(result.rejects)) == ([{"text": "a"}], 3)
+
+
 def test_json_values_of_mixed_types_keep_their_text(parse):
     content = (
         '{"id": 1.10, "a": 1, "b": [1], "c": {"x": 1}, "text": "cut \\ud83d"}\n'

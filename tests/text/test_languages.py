@@ -3,7 +3,7 @@ import pytest
 from spark_anchor.errors import InputError, TopicWarning
 from spark_anchor.model.counting import count_documents
 from spark_anchor.settings.words import WordSettings
-from spark_anchor.spark import counting
+from spark_anchor.spark import counting, frequencies
 from spark_anchor.text.languages import NAMES, function_words
 
 TEXTS = {
@@ -68,7 +68,8 @@ def test_a_script_with_no_segmenter_is_warned_of():
         lexicon(["สุนัขนอนอยู่ในสวน"])
 
 
-def test_spark_agrees_whatever_the_order(spark):
+def test_spark_agrees_whatever_the_order(spark, monkeypatch):
+    monkeypatch.setattr(frequencies, "DRIVER_ROWS", 0)  # as for a corpus of millions of words
     texts = [TEXTS["zh"], TEXTS["zh"][:12], "花园里有很多漂亮的花 roses", None] * 2
     frame = spark.createDataFrame([(text,) for text in reversed(texts)], "text string")
     found, corpus = counting.count_documents(
