@@ -13,11 +13,11 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, Protocol
 
-import numba
 import numpy as np
 import scipy.sparse as sp
 
 from spark_anchor.learn.hashing import document_keys
+from spark_anchor.learn.threads import single_threaded_blas, thread_count
 
 Task = Callable[[Iterable[sp.csr_matrix], Any], Iterable[tuple[str, np.ndarray]]]
 
@@ -75,21 +75,6 @@ def lengths_of(counts: sp.csr_matrix) -> np.ndarray:
     return np.diff(running[counts.indptr])
 
 
-def thread_count() -> int:
-    """The cores that this process may use, or NUMBA_NUM_THREADS."""
-    return numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
-
-
-def in_threads(work: Callable[[slice], Any], rows: int, step: int) -> None:
-    """Run `work` on each chunk of rows. It should spend its time in a kernel, without the GIL."""
-    with ThreadPoolExecutor(thread_count()) as pool:
-        list(pool.map(work, chunks(rows, step)))
-
-
-def chunks(rows: int, step: int) -> list[slice]:
-    return [slice(start, min(start + step, rows)) for start in range(0, rows, step)]
-
-
 class MatrixCorpus:
     """A corpus in this process's memory."""
 
@@ -115,7 +100,7 @@ class MatrixCorpus:
         threads = max(1, min(thread_count(), _THREADS_MEMORY // size))
         first, last = np.searchsorted(self._keys, key_range(part))
         partitions = self._cut(first, last, threads)
-        with ThreadPoolExecutor(threads) as pool:
+        with single_threaded_blas(), ThreadPoolExecutor(threads) as pool:
             for result in pool.map(lambda p: list(task(self._batches(*p), shared)), partitions):
                 for name, array in result:
                     totals[name] += array

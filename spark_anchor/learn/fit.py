@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from spark_anchor.learn.rectify import rectified
 from spark_anchor.learn.refine import SMOOTHING, SURPLUS_PASSES, Refiner
 from spark_anchor.learn.sketch import Sketch
 from spark_anchor.learn.spectral import FactorPoints, PlainPoints, Points, anchor_weights
+from spark_anchor.learn.threads import single_threaded_blas
 from spark_anchor.learn.topics import Topics, dirichlet_from_pairs, topic_pairs
 from spark_anchor.progress import Stages
 from spark_anchor.settings.fitting import FitSettings
@@ -33,50 +33,36 @@ class Learner:
     corpus: Corpus
     held: HeldOut | None
     stages: Stages
-
-    @cached_property
-    def spectrum(self) -> Spectrum:
-        return Spectrum(self.sketch)
+    _spectrum: Spectrum | None = None
 
     def topics(
         self, settings: FitSettings, seeds: Sequence[np.ndarray] = (), use_held_out: bool = True
     ) -> Topics:
         """Seeded topics come first. Without `use_held_out`, the slice can still score them."""
         k, passes, mass = settings.k, settings.passes, self.sketch.row_sums
-        with self.stages("anchors", "Finding anchors"):
+        with single_threaded_blas(), self.stages("anchors", "Finding anchors"):
             candidates = self._candidates(settings)
-            wanted = k
-            if settings.method == "rectified" and (passes is None or passes > 1):
-                wanted += min(k, MAX_SURPLUS, (len(candidates) - k) // 4)
-            factor = self.spectrum.factor(k, wanted)
-            if not factor.rows.any():
-                raise InputError(
-                    "The sketch shows no words that occur together. Add documents, or raise "
-                    "--dimensions or --density."
-                )
-            real = factor.real_directions()
-            count = max(k, real) if real else wanted  # a surplus would only be noise
-            factor = replace(factor, rows=factor.rows[:, :count])
+            factor = self._factor(settings, candidates, seeds)
+            count, real = factor.rows.shape[1], factor.real_directions
             points: Points = (
                 PlainPoints(self.sketch)
                 if settings.method == "plain"
                 else FactorPoints(rectified(factor), mass)
             )
-            core = np.arange(len(mass)) if passes == 0 else self._core(candidates, seeds)
             anchors, weights = anchor_weights(
-                points, core, candidates, count, settings.clean_up, seeds
+                points, factor.words, candidates, count, settings.clean_up, seeds
             )
+            if passes == 0:
+                weights *= (mass / mass.sum()).astype(np.float32)[:, None]  # Bayes' rule
+                pairs = topic_pairs(weights, factor)
+                alpha = dirichlet_from_pairs(pairs, weights)
+                return Topics(weights, anchors, alpha, pairs, 0, real)
 
-        if passes == 0:
-            weights *= (mass / mass.sum()).astype(np.float32)[:, None]  # Bayes' rule
-            pairs = topic_pairs(weights, factor)
-            return Topics(weights, anchors, dirichlet_from_pairs(pairs, weights), pairs, 0, real)
-
-        with self.stages("refine", "Refining"):
+        with single_threaded_blas(), self.stages("refine", "Refining"):
             refiner = Refiner(self.corpus, self.sketch.weighting, self.held, seeds)
             early = min(SURPLUS_PASSES, (passes or 2 * SURPLUS_PASSES) // 2) if count > k else 0
             tokens = mass * (self.corpus.census.tokens / mass.sum())
-            table, origins = refiner.reduce_surplus(weights, core, tokens, k, early)
+            table, origins = refiner.reduce_surplus(weights, factor.words, tokens, k, early)
             done = refiner.polish(table, passes and passes - early, lambda t: _alpha(t, factor))
             if use_held_out:
                 done = refiner.with_held_out(done)
@@ -85,6 +71,33 @@ class Learner:
             anchors = _lasting_anchors(joint, [anchors[i] for i in origins], candidates, len(seeds))
             pairs = done.pairs / done.pairs.sum()
             return Topics(joint, anchors, _alpha(joint, factor), pairs, refiner.passes, real)
+
+    def _factor(
+        self, settings: FitSettings, candidates: np.ndarray, seeds: Sequence[np.ndarray]
+    ) -> Factor:
+        """With a column for each topic to start from, and a row for each word to recover.
+
+        When passes follow, they merge a surplus of topics, and they place the rare words.
+        """
+        k, passes, frequencies = settings.k, settings.passes, self.sketch.frequencies
+        floor = max(1, np.sort(frequencies)[-min(CORE_WORDS, len(frequencies))])
+        core = np.unique(np.concatenate([np.flatnonzero(frequencies >= floor), candidates, *seeds]))
+        if self._spectrum is None or not np.array_equal(self._spectrum.core, core):
+            self._spectrum = Spectrum(self.sketch, core)
+        rank = k
+        if settings.method == "rectified" and (passes is None or passes > 1):
+            # A few broad topics gain little from being split, so they get less than k more.
+            rank += min(k, k * k // 50, MAX_SURPLUS, (len(candidates) - k) // 4)
+        factor = self._spectrum.factor(
+            k, rank, np.arange(len(frequencies)) if passes == 0 else core
+        )
+        if not factor.rows.any():
+            raise InputError(
+                "The sketch shows no words that occur together. Add documents, or raise "
+                "--dimensions or --density."
+            )
+        # Beyond the real directions, a surplus would only be noise.
+        return replace(factor, rows=factor.rows[:, : max(k, factor.real_directions or rank)])
 
     def _candidates(self, settings: FitSettings) -> np.ndarray:
         """Sorted by word, which is how ties between anchors are broken."""
@@ -97,12 +110,6 @@ class Learner:
         return np.array(
             sorted(np.flatnonzero(frequencies >= threshold), key=self.words.__getitem__)
         )
-
-    def _core(self, candidates: np.ndarray, seeds: Sequence[np.ndarray]) -> np.ndarray:
-        """The words worth recovering when passes follow, since a pass places the rare ones."""
-        frequencies = self.sketch.frequencies
-        floor = max(1, np.sort(frequencies)[-min(CORE_WORDS, len(frequencies))])
-        return np.unique(np.concatenate([np.flatnonzero(frequencies >= floor), candidates, *seeds]))
 
 
 def _alpha(joint: np.ndarray, factor: Factor) -> np.ndarray:

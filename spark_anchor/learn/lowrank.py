@@ -1,18 +1,19 @@
 """Q's leading eigenpairs from the sketch, with no V x V matrix."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import scipy.sparse.linalg
 
-from spark_anchor.learn.corpus import chunks
 from spark_anchor.learn.sketch import Sketch
+from spark_anchor.learn.threads import chunks, in_threads
 
-_CHUNK_WORDS = 4096
+_CHUNK_WORDS = 2048
 _NOISE = 1e-6  # eigenvalues below this share of the largest are float32's rounding
 _WORDS_PER_TOPIC = 20
-_DIAGONAL_ROUNDS = 5
+_DIAGONAL_WORDS, _DIAGONAL_ROUNDS = 3000, 4
 _MIN_DIRECTIONS = 200
 _DENSE_WORDS = 2000  # an unprojected Q with more words goes to Lanczos
 
@@ -21,10 +22,12 @@ _DENSE_WORDS = 2000  # an unprojected Q with more words goes to Lanczos
 class Factor:
     """diag(scale) Q diag(scale) ≈ rows rows^T."""
 
-    rows: np.ndarray  # (V, rank) float32; columns are zero beyond the data's rank
-    scale: np.ndarray  # (V,)
+    words: np.ndarray  # the rows and columns of Q that this covers, ascending
+    rows: np.ndarray  # (words, rank) float32; columns are zero beyond the data's rank
+    scale: np.ndarray  # (words,)
     eigenvalues: np.ndarray  # descending, and more than `rank` of them if there are so many
 
+    @property
     def real_directions(self) -> int | None:
         """How many eigenvalues stand clear of a floor of noise. Real text shows no such floor."""
         values = np.r_[self.eigenvalues, np.zeros(10)].clip(_NOISE * self.eigenvalues[0])
@@ -36,84 +39,108 @@ class Factor:
 
 
 class Spectrum:
-    """The work that all values of k share.
+    """Q's leading directions, which all values of k share.
 
     Z = (Q + diag(g)) P sketches a positive semidefinite matrix, so Nyström's Z (P^T Z)^+ Z^T is
     stable. Words are scaled by (r + mean r)^(-1/2), so that frequent ones do not take every
-    direction and rare ones do not bring in their noise.
+    direction and rare ones do not bring in their noise. Only the `core` words choose the
+    directions, so the cost does not grow with the vocabulary.
     """
 
-    def __init__(self, sketch: Sketch):
-        self._sketch = sketch
+    def __init__(self, sketch: Sketch, core: np.ndarray):
+        self._sketch, self.core = sketch, core
         r = sketch.row_sums
-        self.scale = np.where(r > 0, (r + r[r > 0].mean()) ** -0.5, 0)
+        self._scale = np.where(r > 0, (r + r[r > 0].mean()) ** -0.5, 0)
 
-    def factor(self, k: int, rank: int) -> Factor:
-        """The leading `rank` directions, for a model of k topics."""
-        sketch, scale = self._sketch, self.scale.astype(np.float32)
+    def factor(self, k: int, rank: int, words: np.ndarray) -> Factor:
+        """The leading `rank` directions, for a model of k topics, with a row for each of `words`."""
         values, directions = self._leading(max(4 * k, 2 * rank, _MIN_DIRECTIONS))
-        # Inside these directions, take away the whole diagonal.
-        inner = np.diag(values)
-        weights = (np.sqrt(sketch.squares.clip(0)) * self.scale**2).astype(np.float32)
-        for words in chunks(len(scale), _CHUNK_WORDS):
-            weighted = (sketch.products[words] @ directions) * weights[words, None]
-            inner -= weighted.T @ weighted
-        values, vectors = _descending_eigenpairs(self._with_diagonal(inner, directions, k))
-
+        basis = self._scaled_rows(self.core, directions)
+        values, vectors = _descending_eigenpairs(self._with_fitted_diagonal(values, basis, k))
         kept = min(rank, np.count_nonzero(values > _NOISE * values.max(initial=0)))
-        mixing = np.zeros((len(directions), rank), np.float32)
-        mixing[:, :kept] = directions @ (vectors[:, :kept] * np.sqrt(values[:kept]))
-        rows = sketch.products @ mixing
-        rows *= scale[:, None]
-        return Factor(rows, self.scale, values)
+        mixing = np.zeros((len(values), rank), np.float32)
+        mixing[:, :kept] = vectors[:, :kept] * np.sqrt(values[:kept])
+        is_core = np.array_equal(words, self.core)
+        rows = basis @ mixing if is_core else self._scaled_rows(words, directions @ mixing)
+        return Factor(words, rows, self._scale[words], values)
 
-    def _with_diagonal(self, inner: np.ndarray, directions: np.ndarray, k: int) -> np.ndarray:
-        """Put back as much of the diagonal as k topics explain.
+    def _scaled_rows(self, words: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+        """Rows of diag(scale) Z matrix."""
+        products = self._sketch.products
+        parts = in_threads(lambda some: products[words[some]] @ matrix, len(words), _CHUNK_WORDS)
+        rows = np.concatenate(list(parts))
+        rows *= self._scale[words, None].astype(np.float32)
+        return rows
+
+    def _with_fitted_diagonal(self, values: np.ndarray, basis: np.ndarray, k: int) -> np.ndarray:
+        """The scaled Q inside `basis`, with as much of its diagonal as k topics explain.
 
         Under LDA, pairs of different tokens of one word are signal (Arora et al.), and without
         them peaked topics come out biased. But real words come in bursts, which would give each
         its own direction. So the rank-k fit predicts the diagonal, up to the observed value.
         """
-        sketch = self._sketch
-        observed = (sketch.squares - sketch.singles).clip(0) * self.scale**2
-        heavy = np.argsort(-sketch.row_sums, kind="stable")[:_CHUNK_WORDS]
-        basis = (sketch.products[heavy] @ directions) * self.scale[heavy, None].astype(np.float32)
-        observed = observed[heavy].astype(np.float32)
+        sketch, core = self._sketch, self.core
+        whole = sketch.squares[core] * self._scale[core] ** 2
+        observed = whole - sketch.singles[core] * self._scale[core] ** 2
+        hollow = np.diag(values) - _weighted_gram(basis, whole)
+        heavy = np.argsort(-sketch.row_sums[core], kind="stable")[:_DIAGONAL_WORDS]
+        basis, observed = basis[heavy], observed[heavy]
         # With few words to a topic, the other cells say too little to start from.
-        few_words = np.count_nonzero(self.scale) < _WORDS_PER_TOPIC * k
-        filled = inner + (basis.T * observed) @ basis if few_words else inner
+        few_words = np.count_nonzero(self._scale) < _WORDS_PER_TOPIC * k
+        filled = hollow + _weighted_gram(basis, observed) if few_words else hollow
         for _ in range(_DIAGONAL_ROUNDS):
             values, vectors = _descending_eigenpairs(filled)
             rows = basis @ (vectors[:, :k] * np.sqrt(values[:k].clip(0))).astype(np.float32)
-            filled = inner + (basis.T * np.minimum((rows**2).sum(axis=1), observed)) @ basis
+            filled = hollow + _weighted_gram(basis, np.minimum((rows**2).sum(axis=1), observed))
         return filled
 
     def _leading(self, count: int) -> tuple[np.ndarray, np.ndarray]:
         """Eigenvalues of the scaled Q + diag(g), and M that makes diag(scale) Z M its vectors."""
-        if self._sketch.projection.kind != "none" or len(self.scale) < max(_DENSE_WORDS, 4 * count):
+        sketch, core, scale = self._sketch, self.core, self._scale[self.core]
+        if sketch.projection.kind != "none" or len(self._scale) < max(_DENSE_WORDS, 4 * count):
             values, directions = self._nystrom
-        else:
-            scaled = self._sketch.products * self.scale[:, None] * self.scale
-            values, vectors = scipy.sparse.linalg.eigsh(scaled, count, which="LA", v0=self.scale)
-            kept = values > _NOISE * values.max()
-            values, directions = values[kept], vectors[:, kept] * self.scale[:, None] / values[kept]
-        return values[:count], directions[:, :count].astype(np.float32)
+            return values[:count], directions[:, :count].astype(np.float32)
+        scaled = sketch.products[np.ix_(core, core)] * scale[:, None] * scale
+        count = min(count, len(core) - 1)
+        values, vectors = scipy.sparse.linalg.eigsh(scaled, count, which="LA", v0=scale)
+        kept = values > _NOISE * values.max()
+        directions = np.zeros((len(self._scale), kept.sum()), np.float32)
+        directions[core] = vectors[:, kept] * scale[:, None] / values[kept]
+        return values[kept], directions
 
     @cached_property
     def _nystrom(self) -> tuple[np.ndarray, np.ndarray]:
-        sketch, size = self._sketch, self._sketch.projection.dimensions
-        core, gram = np.zeros((size, size)), np.zeros((size, size))
-        for words in chunks(len(self.scale), _CHUNK_WORDS):
-            products = sketch.products[words]
-            core += sketch.pattern[words, :].T @ products
-            scaled = products * self.scale[words, None]  # float64: the core is ill-conditioned
-            gram += scaled.T @ scaled
-        values, vectors = _descending_eigenpairs((core + core.T) * (sketch.projection.scale / 2))
-        kept = values > _NOISE * values.max(initial=0)
-        whitening = vectors[:, kept] / np.sqrt(values[kept])
-        values, vectors = _descending_eigenpairs(whitening.T @ gram @ whitening)
-        kept = values > _NOISE * values.max(initial=0)
-        return values[kept], whitening @ (vectors[:, kept] / np.sqrt(values[kept]))
+        sketch, core = self._sketch, self.core
+
+        def whitening() -> np.ndarray:
+            middle = np.zeros((sketch.projection.dimensions,) * 2)
+            for words in chunks(len(self._scale), 8 * _CHUNK_WORDS):
+                middle += sketch.pattern[words, :].T @ sketch.products[words]
+            return _inverse_root((middle + middle.T) * (sketch.projection.scale / 2))[1]
+
+        def gram(some: slice) -> np.ndarray:
+            # In float64, since whitening magnifies its rounding.
+            scaled = sketch.products[core[some]] * self._scale[core[some], None]
+            return scaled.T @ scaled
+
+        with ThreadPoolExecutor(1) as beside:
+            started = beside.submit(whitening)
+            summed = sum(in_threads(gram, len(core), _CHUNK_WORDS))
+        white = started.result()
+        values, directions = _inverse_root(white.T @ summed @ white)
+        return values, white @ directions
+
+
+def _weighted_gram(rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    weighted = rows * np.sqrt(weights.clip(0)).astype(np.float32)[:, None]
+    return weighted.T @ weighted
+
+
+def _inverse_root(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The eigenvalues that are more than noise, and W with W^T matrix W = I in their space."""
+    values, vectors = _descending_eigenpairs(matrix)
+    kept = values > _NOISE * values.max(initial=0)
+    return values[kept], vectors[:, kept] / np.sqrt(values[kept])
 
 
 def _descending_eigenpairs(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from spark_anchor.compiled import vector_kernel
-from spark_anchor.learn.corpus import chunks, in_threads
+from spark_anchor.learn.threads import in_threads
 
 _TOLERANCE = 1e-11  # on the gradient, with the Gram matrix scaled to a mean diagonal of 1
 
@@ -20,15 +20,14 @@ def convex_weights(
     unit = max(np.einsum("ij,ij->", corners, corners) / len(corners), 1e-300)
     # Adding a constant changes nothing on the simplex, and with the ridge it makes G definite.
     gram = corners @ corners.T / unit + 1 + 1e-10 * np.eye(len(corners))
-    weights = np.empty((words, len(corners)), np.float32)
-    for chunk in chunks(words, 16384):
-        weights[chunk] = _solved(gram, rows_of(chunk) @ (corners.T / unit))
-    return weights
+    toward = corners.T / unit
 
+    def solve(chunk: slice) -> np.ndarray:
+        rows = rows_of(chunk) @ toward
+        _solve_rows(gram, rows)
+        return rows.astype(np.float32)
 
-def _solved(gram: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    in_threads(lambda some: _solve_rows(gram, rows[some]), len(rows), 256)
-    return rows
+    return np.concatenate(list(in_threads(solve, words, 512)))
 
 
 @vector_kernel

@@ -9,10 +9,10 @@ from dataclasses import replace
 import numpy as np
 
 from spark_anchor.learn.lowrank import Factor
+from spark_anchor.learn.threads import in_threads
 
-ROUNDS = 15
-MAX_HEAVY = 3000
-WIDEN = 2
+ROUNDS = 10
+MAX_HEAVY = 2500
 
 
 def rectified(factor: Factor) -> Factor:
@@ -20,18 +20,15 @@ def rectified(factor: Factor) -> Factor:
     live = factor.rows.any(axis=0)
     rows, k = factor.rows[:, live], live.sum()
     order = np.argsort(-np.einsum("ij,ij->i", rows, rows), kind="stable")
-    heavy = min(10 * k + 500, MAX_HEAVY)
-    moving = order[: WIDEN * heavy]
+    heavy = min(5 * k + 500, MAX_HEAVY, len(rows))
+    moving = order[: 2 * heavy]
     head = rows[moving]
     rows[moving] = 0
     # The light rows are always rows @ turn, and only their Gram matrix enters a round.
     light_gram, turn = (rows.T @ rows).astype(np.float64), np.eye(k)
     for _ in range(ROUNDS):
         # With E the clipped part, one subspace step and Nyström's formula on Y Y^T + E.
-        clipped = head @ -head[:heavy].T
-        np.maximum(clipped, 0, out=clipped)
-        pushed = clipped @ head[:heavy]
-        pushed[:heavy] += clipped[heavy:].T @ head[heavy:]
+        pushed = _pushed(head, heavy)
         light = turn.T @ light_gram @ turn
         gram = light + head.T @ head
         inverse = _power(gram, -1)
@@ -43,6 +40,21 @@ def rectified(factor: Factor) -> Factor:
     result = np.zeros_like(factor.rows)
     result[:, live] = rows
     return replace(factor, rows=result)
+
+
+def _pushed(rows: np.ndarray, heavy: int) -> np.ndarray:
+    """E Y, where E = max(-Y Y^T, 0) in the first `heavy` rows and columns, and else 0."""
+    opposite, pushed = -rows[:heavy].T, np.empty_like(rows)
+
+    def push(some: slice) -> np.ndarray:
+        clipped = np.maximum(rows[some] @ opposite, 0)
+        pushed[some] = clipped @ rows[:heavy]
+        light = slice(max(heavy - some.start, 0), None)
+        return clipped[light].T @ rows[some][light]
+
+    mirrored = sum(in_threads(push, len(rows), 256))
+    pushed[:heavy] += mirrored
+    return pushed
 
 
 def _power(symmetric: np.ndarray, exponent: float) -> np.ndarray:

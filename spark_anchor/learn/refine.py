@@ -22,7 +22,7 @@ SURPLUS_PASSES = 3
 SURPLUS_TOKENS = 10_000_000  # a surplus pass reads a sample of about so many
 MAX_AUTO_PASSES = 12  # after the merge
 MIN_GAIN = 0.002  # `auto` stops when a pass lowers held-out perplexity by less than this share
-SMOOTHING = 0.01  # tokens added to each word in each topic
+SMOOTHING = 0.02  # tokens added to each word in each topic
 UNIGRAM_SHARE = 0.05  # mixed into the anchor topics, since a zero never recovers
 MEAN_ALPHA = 0.02
 

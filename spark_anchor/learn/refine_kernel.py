@@ -12,13 +12,25 @@ import numpy as np
 import scipy.sparse as sp
 
 from spark_anchor.compiled import vector_kernel
-from spark_anchor.learn.corpus import chunks, lengths_of
+from spark_anchor.learn.corpus import lengths_of
 from spark_anchor.learn.sketch import Weighting
-from spark_anchor.simd import LANES, aligned_zeros, lane_sum, larger, load, padded, spread, store
+from spark_anchor.learn.threads import chunks
+from spark_anchor.simd import (
+    LANES,
+    aligned_zeros,
+    lane_sum,
+    larger,
+    load,
+    padded,
+    prefetch,
+    spread,
+    store,
+)
 
 SWEEPS = 3
 # Words come in bursts, so a word's other tokens are not independent evidence either.
 OWN_REPEATS = 0.5
+_AHEAD = 6  # words; the tables are larger than the cache, and are read at random
 _MAX_TOKENS = 1 << 26  # a task hands over its float32 sums after so many
 
 
@@ -93,7 +105,9 @@ def _sweep(
             store(votes, t, load(alpha, t))
         for i in range(size):
             row, count, total = rows[first + i] * width, spread(counts[first + i]), spread(0)
+            ahead = rows[min(first + i + _AHEAD, len(rows) - 1)] * width
             for t in range(0, width, LANES):
+                prefetch(table, ahead + t)
                 total += load(table, row + t) * load(alpha, t)
             scale = spread(1 / lane_sum(total))
             for t in range(0, width, LANES):
@@ -118,7 +132,9 @@ def _sweep(
 
         for i in range(size):
             row, count = rows[first + i] * width, spread(counts[first + i] * weights[d])
+            ahead = rows[min(first + i + _AHEAD, len(rows) - 1)] * width
             for t in range(0, width, LANES):
+                prefetch(totals, ahead + t)
                 store(totals, row + t, load(totals, row + t) + count * load(shares, i * width + t))
         for t in range(seeds.shape[1]):
             seeded = False

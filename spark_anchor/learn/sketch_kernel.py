@@ -8,13 +8,12 @@ import numpy as np
 import scipy.sparse as sp
 
 from spark_anchor.compiled import vector_kernel
-from spark_anchor.learn.corpus import chunks
-from spark_anchor.simd import LANES, aligned_zeros, load, spread, store
+from spark_anchor.learn.threads import chunks
+from spark_anchor.simd import LANES, aligned_zeros, load, prefetch, spread, store
 
 PANEL = 4 * LANES  # columns whose sums fit in a CPU's vector registers
-BLOCK_DOCUMENTS = 2048  # their rows of XP stay in the last-level cache, and one panel near L2
-SHORT_BLOCK_DOCUMENTS = 1 << 17
-TILE_WORDS = 64
+BLOCK_DOCUMENTS = 2048  # one panel of their XP is 512 KB, and stays in a core's own cache
+SHORT_BLOCK_DOCUMENTS = 1 << 16
 
 
 def add_products(
@@ -75,30 +74,30 @@ def _project(panels: np.ndarray, by_document: Arrays, weights: np.ndarray, signs
 @vector_kernel
 def _add_panels(total: np.ndarray, by_word: Arrays, panels: np.ndarray) -> None:
     indptr, documents, counts = by_word
-    words, width = total.shape
+    width, present = total.shape[1], np.flatnonzero(indptr[1:] > indptr[:-1])
     sums = np.empty(PANEL, np.float32)
-    for tile in range(0, words, TILE_WORDS):
-        for panel in range(len(panels)):
-            first_row, left = panel * panels.shape[1], panel * PANEL
-            for word in range(tile, min(tile + TILE_WORDS, words)):
-                if indptr[word] == indptr[word + 1]:
-                    continue
-                a = b = c = d = spread(0)
-                for i in range(np.uint64(indptr[word]), np.uint64(indptr[word + 1])):
-                    at, count = (first_row + documents[i]) * PANEL, spread(counts[i])
-                    a += count * load(panels, at)
-                    b += count * load(panels, at + LANES)
-                    c += count * load(panels, at + 2 * LANES)
-                    d += count * load(panels, at + 3 * LANES)
-                whole, at = left + PANEL <= width, word * width + left
-                for part, vector in enumerate((a, b, c, d)):
-                    if whole:
-                        store(total, at + part * LANES, load(total, at + part * LANES) + vector)
-                    else:
-                        store(sums, part * LANES, vector)
-                if not whole:
-                    for j in range(width - left):
-                        total[word, left + j] += sums[j]
+    for panel in range(len(panels)):
+        first_row, left = panel * panels.shape[1], panel * PANEL
+        for place, word in enumerate(present):
+            ahead = present[min(place + 8, len(present) - 1)]
+            for part in range(0, PANEL + 1, LANES):
+                prefetch(total, ahead * width + left + part)
+            a = b = c = d = spread(0)
+            for i in range(np.uint64(indptr[word]), np.uint64(indptr[word + 1])):
+                at, count = (first_row + documents[i]) * PANEL, spread(counts[i])
+                a += count * load(panels, at)
+                b += count * load(panels, at + LANES)
+                c += count * load(panels, at + 2 * LANES)
+                d += count * load(panels, at + 3 * LANES)
+            whole, at = left + PANEL <= width, word * width + left
+            for part, vector in enumerate((a, b, c, d)):
+                if whole:
+                    store(total, at + part * LANES, load(total, at + part * LANES) + vector)
+                else:
+                    store(sums, part * LANES, vector)
+            if not whole:
+                for j in range(width - left):
+                    total[word, left + j] += sums[j]
 
 
 @vector_kernel
@@ -113,6 +112,9 @@ def _add_sparse(
     neighbours = np.empty(len(total) + 1, np.uint32)
     for word in range(len(total)):
         found = np.uint64(0)
+        if word_starts[word + 1] > word_starts[word]:
+            for j in range(0, total.shape[1], LANES):
+                prefetch(total, word * total.shape[1] + j)
         for i in range(word_starts[word], word_starts[word + 1]):
             d = np.uint32(documents[i])
             weight = weights[d] * word_counts[i]

@@ -37,7 +37,8 @@ class FactorPoints:
     """Rows of Y Y^T, divided by their sums, in an orthonormal basis of Y's columns."""
 
     def __init__(self, factor: Factor, row_sums: np.ndarray):
-        self._rows, self._scale = factor.rows, factor.scale
+        self._words, self._rows, self._scale = factor.words, factor.rows, factor.scale
+        row_sums = row_sums[factor.words] * (row_sums[factor.words].sum() / row_sums.sum())
         self._unscale = np.divide(1, factor.scale, np.zeros(len(row_sums)), where=factor.scale > 0)
         values, vectors = np.linalg.eigh((self._rows.T @ self._rows).astype(np.float64))
         live = values > 1e-7 * values[-1]
@@ -47,13 +48,15 @@ class FactorPoints:
         self._shrink = self._unscale / np.maximum(sums, 0.5 * row_sums).clip(1e-300)
 
     def __call__(self, words: np.ndarray) -> np.ndarray:
-        return (self._rows[words] * self._shrink[words, None]) @ self._to_basis
+        at = np.searchsorted(self._words, words)
+        return (self._rows[at] * self._shrink[at, None]) @ self._to_basis
 
     def tandem(self, words: np.ndarray) -> np.ndarray:
         """The harmonic mean of the words' rows (Lund et al. 2017), taken before projecting."""
         if len(words) == 1:
             return self(words)[0]
-        rows = (self._rows[words] @ self._rows.T) * self._unscale * self._shrink[words, None]
+        at = np.searchsorted(self._words, words)
+        rows = (self._rows[at] @ self._rows.T) * self._unscale * self._shrink[at, None]
         mean = 1 / (1 / rows.clip(1e-12)).mean(axis=0)
         return (mean / mean.sum() * self._scale) @ self._rows @ self._to_basis / self._values
 

@@ -13,7 +13,7 @@ import scipy.sparse as sp
 from spark_anchor.errors import InputError
 from spark_anchor.infer.map.sparsity import sparsity_bounds
 from spark_anchor.infer.solver import alpha_per_topic
-from spark_anchor.learn.corpus import chunks, thread_count
+from spark_anchor.learn.threads import chunks, thread_count
 from spark_anchor.model.documents import as_documents, checked_vocabulary
 from spark_anchor.model.evaluation import Evaluation, Scorer
 from spark_anchor.model.files import ArrowFiles

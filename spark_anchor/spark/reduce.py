@@ -14,7 +14,7 @@ import pyarrow as pa
 from pyspark import StorageLevel
 from pyspark.sql import DataFrame
 
-from spark_anchor.learn.corpus import chunks
+from spark_anchor.learn.threads import chunks
 
 DIRECT_BYTES = 96 << 20  # less than this in all, and the driver does the sum: one job, no shuffle
 REDUCER_BYTES = 64 << 20  # what a reducing task reads, which Spark 3.5 makes one Arrow batch

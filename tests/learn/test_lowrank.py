@@ -20,7 +20,7 @@ def factor_of(kind, dimensions, rank=5):
         Projection(kind, dimensions, 0.05),
     )
     sketch = sketch_corpus(corpus, keys, projection, Weighting("pairs"), 10**9)
-    return Spectrum(sketch).factor(5, rank), sketch
+    return Spectrum(sketch, np.arange(400)).factor(5, rank, np.arange(400)), sketch
 
 
 @pytest.mark.parametrize(
@@ -48,9 +48,9 @@ def test_lanczos_agrees_with_the_dense_solver(monkeypatch):
 
 
 def test_the_spectrum_shows_the_planted_number_of_topics():
-    assert factor_of("striped", 200, rank=12)[0].real_directions() == 5
-    smooth = Factor(np.zeros((1, 20)), np.ones(1), np.r_[9, 1 / np.arange(1, 60)])
-    assert smooth.real_directions() is None
+    assert factor_of("striped", 200, rank=12)[0].real_directions == 5
+    smooth = Factor(np.arange(1), np.zeros((1, 20)), np.ones(1), np.r_[9, 1 / np.arange(1, 60)])
+    assert smooth.real_directions is None
 
 
 def test_rectifying_equals_its_dense_twin_and_removes_negative_mass(monkeypatch):
@@ -58,13 +58,13 @@ def test_rectifying_equals_its_dense_twin_and_removes_negative_mass(monkeypatch)
     rows = np.random.default_rng(0).normal(0.3, 1, (100, 4)).astype(np.float32)
     order = np.argsort(-(rows**2).sum(axis=1))
     watched = np.zeros((100, 100), bool)
-    watched[np.ix_(order[: 30 * rectify.WIDEN], order[:30])] = True
+    watched[np.ix_(order[:60], order[:30])] = True
     watched |= watched.T
     before = q = (rows @ rows.T).astype(float)
     for _ in range(rectify.ROUNDS):
         basis, q = np.linalg.eigh(q)[1][:, -4:], np.where(watched, q.clip(0), q)
         q = q @ basis @ np.linalg.solve(basis.T @ q @ basis, basis.T @ q)
-    found = rectify.rectified(Factor(rows, np.ones(100), np.ones(4))).rows
+    found = rectify.rectified(Factor(np.arange(100), rows, np.ones(100), np.ones(4))).rows
     np.testing.assert_allclose(found @ found.T, q, atol=2e-3)
     assert q[watched].clip(max=0).sum() > 0.3 * before[watched].clip(max=0).sum()
 
@@ -72,7 +72,7 @@ def test_rectifying_equals_its_dense_twin_and_removes_negative_mass(monkeypatch)
 def test_a_tandem_anchor_points_at_the_topic_that_its_words_share():
     topics = np.kron(np.eye(3), np.full(4, 0.2))
     topics = np.hstack([topics, [[0.1, 0.1], [0.2, 0], [0, 0.2]]])
-    factor = Factor(topics.T.astype(np.float32), np.ones(14), np.ones(3))
+    factor = Factor(np.arange(14), topics.T.astype(np.float32), np.ones(14), np.ones(3))
     points = FactorPoints(factor, topics.sum(axis=0))
     corner, pair = points(np.array([0]))[0], np.array([12, 13])
     tandem, mean = points.tandem(pair), points(pair).mean(axis=0)

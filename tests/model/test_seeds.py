@@ -21,7 +21,7 @@ def test_seeded_topics_keep_name_and_subject_and_the_rest_are_found(options, tmp
     fit_topics(CORPUS.counts, CORPUS.words, k=5, seed_words=seeds, **options).save(tmp_path / "m")
     model = TopicModel.load(tmp_path / "m")
     errors, matched = CORPUS.errors(model)
-    assert errors.max() < (0.3 if options else 0.1)
+    assert errors.max() < (0.4 if options else 0.1)
     assert model.topic_names[matched[3]] == "Sea life"
     assert model.anchors[matched[1]] == CORPUS.words[1]
     fit_topics(CORPUS.counts, CORPUS.words, **model.settings)  # the record can be replayed

@@ -1,0 +1,32 @@
+"""Work on the driver's cores, a chunk of rows at a time."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from typing import Any, TypeVar
+
+import numba
+
+Result = TypeVar("Result")
+
+
+def thread_count() -> int:
+    """The cores that this process may use, or NUMBA_NUM_THREADS."""
+    return numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+
+
+def chunks(rows: int, step: int) -> list[slice]:
+    return [slice(start, min(start + step, rows)) for start in range(0, rows, step)]
+
+
+def in_threads(work: Callable[[slice], Result], rows: int, step: int) -> Iterator[Result]:
+    """The results of `work` on each chunk of rows, in order. It should release the GIL."""
+    with ThreadPoolExecutor(thread_count()) as pool:
+        yield from pool.map(work, chunks(rows, step))
+
+
+def single_threaded_blas() -> AbstractContextManager[Any]:
+    """BLAS's own threads wait by spinning: beside a busy JVM, a small eigh took 100 times longer."""
+    from threadpoolctl import threadpool_limits  # executors do not need it
+
+    return threadpool_limits(1, "blas")
