@@ -85,7 +85,7 @@ def main() -> None:
     parser.add_argument("--model", help="use this model instead of fitting one")
     parser.add_argument("--alpha", type=float, help="instead of the model's")
     parser.add_argument("--documents", type=int, default=5000, help="for the auto solvers")
-    parser.add_argument("--few", type=int, default=100, help="for comparing all solvers")
+    parser.add_argument("--few", type=int, default=50, help="for comparing all solvers")
     parser.add_argument("--runs", type=int, default=3)
     arguments = parser.parse_args()
 
