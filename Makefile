@@ -3,31 +3,29 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint lock install
+.PHONY: demo test lint lock
 
-demo: install
+demo: $(VENV)/has-demo
 	$(BIN)/spark-anchor demo --overwrite
 
-test: install
+test: $(VENV)/has-dev
 	@$(BIN)/python -m spark_anchor.cli.java
 	$(BIN)/python -m pytest
 
-lint: install
+lint: $(VENV)/has-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-install: $(VENV)/installed
-
-$(VENV)/installed: pyproject.toml requirements.lock
+# Installs the package with the extra named by %, at the locked versions.
+$(VENV)/has-%: pyproject.toml requirements.lock
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 10) or sys.exit("spark-anchor needs Python 3.10 or newer: run make PYTHON=/path/to/python3.")'
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --requirement requirements.lock
-	$(BIN)/python -m pip install --quiet --no-deps --editable .
+	$(BIN)/python -m pip install --quiet --constraint requirements.lock --editable '.[$*]'
 	touch $@
 
 # Needs uv. The lock holds versions only, for every supported Python and platform.
 lock:
 	uv pip compile --quiet --universal --python-version 3.10 --no-header --no-annotate \
-		--extra demo --extra dev pyproject.toml --output-file requirements.lock
+		--all-extras pyproject.toml --output-file requirements.lock

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from spark_anchor.model.fitting import fit_topics
     from spark_anchor.model.sweep import sweep_topics
     from spark_anchor.model.topic_model import TopicModel
+    from spark_anchor.readers.documents import read_documents
 
 __version__ = "0.1.0"
 
@@ -25,6 +26,7 @@ __all__ = [
     "TopicModel",
     "TopicWarning",
     "fit_topics",
+    "read_documents",
     "sweep_topics",
 ]
 
@@ -36,6 +38,7 @@ _MODULES = {
     "TopicModel": "model.topic_model",
     "TopicWarning": "errors",
     "fit_topics": "model.fitting",
+    "read_documents": "readers.documents",
     "sweep_topics": "model.sweep",
 }
 

@@ -1,4 +1,4 @@
-"""One way to compile a hot loop."""
+"""How hot loops are compiled."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -7,21 +7,41 @@ import numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_REORDERING = {"reassoc", "contract", "arcp", "nsz"}
+_NO_WRAPPER = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+
 
 def kernel(function: Function) -> Function:
     """Compile with exact floating-point semantics."""
-    return _compile(function)
+    return _cached(function, fastmath=False)
 
 
 def vector_kernel(function: Function) -> Function:
     """Compile with leave to reorder sums, which SIMD needs. Infinity and NaN keep their meaning."""
-    return _compile(function, fastmath={"reassoc", "contract", "arcp", "nsz"})
+    return _cached(function, fastmath=_REORDERING)
 
 
-def _compile(function: Function, **flags: Any) -> Function:
-    flags.update(nogil=True, error_model="numpy")
+def inner(function: Function) -> Function:
+    """As `kernel`, for one that only kernels call. Calling it from Python crashes the process.
+
+    Leaving out the wrapper for Python's arguments saves a fifth of the time to compile, which
+    every new worker pays. The callers' cache holds this code.
+    """
+    return _compiled(function, fastmath=False, **_NO_WRAPPER)
+
+
+def vector_inner(function: Function) -> Function:
+    """As `inner`, with the freedom of `vector_kernel`."""
+    return _compiled(function, fastmath=_REORDERING, **_NO_WRAPPER)
+
+
+def _cached(function: Function, **flags: Any) -> Function:
     try:
-        return cast(Function, numba.njit(cache=True, **flags)(function))
+        return _compiled(function, cache=True, nogil=True, **flags)
     except (RuntimeError, OSError):
         # No writable cache folder, as on a locked-down executor: compile in each process.
-        return cast(Function, numba.njit(**flags)(function))
+        return _compiled(function, nogil=True, **flags)
+
+
+def _compiled(function: Function, **flags: Any) -> Function:
+    return cast(Function, numba.njit(error_model="numpy", **flags)(function))

@@ -2,7 +2,7 @@
 
 numba's own vectoriser keeps accumulators in memory, and spends most of a loop over k = 50 topics
 in its scalar remainder. This is LLVM's portable vector type, lowered for whatever CPU runs it.
-Vectors support +, -, * and /. Offsets count elements from the start of a C-contiguous float32
+Vectors support +, - and *. Offsets count elements from the start of a C-contiguous float32
 array of any shape, and are not bounds-checked.
 """
 
@@ -11,11 +11,12 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 LANES = 16
+intrinsic: Any = extending.intrinsic  # its annotations keep the typing context as an argument
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _INDEX = ir.IntType(32)
 
@@ -124,6 +125,6 @@ def _define(operation: Any, instruction: str) -> None:
         return getattr(builder, instruction)(*values, flags=["contract"])
 
 
-for _name, _instruction in dict(add="fadd", sub="fsub", mul="fmul", truediv="fdiv").items():
+for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul"}.items():
     _define(getattr(operator, _name), _instruction)
     _define(getattr(operator, "i" + _name), _instruction)

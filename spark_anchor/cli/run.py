@@ -28,6 +28,7 @@ class Run:
     console: Console
     closing: ExitStack
     stages: Stages = field(default_factory=Stages)
+    rejected: int = 0  # malformed records
 
     @cached_property
     def spark(self) -> "SparkSession":
@@ -71,12 +72,16 @@ class Run:
             check_inputs(inputs, settings)
         spark = self.spark
         with self.stages("open", "Opening the input"):
-            return read_documents(spark, inputs, settings)
+            documents = read_documents(spark, inputs, settings)
+        self.rejected = documents.rejected
+        return documents
 
     def finish(self, *lines: str) -> None:
         """Print the closing summary."""
         from spark_anchor.report.terminal import seconds_text
 
+        if self.rejected:
+            lines += (f"Malformed records: {self.rejected:,}, now in {self.values['rejects']}",)
         log.info("\n".join([*lines, seconds_text(self.stages.seconds)]), extra={"stage": ""})
 
     def _plain_paths_may_be_remote(self, path: str) -> bool:

@@ -50,7 +50,7 @@ def spark_session(master: str | None, verbose: bool) -> Iterator["SparkSession"]
 
 
 def own_settings(master: str | None) -> dict[str, str]:
-    """The JVM gets a third of the memory: NumPy's arrays, here and in the workers, are outside it."""
+    """The JVM gets a third of the memory, since NumPy's arrays live outside it."""
     if master and not re.fullmatch(_MASTER, master):
         raise InputError(
             f"--master {master!r} is not a Spark master. Give local[N], spark://HOST:PORT, yarn "

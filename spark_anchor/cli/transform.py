@@ -50,10 +50,7 @@ def run(run: Run) -> None:
     check_output(run.spark, output, list(filter(None, read)), bool(run.values["overwrite"]))
     documents = run.read_documents().for_model(model.vocabulary)
     rows = write_inference(run, model, inference, documents, output)
-    rejected = (
-        f"; malformed records set aside: {documents.rejected:,}" if documents.rejected else ""
-    )
-    run.finish(f"Documents: {rows:,} written to {output}{rejected}")
+    run.finish(f"Documents: {rows:,} written to {output}")
 
 
 def write_inference(

@@ -11,9 +11,8 @@ each round here takes two EM steps and extrapolates (SQUAREM, Varadhan and Rolan
 import numpy as np
 import scipy.sparse as sp
 
-from spark_anchor.compiled import vector_kernel
+from spark_anchor.compiled import vector_inner, vector_kernel
 from spark_anchor.infer.answer import Answer
-from spark_anchor.infer.inner import vector_inner
 from spark_anchor.infer.inputs import arrays_of, scaled_to_peak
 
 TOLERANCE = 2e-5  # L1 length of an EM step; it leaves each share within about 1e-4

@@ -53,7 +53,7 @@ class Spectrum:
         self._scale = np.where(r > 0, (r + r[r > 0].mean()) ** -0.5, 0)
 
     def factor(self, k: int, rank: int, words: np.ndarray) -> Factor:
-        """The leading `rank` directions, for a model of k topics, with a row for each of `words`."""
+        """The leading `rank` directions for a model of k topics, at each of `words`."""
         values, directions = self._leading(max(4 * k, 2 * rank, _MIN_DIRECTIONS))
         basis = self._scaled_rows(self.core, directions)
         values, vectors = _descending_eigenpairs(self._with_fitted_diagonal(values, basis, k))

@@ -57,7 +57,7 @@ def anchor_threshold(frequencies: np.ndarray, documents: int, k: int, asked: int
     threshold = asked or int(np.clip(0.003 * documents, 10, 150))
     if asked is None:
         # A small corpus gets a lower bar, so that there is still some choice.
-        roomy = np.sort(frequencies)[-min(4 * k, max(np.count_nonzero(frequencies), 1))]
+        roomy = np.sort(frequencies)[-min(4 * k, max(int(np.count_nonzero(frequencies)), 1))]
         threshold = int(np.clip(roomy, min(5, 1 + documents // 20), threshold))
     found = np.count_nonzero(frequencies >= threshold)
     if found < k:

@@ -25,8 +25,8 @@ def add_products(
     """`total` is V x S and C-contiguous; `projection` is V x S, as signs or dense."""
     documents, width = counts.shape[0], total.shape[1]
     weights = weights.astype(np.float32)
-    if sp.issparse(projection):
-        signs = projection.indptr, projection.indices, projection.data
+    if not isinstance(projection, np.ndarray):
+        signs = _arrays(projection)
         touched = counts.nnz / max(documents, 1) * projection.nnz / projection.shape[0]
         if touched < width / 8:  # short texts: a row of XP is itself sparse
             for rows in chunks(documents, SHORT_BLOCK_DOCUMENTS):
@@ -37,7 +37,7 @@ def add_products(
     for rows in chunks(documents, BLOCK_DOCUMENTS):
         block = counts[rows]
         panels = aligned_zeros(-(-width // PANEL), block.shape[0], PANEL)
-        if sp.issparse(projection):
+        if not isinstance(projection, np.ndarray):
             _project(panels, _arrays(block), weights[rows], signs)
         else:
             projected = (block @ projection) * weights[rows, None]

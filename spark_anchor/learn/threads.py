@@ -26,7 +26,7 @@ def in_threads(work: Callable[[slice], Result], rows: int, step: int) -> Iterato
 
 
 def single_threaded_blas() -> AbstractContextManager[Any]:
-    """BLAS's own threads wait by spinning: beside a busy JVM, a small eigh took 100 times longer."""
+    """BLAS's threads wait by spinning, which is very slow beside a busy JVM or our own threads."""
     from threadpoolctl import threadpool_limits  # executors do not need it
 
     return threadpool_limits(1, "blas")

@@ -45,7 +45,7 @@ def declare(
     owner: type, name: str, doc: str, convert: Callable[[Any], Any], default: Any = None
 ) -> None:
     """Give `owner` a Param with its getter and setter. A getter gives None where none is set."""
-    setattr(owner, name, Param(Params._dummy(), name, doc, convert))  # type: ignore[attr-defined]
+    setattr(owner, name, Param(Params._dummy(), name, doc, convert))
     owner._defaults = {**getattr(owner, "_defaults", {}), name: default}  # type: ignore[attr-defined]
 
     def getter(self: "SharedParams") -> Any:

@@ -13,8 +13,8 @@ def near_duplicates(model: TopicModel) -> list[tuple[int, int]]:
     gram = model.topic_word @ model.topic_word.T
     length = np.sqrt(gram.diagonal())
     cosine = np.triu(gram / np.outer(length, length), 1)
-    pairs = np.argwhere(cosine > DUPLICATE_COSINE).tolist()
-    return sorted(map(tuple, pairs), key=lambda pair: -cosine[pair])
+    pairs = [(int(a), int(b)) for a, b in np.argwhere(cosine > DUPLICATE_COSINE)]
+    return sorted(pairs, key=lambda pair: -cosine[pair])
 
 
 def stop_word_candidates(model: TopicModel) -> list[str]:
@@ -33,6 +33,8 @@ def fit_warnings(model: TopicModel, real_directions: int | None) -> list[str]:
             f"The corpus shows only about {real_directions} distinct topics, so some of these "
             f"{model.k} are splits or noise. Try -k {max(2, real_directions)}."
         )
+    elif empty := np.count_nonzero(model.prevalence < 0.005 / model.k):
+        found.append(f"The last {empty} of {model.k} topics are almost empty. Try a smaller -k.")
     if pairs := near_duplicates(model):
         names = model.topic_names
         shown = "; ".join(f"{a} and {b} ({names[a]})" for a, b in pairs[:3])

@@ -23,7 +23,7 @@ class WordCounter:
     def __init__(self, model: "TopicModel"):
         self.words = pa.array(model.vocabulary, pa.large_string())
         self._tokenizer = model._tokenizer
-        self._impossible = ~model.topic_word.any(axis=0)
+        self._impossible = model.topic_word.max(axis=0) == 0
 
     def __call__(self, documents: pa.Array | sp.csr_matrix) -> tuple[sp.csr_matrix, np.ndarray]:
         """Return the counts of the words that some topic can produce, and each one's length."""

@@ -30,7 +30,7 @@ def _frex(topic: np.ndarray, exclusivity: np.ndarray, weight: float) -> np.ndarr
     vocabulary, every word that matters would be at the top of both.
     """
     descending = np.sort(topic)[::-1]
-    floor = descending[min(np.searchsorted(np.cumsum(descending), 0.9), len(topic) - 1)]
+    floor = descending[min(int(np.searchsorted(np.cumsum(descending), 0.9)), len(topic) - 1)]
     core = topic >= floor
     scores = topic - 1  # the others follow, by probability
     frequent, exclusive = rankdata(topic[core]), rankdata(exclusivity[core])

@@ -142,7 +142,7 @@ def string(value: Any) -> str:
 def strings(value: Any) -> tuple[str, ...]:
     if isinstance(value, str | os.PathLike):
         value = [value]
-    items = list(value) if isinstance(value, Iterable) else [None]
+    items: list[Any] = list(value) if isinstance(value, Iterable) else [None]
     if not all(isinstance(item, str | os.PathLike) for item in items):
         raise ValueError("a string or a list of strings")
     return tuple(str(os.fspath(item)) for item in items)

@@ -98,12 +98,11 @@ class HadoopFiles:
     def concatenate(self, start: bytes, parts: list[str], path: str) -> None:
         """Write `start` and then each part. No checksum file is left: users edit such a file."""
         copy = self._jvm.org.apache.commons.io.IOUtils.copyLarge
-        with self._located(path) as (system, inner):
-            with closing(system.create(inner, True)) as target:
-                target.write(start)
-                for part in parts:
-                    with self._located(part) as (_, source), closing(system.open(source)) as stream:
-                        copy(stream, target)
+        with self._located(path) as (system, inner), closing(system.create(inner, True)) as target:
+            target.write(start)
+            for part in parts:
+                with self._located(part) as (_, source), closing(system.open(source)) as stream:
+                    copy(stream, target)
         folder, _, name = path.rpartition("/")
         self.delete(f"{folder}/.{name}.crc")
 

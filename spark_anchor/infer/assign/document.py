@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spark_anchor.infer.inner import inner, vector_inner
+from spark_anchor.compiled import inner, vector_inner
 from spark_anchor.infer.inputs import by_topic, log_peaks
 
 IMPOSSIBLE = -(2.0**30)  # stands for log 0, so that moves can be ranked by the words they rescue

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spark_anchor.compiled import kernel
+from spark_anchor.compiled import inner, kernel, vector_inner
 from spark_anchor.infer.assign.document import (
     IMPOSSIBLE,
     Batch,
@@ -19,7 +19,6 @@ from spark_anchor.infer.assign.document import (
     value_of,
 )
 from spark_anchor.infer.assign.sizes import SizeSearch, empty_size_search, search_sizes
-from spark_anchor.infer.inner import inner, vector_inner
 from spark_anchor.infer.inputs import sort_falling
 
 LOWEST_LOG = -2300.0  # under any token's log-likelihood plus its share of the reward, in float64

@@ -8,10 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spark_anchor.compiled import kernel
+from spark_anchor.compiled import inner, kernel, vector_inner
 from spark_anchor.infer.assign.document import Batch, Document, document_of, reward, value_of
 from spark_anchor.infer.assign.moves import Trial, close, empty_trial, settle, sweep
-from spark_anchor.infer.inner import inner, vector_inner
 from spark_anchor.infer.inputs import sort_falling
 
 OPENINGS = 2  # topics to try opening in each round

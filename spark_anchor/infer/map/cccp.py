@@ -7,8 +7,7 @@ the objective and has its maximum in closed form, so no step can lower the objec
 
 import numpy as np
 
-from spark_anchor.compiled import kernel
-from spark_anchor.infer.inner import inner, vector_inner
+from spark_anchor.compiled import inner, kernel, vector_inner
 from spark_anchor.infer.map.document import (
     Batch,
     Document,

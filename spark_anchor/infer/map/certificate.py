@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from spark_anchor.compiled import kernel
-from spark_anchor.infer.inner import inner
+from spark_anchor.compiled import inner, kernel
 from spark_anchor.infer.map.document import Batch, Document, document_of, mix, pull_on
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spark_anchor.infer.inner import inner, vector_inner
+from spark_anchor.compiled import inner, vector_inner
 from spark_anchor.infer.inputs import by_topic
 from spark_anchor.infer.logarithm import log_sum
 

@@ -6,8 +6,7 @@ followed by a Newton step.
 
 import numpy as np
 
-from spark_anchor.compiled import kernel
-from spark_anchor.infer.inner import inner
+from spark_anchor.compiled import inner, kernel
 from spark_anchor.infer.map.certificate import duality_gap, proof_tolerance
 from spark_anchor.infer.map.document import (
     Batch,

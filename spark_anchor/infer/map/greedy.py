@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spark_anchor.compiled import kernel
-from spark_anchor.infer.inner import inner, vector_inner
+from spark_anchor.compiled import inner, kernel, vector_inner
 from spark_anchor.infer.inputs import sort_falling
 from spark_anchor.infer.logarithm import log_sum
 from spark_anchor.infer.map.cccp import FINE, SCRATCH_ROWS, climb, finish

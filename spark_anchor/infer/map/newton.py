@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from spark_anchor.infer.inner import vector_inner
+from spark_anchor.compiled import vector_inner
 from spark_anchor.infer.map.document import OVERHEAD, Document
 
 SCRATCH_ROWS = 4

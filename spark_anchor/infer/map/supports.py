@@ -7,8 +7,7 @@ tight there, the value is at most that of the impossible mixture with theta_t = 
 
 import numpy as np
 
-from spark_anchor.compiled import kernel
-from spark_anchor.infer.inner import inner
+from spark_anchor.compiled import inner, kernel
 from spark_anchor.infer.map.cccp import FINE, SCRATCH_ROWS, climb
 from spark_anchor.infer.map.certificate import duality_gap, proof_tolerance
 from spark_anchor.infer.map.document import (

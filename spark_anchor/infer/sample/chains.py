@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spark_anchor.infer.inner import vector_inner
+from spark_anchor.compiled import vector_inner
 from spark_anchor.infer.sample.variates import dirichlet
 
 CHAINS = 4

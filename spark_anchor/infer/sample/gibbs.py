@@ -6,8 +6,7 @@ tokens in t). Given all the topics, theta is Dirichlet(alpha + topic counts).
 
 import numpy as np
 
-from spark_anchor.compiled import vector_kernel
-from spark_anchor.infer.inner import vector_inner
+from spark_anchor.compiled import vector_inner, vector_kernel
 from spark_anchor.infer.sample.chains import (
     CHAINS,
     Batch,

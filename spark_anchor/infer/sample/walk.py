@@ -10,8 +10,7 @@ It has one peak, so slice sampling (Neal 2003) finds a new point in a few tries.
 
 import numpy as np
 
-from spark_anchor.compiled import vector_kernel
-from spark_anchor.infer.inner import vector_inner
+from spark_anchor.compiled import vector_inner, vector_kernel
 from spark_anchor.infer.inputs import by_topic
 from spark_anchor.infer.logarithm import log_sum
 from spark_anchor.infer.sample.chains import (
