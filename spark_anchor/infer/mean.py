@@ -14,10 +14,10 @@ import scipy.sparse as sp
 from spark_anchor.compiled import vector_inner, vector_kernel
 from spark_anchor.infer.answer import Answer
 from spark_anchor.infer.inputs import arrays_of, scaled_to_peak
+from spark_anchor.simd import padded
 
 TOLERANCE = 2e-5  # L1 length of an EM step; it leaves each share within about 1e-4
 MAX_ROUNDS = 200
-LANES = 16  # rows are padded to whole SIMD registers, since a scalar tail costs as much as the rest
 
 
 class MeanProblem:
@@ -31,17 +31,21 @@ class MeanProblem:
 def relative_likelihoods(word_topic: np.ndarray) -> np.ndarray:
     """Return (V, k) topics as the float32 table that `mean_mixtures` reads, padded with zeros."""
     words, k = word_topic.shape
-    relative = np.zeros((words, k + -k % LANES), np.float32)
+    relative = np.zeros((words, padded(k)), np.float32)  # a scalar tail costs as much as the rest
     relative[:, :k] = scaled_to_peak(word_topic)
     relative[relative < 1e-20] = 0  # their products would be denormal, and slow
     return relative
 
 
 def mean_mixtures(counts: sp.csr_matrix, likelihoods: np.ndarray, alpha: np.ndarray) -> np.ndarray:
-    """Return (documents, k) mixtures. `likelihoods` is from `relative_likelihoods`."""
-    mixtures = np.empty((counts.shape[0], len(alpha)))
-    scratch = np.empty((2, len(alpha))), np.zeros((2, likelihoods.shape[1]), np.float32)
-    _solve_all(*arrays_of(counts), likelihoods, alpha, mixtures, *scratch)
+    """Return (documents, k) mixtures. `likelihoods` is from `relative_likelihoods`.
+
+    `alpha` is (k,), or has a row for each document.
+    """
+    k = alpha.shape[-1]
+    mixtures = np.empty((counts.shape[0], k))
+    scratch = np.empty((2, k)), np.zeros((2, likelihoods.shape[1]), np.float32)
+    _solve_all(*arrays_of(counts), likelihoods, alpha.reshape(-1, k), mixtures, *scratch)
     return mixtures
 
 
@@ -51,16 +55,16 @@ def _solve_all(
     indices: np.ndarray,
     counts: np.ndarray,
     likelihoods: np.ndarray,
-    alpha: np.ndarray,
+    priors: np.ndarray,
     mixtures: np.ndarray,
     iterates: np.ndarray,
     scratch: np.ndarray,
 ) -> None:
-    k = len(alpha)
+    k = mixtures.shape[1]
     once, twice, narrow, pull = iterates[0], iterates[1], scratch[0], scratch[1]
     for d in range(len(mixtures)):
         words, n = indices[indptr[d] : indptr[d + 1]], counts[indptr[d] : indptr[d + 1]]
-        theta = mixtures[d]
+        theta, alpha = mixtures[d], priors[d % len(priors)]
         for t in range(k):
             theta[t] = 1 / k
         for _ in range(MAX_ROUNDS):

@@ -9,6 +9,8 @@ import scipy.sparse as sp
 
 from spark_anchor.errors import InputError, TopicWarning
 from spark_anchor.infer.answer import Answer, WordTopics
+from spark_anchor.infer.correlated import CorrelatedMeanProblem, topic_lift
+from spark_anchor.infer.mean import MeanProblem
 from spark_anchor.settings.base import flag
 from spark_anchor.settings.inference import InferenceSettings
 
@@ -33,8 +35,14 @@ def chosen_alpha(of_model: np.ndarray, settings: InferenceSettings) -> np.ndarra
 class Solver:
     """Built on the driver, where it refuses a request that cannot be right, and then broadcast."""
 
-    def __init__(self, word_topic: np.ndarray, alpha: np.ndarray, settings: InferenceSettings):
-        """`word_topic` is (V, k) float64, p(word | topic); `alpha` is the model's."""
+    def __init__(
+        self,
+        word_topic: np.ndarray,
+        alpha: np.ndarray,
+        settings: InferenceSettings,
+        correlations: np.ndarray | None = None,
+    ):
+        """`word_topic` is (V, k) float64, p(word | topic); the prior is the model's."""
         self.settings = settings
         self.alpha = chosen_alpha(alpha, settings)
         self.name = (
@@ -44,7 +52,12 @@ class Solver:
         if settings.inference == "map":
             _check_map(self.name, self.alpha, settings)
         _warn_of_unread_options(settings)
-        self._solve = self._prepared(word_topic)
+        self._solve: Callable[[sp.csr_matrix], Answer]
+        if self.name == "correlated" and correlations is not None:
+            lift = topic_lift(correlations, alpha)
+            self._solve = CorrelatedMeanProblem(word_topic, self.alpha, lift)
+        else:
+            self._solve = self._prepared(word_topic)
 
     def __call__(self, counts: sp.csr_matrix) -> Answer:
         """Solve each row of `counts`: whole float32 numbers, sorted int32 indices, maybe none.
@@ -86,8 +99,6 @@ class Solver:
             from spark_anchor.infer.sample.problem import SampleProblem
 
             return SampleProblem(word_topic, self.alpha, self.name, self.settings)
-        from spark_anchor.infer.mean import MeanProblem
-
         return MeanProblem(word_topic, self.alpha)
 
 
@@ -101,7 +112,7 @@ def _automatic(alpha: np.ndarray, settings: InferenceSettings) -> str:
         return "enumerate" if few else "greedy"
     if settings.inference == "assign":
         return "exact" if few else "local"
-    return "auto"  # mean has one solver, and sample picks one for each document
+    return "auto"  # mean's own, or the one that sample picks for each document
 
 
 def _check_alpha(solver: str, alpha: np.ndarray) -> None:

@@ -1,7 +1,4 @@
-"""Random numbers that depend on a word's text, never on its position or on a library's version.
-
-Stored sketches are only valid under these exact functions: they are part of the format.
-"""
+"""Random numbers that depend on a word's text, never on its position or on a library's version."""
 
 from collections.abc import Iterable
 from hashlib import blake2b

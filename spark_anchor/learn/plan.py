@@ -21,12 +21,9 @@ def require_documents(census: Census) -> None:
         )
 
 
-def plan_projection(
-    settings: SketchSettings, k: int, words: int, to_keep: bool = False
-) -> Projection:
-    """A sketch `to_keep` is projected however few its words are, so that it can be merged."""
+def plan_projection(settings: SketchSettings, k: int, words: int) -> Projection:
     dimensions = settings.dimensions or max(1024, 64 * -(-k // 16))
-    kind = settings.projection or ("striped" if to_keep or words > dimensions else "none")
+    kind = settings.projection or ("striped" if words > dimensions else "none")
     if kind != "none":
         return Projection(kind, dimensions, settings.density)
     if words > max(MAX_UNPROJECTED_WORDS, dimensions):

@@ -47,7 +47,8 @@ class WordCounter:
 class Inference:
     def __init__(self, model: "TopicModel", settings: InferenceSettings):
         self.counter = WordCounter(model)
-        self._solver = Solver(np.ascontiguousarray(model.topic_word.T), model.alpha, settings)
+        word_topic = np.ascontiguousarray(model.topic_word.T)
+        self._solver = Solver(word_topic, model.alpha, settings, model.topic_correlations)
         self._topic_ids = model.topic_ids
 
     def __call__(self, documents: pa.Array | sp.csr_matrix) -> pa.Table:
@@ -59,6 +60,10 @@ class Inference:
 
     def schema(self) -> pa.Schema:
         return self(sp.csr_matrix((0, len(self.counter.words)), dtype=np.float32)).schema
+
+
+def token_totals(table: pa.Table) -> list[int]:
+    return [table[name].to_numpy().sum() for name in ("knownTokens", "unknownTokens")]
 
 
 def warn_if_mostly_unknown(known: float, unknown: float) -> None:

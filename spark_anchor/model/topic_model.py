@@ -17,7 +17,12 @@ from spark_anchor.learn.threads import chunks, thread_count
 from spark_anchor.model.documents import as_documents, checked_vocabulary
 from spark_anchor.model.evaluation import Evaluation, Scorer
 from spark_anchor.model.files import ArrowFiles
-from spark_anchor.model.inference import Inference, WordCounter, warn_if_mostly_unknown
+from spark_anchor.model.inference import (
+    Inference,
+    WordCounter,
+    token_totals,
+    warn_if_mostly_unknown,
+)
 from spark_anchor.model.ranking import top_word_indices
 from spark_anchor.model.stored import read_model, write_model
 from spark_anchor.settings.base import checked
@@ -115,7 +120,7 @@ class TopicModel:
         with ThreadPoolExecutor(thread_count()) as pool:
             tables = list(pool.map(inference, _batches(documents)))
         table = pa.concat_tables(tables) if tables else inference.schema().empty_table()
-        warn_if_mostly_unknown(*(np.sum(table[n].to_numpy()) for n in _TOKEN_COLUMNS))
+        warn_if_mostly_unknown(*token_totals(table))
         return table
 
     def sparsity(self, documents: Any, alpha: Any = None, epsilon: Any = None) -> pa.Table:
@@ -141,9 +146,6 @@ class TopicModel:
     def _ranked(self, top: int, options: dict[str, Any]) -> list[np.ndarray]:
         settings = RankSettings.from_keywords({"top": top, **options})
         return top_word_indices(self.topic_word, self.prevalence, settings)
-
-
-_TOKEN_COLUMNS = "knownTokens", "unknownTokens"
 
 
 def _batches(documents: Any) -> Iterator[pa.Array | sp.csr_matrix]:

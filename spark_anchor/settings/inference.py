@@ -16,7 +16,7 @@ from spark_anchor.settings.base import (
 )
 
 SOLVERS = {
-    "mean": (),
+    "mean": ("correlated",),
     "map": ("eg", "cccp", "greedy", "enumerate"),
     "assign": ("exact", "local"),
     "sample": ("walk", "gibbs"),
@@ -57,8 +57,8 @@ class InferenceSettings(Settings):
         "auto",
         one_of("auto", *PROBLEM_OF),
         "NAME",
-        "for map: eg, cccp, greedy or enumerate; for assign: exact or local; for sample: walk or "
-        "gibbs; auto picks from alpha and the number of topics",
+        "for mean: correlated; for map: eg, cccp, greedy or enumerate; for assign: exact or local; "
+        "for sample: walk or gibbs; auto picks from alpha and the number of topics",
     )
     alpha: tuple[float, ...] | None = option(
         None,

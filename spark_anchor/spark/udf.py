@@ -12,13 +12,14 @@ from pyspark.sql.pandas.types import from_arrow_schema
 
 from spark_anchor.errors import InputError
 from spark_anchor.model.documents import as_documents
-from spark_anchor.model.inference import Inference
+from spark_anchor.model.inference import Inference, token_totals, warn_if_mostly_unknown
 from spark_anchor.spark.batches import vectors_to_counts
 from spark_anchor.spark.columns import document_column
 from spark_anchor.spark.context import broadcast
 from spark_anchor.spark.counting import partition_note
 from spark_anchor.text.bags import slices
 
+_ROWS_TO_JUDGE = 20
 _VECTOR = pa.struct(
     {
         "type": pa.int8(),
@@ -39,6 +40,8 @@ def inference_udf(spark: SparkSession, inference: Inference) -> Any:
             documents = _documents(batch, width, row)
             pieces = [documents] if sp.issparse(documents) else slices(documents)
             table = pa.concat_tables(map(shared.value, pieces))
+            if row == 0 and len(batch) >= _ROWS_TO_JUDGE:  # reaches the executor's log
+                warn_if_mostly_unknown(*token_totals(table))
             yield table.to_pandas(types_mapper={pa.int32(): pd.Int32Dtype()}.get)
             row += len(batch)
 

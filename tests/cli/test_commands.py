@@ -134,6 +134,7 @@ def test_a_missing_or_wrong_java_gets_one_sentence(printed, tmp_path, monkeypatc
         java.check_java()
 
 
+@pytest.mark.spark
 def test_the_demo_in_its_own_process_is_quiet_and_readable(tmp_path):
     done = subprocess.run(
         [PROGRAMS / "spark-anchor", "demo"], cwd=tmp_path, capture_output=True, text=True
@@ -149,6 +150,7 @@ def test_the_demo_in_its_own_process_is_quiet_and_readable(tmp_path):
     )
 
 
+@pytest.mark.spark
 def test_a_job_runs_under_spark_submit(folder):
     job = Path(__file__).parents[2] / "jobs" / "transform.py"
     command = [

@@ -8,7 +8,7 @@ import scipy.sparse as sp
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spark_anchor import InputError, TopicWarning, fit_topics, sweep_topics
+from spark_anchor import InputError, TopicModel, TopicWarning, fit_topics, sweep_topics
 from tests.planted import assert_same_topics, plant
 
 SMALL = plant()
@@ -58,6 +58,14 @@ def test_topics_that_occur_together_are_correlated():
     a, b, c, _ = first.errors(model)[1]
     assert model.topic_correlations[a, b] > model.topic_correlations[a, c] + 0.3
     np.testing.assert_allclose(model.topic_correlations, model.topic_correlations.T)
+
+    def mixture(model, **options):
+        return model.infer([first.words[:1] * 2], **options)["topicDistribution"][0].as_py()
+
+    plain, leaning = mixture(model), mixture(model, solver="correlated")
+    assert leaning[b] / leaning[c] > 3 * plain[b] / plain[c]
+    uncorrelated = TopicModel.from_topics(model.topic_word, model.vocabulary, model.alpha)
+    np.testing.assert_allclose(mixture(uncorrelated, solver="correlated"), plain, atol=1e-4)
 
 
 def test_text_tokens_and_counts_in_any_order_give_the_same_topics():

@@ -1,5 +1,6 @@
 import json
 from itertools import count
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -33,6 +34,15 @@ def test_round_trip_is_exact_and_the_files_are_plain_data(model, tmp_path):
     assert table.column_names == ["word", "probabilities"]
     assert table["probabilities"].type.value_type == pa.float32()
     assert np.array_equal(table["probabilities"].to_pylist(), model.topic_word.T)
+
+
+def test_a_model_of_format_1_opens_whole():
+    old = TopicModel.load(Path(__file__).parent / "format-1")
+    assert (old.topic_names[0], old.anchors, old.settings["k"]) == ("Pets", ["cat", "budget"], 2)
+    assert old.topic_correlations.shape == (2, 2)
+    rows = old.infer(["The CAT’s dog and <b>café</b>, Straße", "tax budget zebra"]).to_pydict()
+    assert (rows["knownTokens"], rows["unknownTokens"]) == ([4, 2], [0, 1])
+    assert rows["topTopic"] == rows["topicId"] == [0, 1]
 
 
 def test_overwriting_needs_leave_and_spares_other_files(model, tmp_path):
