@@ -50,10 +50,11 @@ def main() -> None:
         "SciPy, sparse P, dense XP": lambda: X.T @ (w[:, None] * (X @ P).toarray()),
         "SciPy, all sparse": lambda: (X.T @ (sp.diags(w) @ (X @ P))).toarray(),
     }
+    short = X.nnz < 20 * X.shape[0]  # on long documents the last form is far the slowest
     reference, seconds = ours(), {}
     for name, form in forms.items():
         times = []
-        for _ in range(arguments.runs):
+        for _ in range(arguments.runs if name != "SciPy, all sparse" or short else 1):
             start = time.perf_counter()
             result = form()
             times.append(time.perf_counter() - start)

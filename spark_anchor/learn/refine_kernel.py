@@ -31,6 +31,7 @@ SWEEPS = 3
 # Words come in bursts, so a word's other tokens are not independent evidence either.
 OWN_REPEATS = 0.5
 _AHEAD = 6  # words; the tables are larger than the cache, and are read at random
+_TRACE = 3e-4
 _MAX_TOKENS = 1 << 26  # a task hands over its float32 sums after so many
 
 
@@ -53,7 +54,7 @@ def expected_counts(
     totals, tokens = empty_totals(given), 0.0
     for batch in batches:
         if tokens > _MAX_TOKENS:
-            yield from totals.items()
+            yield from _thinned(totals)
             totals, tokens = empty_totals(given), 0.0
         lengths = lengths_of(batch)
         weights = given.weighting.shrinkage(lengths).astype(np.float32)
@@ -67,7 +68,13 @@ def expected_counts(
             found *= np.sqrt(weights[some] / lengths[some]).astype(np.float32)[:, None]
             totals["pairs"] += found.T @ found
         tokens += lengths.sum()
-    yield from totals.items()
+    yield from _thinned(totals)
+
+
+def _thinned(totals: dict[str, np.ndarray]) -> Iterable[tuple[str, np.ndarray]]:
+    """Most cells hold a mere trace, far below the smoothing. As zeros they need not travel."""
+    totals["counts"] *= totals["counts"] > _TRACE
+    return totals.items()
 
 
 def empty_totals(given: PassInput) -> dict[str, np.ndarray]:

@@ -29,7 +29,7 @@ from spark_anchor.readers.transport import Transport
 from spark_anchor.readers.vectors import BAG_SCHEMA, as_vectors
 from spark_anchor.readers.where import filtered, wanted_partitions
 from spark_anchor.readers.word_counts import BAGS
-from spark_anchor.spark.context import broadcast
+from spark_anchor.spark.context import broadcast, streamed
 
 _DESCRIPTIONS = {
     "lines": "one document a line",
@@ -140,7 +140,7 @@ def _rejected_lines(transport: Transport, plan: Plan, survey: Survey) -> Iterato
     lines: DataFrame = transport.run(work, "line string")
     lines = lines.withColumn("at", F.monotonically_increasing_id())
     lines = lines.repartitionByRange(1 + survey.rejected // 10_000, "at").sortWithinPartitions("at")
-    return (row.line for row in lines.toLocalIterator())
+    return (row.line for row in streamed(lines))
 
 
 def _partition_columns(

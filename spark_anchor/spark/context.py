@@ -1,5 +1,8 @@
 """Everything that needs a SparkContext, which Spark Connect lacks."""
 
+import os
+import sys
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -11,7 +14,14 @@ Value = TypeVar("Value")
 
 def spark_context(spark: SparkSession) -> SparkContext | None:
     """The one way to the SparkContext. None under Spark Connect."""
-    return None if ".connect." in type(spark).__module__ else spark.sparkContext
+    if ".connect." in type(spark).__module__:
+        return None
+    context = spark.sparkContext
+    # Left alone, local workers take the first python3 on PATH, which may not have this package.
+    unchosen = context.pythonExec == "python3" and "PYSPARK_PYTHON" not in os.environ
+    if unchosen and context.master.startswith("local"):
+        context.pythonExec = sys.executable
+    return context
 
 
 @dataclass
@@ -34,6 +44,23 @@ def task_slots(spark: SparkSession) -> int:
     """How many tasks can run at once."""
     context = spark_context(spark)
     return context.defaultParallelism if context else 8
+
+
+def result_bytes(spark: SparkSession) -> int:
+    """A safe size for one result. The driver's JVM holds many copies of it on its way to Python."""
+    context: Any = spark_context(spark)
+    if context is None:
+        return 12 << 20
+    heap = context._jvm.java.lang.Runtime.getRuntime().maxMemory()
+    limit = context._jsc.sc().conf().getSizeAsBytes("spark.driver.maxResultSize", "1g") or heap
+    return min(heap // 80, limit // 4, 48 << 20)
+
+
+def streamed(frame: DataFrame) -> Iterator[Any]:
+    """The rows, with two partitions at most on the driver at a time."""
+    # In Spark 4.3 a DataFrame's own iterator keeps every partition in the driver's heap.
+    source = frame.rdd if spark_context(frame.sparkSession) else frame
+    return source.toLocalIterator(prefetchPartitions=True)
 
 
 def use_every_core(frame: DataFrame) -> DataFrame:

@@ -2,6 +2,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+from spark_anchor import InputError
 from spark_anchor.learn.corpus import MatrixCorpus
 from spark_anchor.learn.hashing import word_keys
 from spark_anchor.learn.projection import Projection
@@ -9,6 +10,7 @@ from spark_anchor.learn.sketch import Weighting, sketch_corpus
 from spark_anchor.spark import batches, reduce
 from spark_anchor.spark.batches import PACKED_SCHEMA, pack, unpacked_batches
 from spark_anchor.spark.corpus import SparkCorpus
+from spark_anchor.spark.failures import input_errors_unwrapped
 from tests.planted import dense_projection, papers_q, random_counts
 
 KEYS = word_keys(map(str, range(90)), 0)
@@ -25,7 +27,7 @@ def on_spark(spark, counts, partitions, drop_duplicates=False):
 def test_sketch_equals_the_papers_dense_q(spark, documents, partitions, keyed, monkeypatch):
     """Five documents, of which three count, leave one of four partitions empty."""
     if keyed:
-        monkeypatch.setattr(reduce, "DIRECT_BYTES", 0)
+        monkeypatch.setattr(reduce, "DIRECT_RESULTS", 0)
         monkeypatch.setattr(reduce, "REDUCER_BYTES", 200_000)
     counts = random_counts(documents, 90, 0.2)
     q = papers_q(counts)
@@ -62,3 +64,14 @@ def test_sparse_dense_and_null_vectors_are_read_together():
     dense = {"type": 1, "size": None, "indices": None, "values": [1.0, 0.0, 2.0]}
     counts = batches.vectors_to_counts(pa.array([dense, sparse, None, dense, sparse])[1:], 3)
     assert counts.toarray().tolist() == [[0, 0, 5], [0, 0, 0], [1, 0, 2], [0, 0, 5]]
+
+
+def test_a_module_that_executors_lack_is_named(spark):
+    def needs_more(batches):
+        import a_package_that_is_not_installed  # noqa: F401
+
+    with (
+        pytest.raises(InputError, match=r"no module 'a_package.*PYSPARK_PYTHON"),
+        input_errors_unwrapped(),
+    ):
+        spark.range(1, numPartitions=1).mapInArrow(needs_more, "id long").collect()
