@@ -2,8 +2,8 @@
 
     python benchmarks/scale.py 30000x100000 300000x100000 30000x1000000
 
-Each size is DOCUMENTSxWORDS. Words follow Zipf's law and are dealt to the topics in turn; a tenth of
-every topic is drawn from the whole vocabulary. Each size runs in a process of its own.
+Each size is DOCUMENTSxWORDS. Words follow Zipf's law and are dealt to the topics in turn; a tenth
+of every topic is drawn from the whole vocabulary. Each size runs in a process of its own.
 """
 
 import argparse

@@ -19,7 +19,7 @@ def spark_context(spark: SparkSession) -> SparkContext | None:
     context = spark.sparkContext
     # Left alone, local workers take the first python3 on PATH, which may not have this package.
     unchosen = context.pythonExec == "python3" and "PYSPARK_PYTHON" not in os.environ
-    if unchosen and context.master.startswith("local"):
+    if unchosen and str(context.master).startswith("local"):
         context.pythonExec = sys.executable
     return context
 
