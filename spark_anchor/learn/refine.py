@@ -20,6 +20,7 @@ from spark_anchor.progress import log
 
 SURPLUS_PASSES = 3
 SURPLUS_TOKENS = 10_000_000  # a surplus pass reads a sample of about so many
+SURPLUS_DOCUMENTS = 2000  # but of no fewer than these, however long they are
 MAX_AUTO_PASSES = 12  # after the merge
 MIN_GAIN = 0.002  # `auto` stops when a pass lowers held-out perplexity by less than this share
 SMOOTHING = 0.02  # tokens added to each word in each topic
@@ -78,7 +79,9 @@ class Refiner:
 
         groups = [[topic] for topic in range(k)]
         if passes:
-            share = min(1, SURPLUS_TOKENS / self.corpus.census.tokens)
+            census = self.corpus.census
+            wanted = max(SURPLUS_TOKENS / census.tokens, SURPLUS_DOCUMENTS / census.documents)
+            share = min(1, wanted)
             for number in range(passes):
                 done = self._pass(table, slots, 1, share)
                 table = _overshot(done.counts, table) if number else done.counts

@@ -12,6 +12,7 @@ from spark_anchor import AnchorLDA, AnchorLDAModel, InputError, TopicModel, Topi
 from tests.planted import assert_same_topics, plant
 
 CORPUS = plant(size=1500, documents=1000, spread=0.5)
+ROUNDING = 1e-6  # the solver works in float32, and two processes can round differently
 TEXTS = [*CORPUS.texts, None, "", "the of", CORPUS.words[0]]
 
 
@@ -29,6 +30,12 @@ def mixtures(rows):
     return np.array([list(row["topicDistribution"]) for row in rows])
 
 
+def assert_same_rows(rows, expected):
+    np.testing.assert_allclose(mixtures(rows), mixtures(expected), atol=ROUNDING)
+    for name in ("topTopic", "topicId", "knownTokens", "unknownTokens"):
+        assert [row[name] for row in rows] == [row[name] for row in expected]
+
+
 def test_spark_and_fit_topics_give_the_same_model(model):
     local = fit_topics(TEXTS, k=4)
     assert_same_topics(model.topicModel, local)
@@ -42,9 +49,7 @@ def test_transform_keeps_every_row_and_equals_local_inference(model, frame):
     expected = model.topicModel.infer(TEXTS).to_pylist()
     assert [row.text for row in rows] == TEXTS
     assert isinstance(rows[0].topicDistribution, DenseVector)
-    np.testing.assert_allclose(mixtures(rows), mixtures(expected))
-    for name in ("topTopic", "topicId", "knownTokens", "unknownTokens"):
-        assert [row[name] for row in rows] == [row[name] for row in expected]
+    assert_same_rows(rows, expected)
 
 
 def test_a_clash_of_columns_needs_a_prefix(model, frame):
@@ -58,7 +63,7 @@ def test_udf_works_in_sql_and_in_a_stream(spark, model, tmp_path):
     expected = model.topicModel.infer(TEXTS[:5], alpha=2).to_pylist()
     spark.udf.register("topics", model.udf(alpha=2))
     row = spark.sql(f"SELECT topics('{TEXTS[0]}') AS t").first()
-    assert row.t.asDict() == expected[0]
+    assert_same_rows([row.t], expected[:1])
 
     (tmp_path / "in").mkdir()
     (tmp_path / "in" / "a.txt").write_text("\n".join(TEXTS[:5]))
@@ -67,7 +72,7 @@ def test_udf_works_in_sql_and_in_a_stream(spark, model, tmp_path):
     )
     writer = stream.writeStream.format("memory").queryName("scored").trigger(availableNow=True)
     writer.option("checkpointLocation", str(tmp_path / "state")).start().awaitTermination(120)
-    assert [row.t.asDict() for row in spark.table("scored").collect()] == expected
+    assert_same_rows([row.t for row in spark.table("scored").collect()], expected)
 
 
 def test_scores_equal_local_ones(model, frame):
@@ -100,8 +105,8 @@ def test_a_pipeline_for_mllib_works_saves_and_loads(spark, frame, viewfs_folder)
     assert (loaded.stages[2].uid, loaded.stages[2].getK()) == (model.uid, 4)
     result = loaded.transform(documents).withColumn("t", model.udf()("counts")).collect()
     expected = model.topicModel.infer([row.words for row in result]).to_pylist()
-    np.testing.assert_allclose(mixtures(result), mixtures(expected))
-    np.testing.assert_allclose(mixtures(row.t for row in result), mixtures(expected))
+    np.testing.assert_allclose(mixtures(result), mixtures(expected), atol=ROUNDING)
+    np.testing.assert_allclose(mixtures(row.t for row in result), mixtures(expected), atol=ROUNDING)
     folder = next((viewfs_folder / "fitted" / "stages").glob("2_*"))
     assert_same_topics(TopicModel.load(folder), model.topicModel)
     # Saved pipelines name these paths, so they are part of the format.
