@@ -15,10 +15,10 @@ from pyspark.sql.types import StructType
 
 
 class PeakMemory:
-    """Resident gigabytes of this process, and of its whole tree, sampled while in the block."""
+    """Resident gigabytes of this process and its descendants, sampled while in the block."""
 
     def __enter__(self) -> "PeakMemory":
-        self.own = self.tree = 0.0
+        self.tree = 0.0
         self._stopped = threading.Event()
         self._thread = threading.Thread(target=self._watch, daemon=True)
         self._thread.start()
@@ -33,7 +33,7 @@ class PeakMemory:
         while not self._stopped.wait(0.25):
             with suppress(psutil.Error):
                 sizes = [p.memory_info().rss / 1e9 for p in [process, *process.children(True)]]
-                self.own, self.tree = max(self.own, sizes[0]), max(self.tree, sum(sizes))
+                self.tree = max(self.tree, sum(sizes))
 
 
 def write_vectors(counts: sp.csr_matrix, path: Path) -> None:
