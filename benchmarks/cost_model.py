@@ -12,12 +12,12 @@ from pathlib import Path
 from planted import MEAN_LENGTH, TOPICS
 from scale import CASES, DRIVER_HEAP
 
-from spark_anchor.learn.corpus import HANDOVER_TOKENS
+from spark_anchor.corpus.counts import HANDOVER_TOKENS
 from spark_anchor.learn.memory import memory_needs
 from spark_anchor.learn.plan import CORE_WORDS, MAX_CANDIDATES
 from spark_anchor.learn.sketch import column_bands
+from spark_anchor.runtime.simd import padded
 from spark_anchor.settings.fitting import FitSettings
-from spark_anchor.simd import padded
 
 # Rates of one core, taken from the cases `tenth` and `full`. The other cases test them.
 COUNTING, SKETCHING, REFINING = 540e-9, 0.21e-9, 2.5e-9  # seconds a token; times S; times k

@@ -17,16 +17,16 @@ import pyarrow.parquet as pq
 import scipy.sparse as sp
 from plots import paper_plots
 
+from spark_anchor.corpus.counting import count_documents
+from spark_anchor.corpus.counts import MatrixCorpus, lengths_of
+from spark_anchor.corpus.hashing import word_keys
 from spark_anchor.learn.anchors import find_anchors
-from spark_anchor.learn.corpus import MatrixCorpus, lengths_of
-from spark_anchor.learn.hashing import word_keys
 from spark_anchor.learn.plan import anchor_threshold
 from spark_anchor.learn.projection import Projection
 from spark_anchor.learn.sketch import Weighting, sketch_corpus
 from spark_anchor.learn.sketch_kernel import add_products
 from spark_anchor.learn.spectral import PlainPoints
-from spark_anchor.learn.threads import chunks
-from spark_anchor.model.counting import count_documents
+from spark_anchor.runtime.threads import chunks
 from spark_anchor.settings.words import WordSettings
 
 WORDS, ANCHORS, PAIRS = 4000, 100, 10_000

@@ -29,9 +29,9 @@ from pyspark.ml.clustering import LDA
 
 from spark_anchor import AnchorLDA, TopicModel, fit_topics
 from spark_anchor.cli.session import spark_session
-from spark_anchor.learn.corpus import lengths_of
-from spark_anchor.learn.threads import thread_count
-from spark_anchor.model.counting import count_documents
+from spark_anchor.corpus.counting import count_documents
+from spark_anchor.corpus.counts import lengths_of
+from spark_anchor.runtime.threads import thread_count
 from spark_anchor.settings.words import WordSettings
 
 OURS = {"tomotopy": "fit_topics", "mllib-online": "AnchorLDA", "mllib-em": "AnchorLDA"}

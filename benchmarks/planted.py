@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 import scipy.sparse as sp
 from scipy.optimize import linear_sum_assignment
 
-from spark_anchor.learn.threads import chunks
+from spark_anchor.runtime.threads import chunks
 
 TOPICS, ALPHA, MEAN_LENGTH = 100, 0.05, 1000 / 3
 _STOP_WORDS = 100  # the law's first ranks, which a stop list takes

@@ -29,7 +29,7 @@ from planted import TOPICS, Planted
 from pyspark.sql import SparkSession
 
 from spark_anchor import AnchorLDA
-from spark_anchor.progress import log
+from spark_anchor.runtime.progress import log
 
 DRIVER_HEAP = 1024  # MB
 

@@ -11,13 +11,13 @@ import numpy as np
 import pyarrow.parquet as pq
 import scipy.sparse as sp
 
-from spark_anchor.learn.corpus import BATCH_ENTRIES, MatrixCorpus, lengths_of
-from spark_anchor.learn.hashing import word_keys
+from spark_anchor.corpus.counting import count_documents
+from spark_anchor.corpus.counts import BATCH_ENTRIES, MatrixCorpus, lengths_of
+from spark_anchor.corpus.hashing import word_keys
 from spark_anchor.learn.projection import Projection
 from spark_anchor.learn.sketch import Weighting
 from spark_anchor.learn.sketch_kernel import add_products
-from spark_anchor.learn.threads import chunks
-from spark_anchor.model.counting import count_documents
+from spark_anchor.runtime.threads import chunks
 from spark_anchor.settings.words import WordSettings
 
 

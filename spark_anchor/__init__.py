@@ -7,21 +7,21 @@ so that `TopicModel` and `fit_topics` never import PySpark.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from spark_anchor.java import offer_java as _offer_java
+from spark_anchor.runtime.java import offer_java as _offer_java
 
 if TYPE_CHECKING:
     from spark_anchor.errors import InputError, SparkAnchorError, TopicWarning
+    from spark_anchor.fit.fitting import fit_topics
+    from spark_anchor.fit.sketching import sketch_documents
+    from spark_anchor.fit.sweep import sweep_topics
     from spark_anchor.ml.estimator import AnchorLDA
     from spark_anchor.ml.model import AnchorLDAModel
-    from spark_anchor.model.corpus_sketch import CorpusSketch
-    from spark_anchor.model.fitting import fit_topics
-    from spark_anchor.model.merging import merge_sketches
-    from spark_anchor.model.sketching import sketch_documents
-    from spark_anchor.model.sweep import sweep_topics
     from spark_anchor.model.topic_model import TopicModel
     from spark_anchor.readers.documents import read_documents
     from spark_anchor.report.local import report_topics
     from spark_anchor.report.result import Report
+    from spark_anchor.sketches.corpus_sketch import CorpusSketch
+    from spark_anchor.sketches.merging import merge_sketches
 
 __version__ = "0.1.0"
 
@@ -45,18 +45,18 @@ __all__ = [
 _MODULES = {
     "AnchorLDA": "ml.estimator",
     "AnchorLDAModel": "ml.model",
-    "CorpusSketch": "model.corpus_sketch",
+    "CorpusSketch": "sketches.corpus_sketch",
     "InputError": "errors",
     "Report": "report.result",
     "SparkAnchorError": "errors",
     "TopicModel": "model.topic_model",
     "TopicWarning": "errors",
-    "fit_topics": "model.fitting",
-    "merge_sketches": "model.merging",
+    "fit_topics": "fit.fitting",
+    "merge_sketches": "sketches.merging",
     "read_documents": "readers.documents",
     "report_topics": "report.local",
-    "sketch_documents": "model.sketching",
-    "sweep_topics": "model.sweep",
+    "sketch_documents": "fit.sketching",
+    "sweep_topics": "fit.sweep",
 }
 
 

@@ -6,8 +6,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from spark_anchor import InputError, java
+from spark_anchor import InputError
 from spark_anchor.cli.java import check_java
+from spark_anchor.runtime import java
 
 
 def fake_java(home, version):

@@ -8,13 +8,13 @@ from pathlib import Path
 import pytest
 
 import spark_anchor
-from spark_anchor import kernel_cache
+from spark_anchor.runtime import kernel_cache
 
 PACKAGE = Path(spark_anchor.__file__).parent
-CALLED = "from spark_anchor.compiled import inner\n@inner\ndef called(x): return x + {}"
+CALLED = "from spark_anchor.runtime.compiled import inner\n@inner\ndef called(x): return x + {}"
 CALLER = """
 from spark_anchor.called import called
-from spark_anchor.compiled import kernel
+from spark_anchor.runtime.compiled import kernel
 @kernel
 def caller(x): return called(x)
 print(caller(1), caller(0.5), len(caller.stats.cache_hits))

@@ -10,8 +10,8 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from spark_anchor.errors import TopicWarning
-from spark_anchor.progress import log
 from spark_anchor.report.tables import printable
+from spark_anchor.runtime.progress import log
 
 
 class Console(logging.Handler):

@@ -44,7 +44,7 @@ def add_fit_settings(parser: Parser) -> None:
 
 
 def run(run: Run) -> None:
-    from spark_anchor.model.fitting import fit_sketch
+    from spark_anchor.fit.fitting import fit_sketch
     from spark_anchor.model.stored import MODEL
     from spark_anchor.report.terminal import corpus_text, topics_text
 

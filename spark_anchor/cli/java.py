@@ -8,7 +8,7 @@ import subprocess
 import sys
 
 from spark_anchor.errors import InputError
-from spark_anchor.java import current_java, supported_versions
+from spark_anchor.runtime.java import current_java, supported_versions
 
 
 def check_java() -> None:

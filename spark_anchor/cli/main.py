@@ -27,9 +27,9 @@ from spark_anchor.cli.console import console
 from spark_anchor.cli.run import Run
 from spark_anchor.cli.summary import Summary
 from spark_anchor.errors import InputError, suggestion
-from spark_anchor.model.files import ArrowFiles, scheme
-from spark_anchor.progress import log, noting
 from spark_anchor.report.tables import printable
+from spark_anchor.runtime.progress import log, noting
+from spark_anchor.storage.files import ArrowFiles, scheme
 
 # Each module has add_arguments(parser) and run(run), which may return an exit status.
 COMMANDS: dict[str, Any] = {

@@ -13,8 +13,8 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(run: Run) -> None:
-    from spark_anchor.model.merging import merged
-    from spark_anchor.model.stored_sketch import SKETCH
+    from spark_anchor.sketches.merging import merged
+    from spark_anchor.sketches.stored import SKETCH
 
     paths, output = run.values["sketches"], require(run.values, "output", "merged")
     run.protect(paths)

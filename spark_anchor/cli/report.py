@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from spark_anchor.cli.arguments import Parser, require
 from spark_anchor.cli.run import Run
-from spark_anchor.progress import note
+from spark_anchor.runtime.progress import note
 from spark_anchor.settings.inputs import InputSettings
 from spark_anchor.settings.report import ReportSettings
 

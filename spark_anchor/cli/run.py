@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 from spark_anchor.cli.console import Console
 from spark_anchor.cli.session import remote_address, spark_session
 from spark_anchor.errors import InputError
-from spark_anchor.model.files import ArrowFiles, Files, overlapping, scheme
-from spark_anchor.progress import Stages, log, note
+from spark_anchor.runtime.progress import Stages, log, note
 from spark_anchor.settings.inputs import InputSettings
+from spark_anchor.storage.files import ArrowFiles, Files, overlapping, scheme
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession

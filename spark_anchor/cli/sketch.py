@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 from spark_anchor.cli.arguments import Parser, require
 from spark_anchor.cli.run import Run
-from spark_anchor.progress import note
+from spark_anchor.runtime.progress import note
 from spark_anchor.settings.fitting import SketchSettings, StoredSketchSettings
 from spark_anchor.settings.inputs import InputSettings
 from spark_anchor.settings.words import WordSettings
 
 if TYPE_CHECKING:
-    from spark_anchor.model.corpus_sketch import CorpusSketch
     from spark_anchor.model.sources import Counted, Source
+    from spark_anchor.sketches.corpus_sketch import CorpusSketch
 
 _HELP = {  # where the defaults are not those of `fit`
     "min_df": "keep words in at least this many documents, or this share (default: 1)",
@@ -44,8 +44,8 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(run: Run) -> None:
-    from spark_anchor.model.sketching import sketch_source
-    from spark_anchor.model.stored_sketch import SKETCH
+    from spark_anchor.fit.sketching import sketch_source
+    from spark_anchor.sketches.stored import SKETCH
 
     values, output = run.values, require(run.values, "output", "sketch")
     SKETCH.check_target(run.files(output), output, bool(values["overwrite"]))
@@ -81,8 +81,8 @@ def input_source(run: Run) -> "Source":
 
 
 def finish(run: Run, sketch: "CorpusSketch", path: str) -> None:
-    from spark_anchor.model.stored_sketch import write_sketch
     from spark_anchor.report.terminal import corpus_text
+    from spark_anchor.sketches.stored import write_sketch
 
     with run.stages("save", "Saving the sketch"):
         write_sketch(sketch, run.files(path), path, bool(run.values["overwrite"]))

@@ -16,9 +16,9 @@ from pathlib import Path
 from typing import Any
 
 from spark_anchor import __version__
-from spark_anchor.model.files import ArrowFiles, Files
-from spark_anchor.model.staging import FileFormat, staged
-from spark_anchor.progress import Facts, Stages, log
+from spark_anchor.runtime.progress import Facts, Stages, log
+from spark_anchor.storage.files import ArrowFiles, Files
+from spark_anchor.storage.staging import FileFormat, staged
 
 _FORMAT = "spark-anchor summary"
 SUMMARY = FileFormat("summary", f'"format": "{_FORMAT}"'.encode())

@@ -3,7 +3,7 @@
 from spark_anchor.cli.arguments import Parser, require
 from spark_anchor.cli.fit import add_fit_settings, frame_source
 from spark_anchor.cli.run import Run
-from spark_anchor.progress import note
+from spark_anchor.runtime.progress import note
 from spark_anchor.settings.base import checked
 from spark_anchor.settings.fitting import FitSettings, topic_counts
 

@@ -15,9 +15,9 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(run: Run) -> None:
-    from spark_anchor.model.staging import FileFormat
     from spark_anchor.model.stored import MODEL
     from spark_anchor.report.terminal import topics_text
+    from spark_anchor.storage.staging import FileFormat
 
     ranking = asdict(RankSettings.picked_from(run.values))
     model = run.load_model(run.values["model"])

@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING
 
 from spark_anchor.cli.arguments import Parser, require
 from spark_anchor.cli.run import Run
-from spark_anchor.model.files import ArrowFiles
-from spark_anchor.progress import note
+from spark_anchor.runtime.progress import note
 from spark_anchor.settings.base import checked, strings
 from spark_anchor.settings.inference import InferenceSettings
 from spark_anchor.settings.inputs import InputSettings
+from spark_anchor.storage.files import ArrowFiles
 
 if TYPE_CHECKING:
     from spark_anchor.model.inference import Inference

@@ -13,7 +13,7 @@ from itertools import product
 import numpy as np
 
 from spark_anchor import TopicWarning, fit_topics
-from spark_anchor.kernel_cache import SHIPPED, own_folder
+from spark_anchor.runtime.kernel_cache import SHIPPED, own_folder
 from spark_anchor.spark.blocks import Layout, add_block, blocks_in, encode
 
 _TOPICS = 10

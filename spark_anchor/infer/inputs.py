@@ -3,7 +3,7 @@
 import numpy as np
 import scipy.sparse as sp
 
-from spark_anchor.compiled import inner
+from spark_anchor.runtime.compiled import inner
 
 
 def scaled_to_peak(word_topic: np.ndarray) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from spark_anchor.compiled import vector_kernel
+from spark_anchor.runtime.compiled import vector_kernel
 
 _ROOT_HALF = np.uint64(0x3FE6A09E667F3BCD)  # the bits of sqrt(1/2)
 _ONE = np.uint64(0x3FF0000000000000)

@@ -11,10 +11,10 @@ each round here takes two EM steps and extrapolates (SQUAREM, Varadhan and Rolan
 import numpy as np
 import scipy.sparse as sp
 
-from spark_anchor.compiled import vector_inner, vector_kernel
 from spark_anchor.infer.answer import Answer
 from spark_anchor.infer.inputs import arrays_of, scaled_to_peak
-from spark_anchor.simd import padded
+from spark_anchor.runtime.compiled import vector_inner, vector_kernel
+from spark_anchor.runtime.simd import padded
 
 TOLERANCE = 2e-5  # L1 length of an EM step; it leaves each share within about 1e-4
 MAX_ROUNDS = 200

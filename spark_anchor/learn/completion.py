@@ -10,12 +10,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import scipy.sparse as sp
 
-from spark_anchor.learn.corpus import lengths_of
+from spark_anchor.corpus.counts import lengths_of
 from spark_anchor.learn.recovery import convex_weights
 from spark_anchor.learn.refine import SMOOTHING
 from spark_anchor.learn.sketch import Sketch
-from spark_anchor.learn.threads import chunks
 from spark_anchor.learn.topics import Topics
+from spark_anchor.runtime.threads import chunks
 
 _RIDGE = 0.3  # of the mean eigenvalue of the documents' projected Gram matrix
 _TRUSTED_TOKENS = 300  # seen so often, a word's own counts weigh as much as the sketch

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from spark_anchor.corpus.counts import Corpus
 from spark_anchor.errors import InputError
-from spark_anchor.learn.corpus import Corpus
 from spark_anchor.learn.heldout import HeldOut
 from spark_anchor.learn.lowrank import Factor, Spectrum
 from spark_anchor.learn.plan import CORE_WORDS, anchor_threshold
@@ -14,9 +14,9 @@ from spark_anchor.learn.rectify import rectified
 from spark_anchor.learn.refine import SMOOTHING, SURPLUS_PASSES, Refiner
 from spark_anchor.learn.sketch import Sketch
 from spark_anchor.learn.spectral import FactorPoints, PlainPoints, Points, anchor_weights
-from spark_anchor.learn.threads import single_threaded_blas
 from spark_anchor.learn.topics import Topics, dirichlet_from_pairs, topic_pairs
-from spark_anchor.progress import Stages
+from spark_anchor.runtime.progress import Stages
+from spark_anchor.runtime.threads import single_threaded_blas
 from spark_anchor.settings.fitting import FitSettings
 
 MAX_SURPLUS = 150

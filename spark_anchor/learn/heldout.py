@@ -4,9 +4,9 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.special import digamma, gammaln
 
-from spark_anchor.compiled import vector_kernel
+from spark_anchor.corpus.hashing import document_keys, draws, uniform
 from spark_anchor.infer.mean import mean_mixtures, relative_likelihoods
-from spark_anchor.learn.hashing import document_keys, draws, uniform
+from spark_anchor.runtime.compiled import vector_kernel
 
 UNIGRAM_SHARE = 0.01  # mixed into topics before scoring, so that one exact zero is not fatal
 

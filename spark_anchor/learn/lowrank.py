@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse.linalg
 
 from spark_anchor.learn.sketch import Sketch
-from spark_anchor.learn.threads import filled, in_threads
+from spark_anchor.runtime.threads import filled, in_threads
 
 _CHUNK_WORDS = 2048
 _NOISE = 1e-6  # eigenvalues below this share of the largest are float32's rounding

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from spark_anchor.corpus.counts import MIN_TOKENS, Census
 from spark_anchor.errors import InputError
-from spark_anchor.learn.corpus import MIN_TOKENS, Census
 from spark_anchor.learn.projection import Projection
 from spark_anchor.learn.sketch import Weighting
 from spark_anchor.settings.fitting import SketchSettings

@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.special import ndtri
 
-from spark_anchor.learn.hashing import draws, uniform
+from spark_anchor.corpus.hashing import draws, uniform
 
 _CHUNK_CELLS = 1 << 22
 

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from spark_anchor.compiled import vector_kernel
-from spark_anchor.learn.threads import filled
+from spark_anchor.runtime.compiled import vector_kernel
+from spark_anchor.runtime.threads import filled
 
 _TOLERANCE = 1e-11  # on the gradient, with the Gram matrix scaled to a mean diagonal of 1
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from spark_anchor.learn.lowrank import Factor
-from spark_anchor.learn.threads import in_threads
+from spark_anchor.runtime.threads import in_threads
 
 ROUNDS = 10
 MAX_HEAVY = 2500

@@ -10,13 +10,13 @@ from functools import cached_property
 
 import numpy as np
 
-from spark_anchor.compiled import vector_kernel
-from spark_anchor.learn.corpus import Corpus
+from spark_anchor.corpus.counts import Corpus
 from spark_anchor.learn.heldout import HeldOut
 from spark_anchor.learn.merge import merge_groups
 from spark_anchor.learn.refine_kernel import PassInput, empty_table, empty_totals, expected_counts
 from spark_anchor.learn.sketch import Weighting
-from spark_anchor.progress import log
+from spark_anchor.runtime.compiled import vector_kernel
+from spark_anchor.runtime.progress import log
 
 SURPLUS_PASSES = 3
 SURPLUS_TOKENS = 10_000_000  # a surplus pass reads a sample of about so many

@@ -11,11 +11,10 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
-from spark_anchor.compiled import vector_kernel
-from spark_anchor.learn.corpus import HANDOVER_TOKENS, lengths_of
+from spark_anchor.corpus.counts import HANDOVER_TOKENS, lengths_of
 from spark_anchor.learn.sketch import Weighting
-from spark_anchor.learn.threads import chunks
-from spark_anchor.simd import (
+from spark_anchor.runtime.compiled import vector_kernel
+from spark_anchor.runtime.simd import (
     LANES,
     aligned_zeros,
     lane_sum,
@@ -26,6 +25,7 @@ from spark_anchor.simd import (
     spread,
     store,
 )
+from spark_anchor.runtime.threads import chunks
 
 SWEEPS = 3
 # Words come in bursts, so a word's other tokens are not independent evidence either.

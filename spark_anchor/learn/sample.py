@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
-from spark_anchor.learn.corpus import BATCH_ENTRIES, Corpus, key_range, lengths_of
-from spark_anchor.learn.hashing import document_keys
+from spark_anchor.corpus.counts import BATCH_ENTRIES, Corpus, key_range, lengths_of
+from spark_anchor.corpus.hashing import document_keys
 from spark_anchor.learn.sketch import Sketch
 
 ENTRY_BYTES = 8  # a word's index and its count

@@ -16,11 +16,11 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from spark_anchor.compiled import kernel
-from spark_anchor.learn.corpus import Corpus, lengths_of
+from spark_anchor.corpus.counts import Corpus, lengths_of
 from spark_anchor.learn.projection import Projection
 from spark_anchor.learn.sketch_kernel import BLOCK_DOCUMENTS, PANEL, add_products
-from spark_anchor.learn.threads import chunks
+from spark_anchor.runtime.compiled import kernel
+from spark_anchor.runtime.threads import chunks
 
 # A task hands over its float32 accumulator after about this many additions to a cell.
 _MAX_ADDITIONS = 4096

@@ -8,9 +8,9 @@ bound by the cache, so everything that they read at random is kept narrow.
 import numpy as np
 import scipy.sparse as sp
 
-from spark_anchor.compiled import vector_kernel
-from spark_anchor.learn.threads import chunks
-from spark_anchor.simd import LANES, aligned_zeros, load, prefetch, spread, store
+from spark_anchor.runtime.compiled import vector_kernel
+from spark_anchor.runtime.simd import LANES, aligned_zeros, load, prefetch, spread, store
+from spark_anchor.runtime.threads import chunks
 
 PANEL = 4 * LANES  # columns whose sums fit in a CPU's vector registers
 BLOCK_DOCUMENTS = 4096  # one panel of their XP is 512 KB as int16, the size of a core's own cache

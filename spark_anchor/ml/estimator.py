@@ -13,24 +13,24 @@ from pyspark.ml.util import DefaultParamsReadable, DefaultParamsWritable, MLWrit
 from pyspark.sql import DataFrame, SparkSession
 
 from spark_anchor.errors import InputError
+from spark_anchor.fit.fitting import fit_sketch
+from spark_anchor.fit.sketching import sketch_source
+from spark_anchor.fit.sweep import Sweep
 from spark_anchor.infer.solver import alpha_per_topic
 from spark_anchor.ml.model import AnchorLDAModel
 from spark_anchor.ml.params import SharedParams, declare, declare_settings, warn_once
 from spark_anchor.model.alignment import open_models
-from spark_anchor.model.corpus_sketch import CorpusSketch, open_sketch
-from spark_anchor.model.files import Files
-from spark_anchor.model.fitting import fit_sketch
-from spark_anchor.model.merging import merged
-from spark_anchor.model.sketching import sketch_source
-from spark_anchor.model.stored_sketch import write_sketch
-from spark_anchor.model.sweep import Sweep
 from spark_anchor.model.topic_model import TopicModel
-from spark_anchor.progress import Stages
+from spark_anchor.runtime.progress import Stages
 from spark_anchor.settings.base import checked
 from spark_anchor.settings.fitting import FitSettings, StoredSketchSettings, topic_counts
 from spark_anchor.settings.inference import InferenceSettings, concentration
+from spark_anchor.sketches.corpus_sketch import CorpusSketch, open_sketch
+from spark_anchor.sketches.merging import merged
+from spark_anchor.sketches.stored import write_sketch
 from spark_anchor.spark.files import session_files
 from spark_anchor.spark.fitting import FrameSource
+from spark_anchor.storage.files import Files
 
 
 class AnchorLDA(

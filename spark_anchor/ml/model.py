@@ -12,11 +12,11 @@ from pyspark.ml.util import MLReadable, MLWritable
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.types import from_arrow_schema
 
+from spark_anchor.corpus.documents import checked_vocabulary
 from spark_anchor.errors import InputError
 from spark_anchor.ml.exploration import Exploration
 from spark_anchor.ml.params import SharedParams
 from spark_anchor.ml.persistence import ModelReader, ModelWriter
-from spark_anchor.model.documents import checked_vocabulary
 from spark_anchor.model.evaluation import BoundScorer, Evaluation, Scorer
 from spark_anchor.model.inference import Inference, WordCounter
 from spark_anchor.model.topic_model import TopicModel

@@ -9,9 +9,9 @@ import numpy as np
 
 from spark_anchor.errors import InputError
 from spark_anchor.learn.alignment import matches, profiles
-from spark_anchor.model.corpus_sketch import FilesFor
 from spark_anchor.model.stored import read_model
 from spark_anchor.model.topic_model import TopicModel
+from spark_anchor.sketches.corpus_sketch import FilesFor
 
 
 def open_model(given: Any, files_for: FilesFor) -> TopicModel:

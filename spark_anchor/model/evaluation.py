@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
+from spark_anchor.corpus.counts import lengths_of
+from spark_anchor.corpus.hashing import word_keys
 from spark_anchor.errors import InputError
 from spark_anchor.infer.mean import mean_mixtures, relative_likelihoods
-from spark_anchor.learn.corpus import lengths_of
-from spark_anchor.learn.hashing import word_keys
 from spark_anchor.learn.heldout import evidence_bound, halves, log_likelihood, smoothed
 from spark_anchor.model.inference import warn_if_mostly_unknown
 

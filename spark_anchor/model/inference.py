@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
+from spark_anchor.corpus.counts import lengths_of
 from spark_anchor.errors import InputError, TopicWarning
 from spark_anchor.infer.solver import Solver
-from spark_anchor.learn.corpus import lengths_of
 from spark_anchor.model.columns import answer_columns
 from spark_anchor.settings.inference import InferenceSettings
 

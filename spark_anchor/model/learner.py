@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from spark_anchor.learn.corpus import Corpus
+from spark_anchor.corpus.counting import Lexicon
+from spark_anchor.corpus.counts import Corpus
+from spark_anchor.corpus.hashing import word_keys
 from spark_anchor.learn.fit import Learner
-from spark_anchor.learn.hashing import word_keys
 from spark_anchor.learn.heldout import HeldOut
 from spark_anchor.learn.plan import (
     plan_projection,
@@ -15,8 +16,7 @@ from spark_anchor.learn.plan import (
     require_documents,
 )
 from spark_anchor.learn.sketch import Sketch, sketch_corpus, sketch_sums, with_rows
-from spark_anchor.model.counting import Lexicon
-from spark_anchor.progress import Stages
+from spark_anchor.runtime.progress import Stages
 from spark_anchor.settings.fitting import FitSettings
 
 

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple, Protocol
 import pyarrow as pa
 import scipy.sparse as sp
 
-from spark_anchor.learn.corpus import Corpus, MatrixCorpus
-from spark_anchor.learn.hashing import word_keys
-from spark_anchor.model.counting import Lexicon, count_documents
-from spark_anchor.model.documents import as_documents, checked_vocabulary
-from spark_anchor.progress import Stages
+from spark_anchor.corpus.counting import Lexicon, count_documents
+from spark_anchor.corpus.counts import Corpus, MatrixCorpus
+from spark_anchor.corpus.documents import as_documents, checked_vocabulary
+from spark_anchor.corpus.hashing import word_keys
+from spark_anchor.runtime.progress import Stages
 from spark_anchor.settings.fitting import SketchSettings
 from spark_anchor.text.bags import Bags
 from spark_anchor.text.tokenizer import Tokenizer

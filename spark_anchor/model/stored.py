@@ -8,9 +8,9 @@ import pyarrow.parquet as pq
 
 from spark_anchor.errors import InputError
 from spark_anchor.model.columns import rows_as_lists
-from spark_anchor.model.files import Files
-from spark_anchor.model.folder import FolderFormat, Parts
-from spark_anchor.progress import note
+from spark_anchor.runtime.progress import note
+from spark_anchor.storage.files import Files
+from spark_anchor.storage.folder import FolderFormat, Parts
 from spark_anchor.text.tokenizer import Tokenizer
 
 MODEL = FolderFormat("model", version=1, entries=("topics.parquet", "metadata"))

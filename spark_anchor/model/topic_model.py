@@ -10,14 +10,12 @@ import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
+from spark_anchor.corpus.documents import as_documents, checked_vocabulary
 from spark_anchor.errors import InputError
 from spark_anchor.infer.map.sparsity import sparsity_bounds
 from spark_anchor.infer.solver import alpha_per_topic
-from spark_anchor.learn.threads import chunks, thread_count
 from spark_anchor.model.columns import rows_as_lists
-from spark_anchor.model.documents import as_documents, checked_vocabulary
 from spark_anchor.model.evaluation import Evaluation, Scorer
-from spark_anchor.model.files import ArrowFiles
 from spark_anchor.model.inference import (
     Inference,
     WordCounter,
@@ -28,9 +26,11 @@ from spark_anchor.model.naming import renamed, word_indices
 from spark_anchor.model.notebook import topics_html
 from spark_anchor.model.ranking import top_word_indices, topics_given_words
 from spark_anchor.model.stored import read_model, write_model
+from spark_anchor.runtime.threads import chunks, thread_count
 from spark_anchor.settings.base import checked
 from spark_anchor.settings.inference import InferenceSettings, concentration
 from spark_anchor.settings.ranking import RankSettings
+from spark_anchor.storage.files import ArrowFiles
 from spark_anchor.text.bags import slices
 from spark_anchor.text.tokenizer import Tokenizer
 

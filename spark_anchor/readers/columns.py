@@ -8,9 +8,9 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import ArrayType, AtomicType, DataType, StringType, StructType
 
 from spark_anchor.errors import InputError, suggestion
-from spark_anchor.progress import log
 from spark_anchor.readers.choice import choose_text_column
 from spark_anchor.readers.parts import DOCUMENT, HIDDEN, Part
+from spark_anchor.runtime.progress import log
 from spark_anchor.spark.columns import named
 
 _SAMPLE_ROWS, _SAMPLE_CHARACTERS = 500, 5_000

@@ -7,8 +7,6 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from spark_anchor.errors import InputError
-from spark_anchor.model.files import scheme
-from spark_anchor.progress import log
 from spark_anchor.readers.columns import find_column, visible, with_documents
 from spark_anchor.readers.dispatch import LISTED, read_parts, union
 from spark_anchor.readers.parts import DOCUMENT, PLACE, POSITION
@@ -17,12 +15,14 @@ from spark_anchor.readers.sources import missing
 from spark_anchor.readers.storage import Storage
 from spark_anchor.readers.vectors import as_tokens
 from spark_anchor.readers.vocabulary import read_vocabulary
+from spark_anchor.runtime.progress import log
 from spark_anchor.settings.base import checked, strings
 from spark_anchor.settings.inputs import InputSettings
 from spark_anchor.spark.columns import document_column, named
 from spark_anchor.spark.executors import check_executors
 from spark_anchor.spark.failures import input_errors_unwrapped
 from spark_anchor.spark.files import session_files
+from spark_anchor.storage.files import scheme
 
 _MODEST_BYTES = 1 << 30
 

@@ -7,13 +7,13 @@ from contextlib import suppress
 from itertools import groupby, islice
 
 from spark_anchor.errors import InputError
-from spark_anchor.progress import log
 from spark_anchor.readers.decoding import Text
 from spark_anchor.readers.delimited import DELIMITERS, has_named_columns
 from spark_anchor.readers.json_records import looks_like_json
 from spark_anchor.readers.opening import first_bytes
 from spark_anchor.readers.sources import Source
 from spark_anchor.readers.storage import Storage
+from spark_anchor.runtime.progress import log
 from spark_anchor.settings.inputs import InputSettings
 
 _SUFFIXES = {

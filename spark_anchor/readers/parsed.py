@@ -9,7 +9,6 @@ from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 
 from spark_anchor.errors import InputError
-from spark_anchor.progress import log
 from spark_anchor.readers.parts import PLACE, Part, position
 from spark_anchor.readers.pieces import Plan, Streams
 from spark_anchor.readers.rejects import Rejects
@@ -28,6 +27,7 @@ from spark_anchor.readers.transport import Transport
 from spark_anchor.readers.vectors import BAG_SCHEMA, as_vectors
 from spark_anchor.readers.where import filtered, wanted_partitions
 from spark_anchor.readers.word_counts import BAGS
+from spark_anchor.runtime.progress import log
 from spark_anchor.spark.context import broadcast, streamed
 
 _DESCRIPTIONS = {

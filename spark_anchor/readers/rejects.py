@@ -4,9 +4,9 @@ import tempfile
 from collections.abc import Iterable
 
 from spark_anchor.errors import InputError
-from spark_anchor.model.files import Files, explained, overlapping
-from spark_anchor.model.staging import staged
-from spark_anchor.progress import log, note
+from spark_anchor.runtime.progress import log, note
+from spark_anchor.storage.files import Files, explained, overlapping
+from spark_anchor.storage.staging import staged
 
 
 class Rejects:

@@ -9,7 +9,7 @@ from typing import IO, TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import unquote
 
 from spark_anchor.errors import InputError
-from spark_anchor.model.files import scheme, unglobbed
+from spark_anchor.storage.files import scheme, unglobbed
 
 if TYPE_CHECKING:
     from spark_anchor.readers.sources import Source

@@ -13,13 +13,13 @@ from pyspark.sql import DataFrame, SparkSession, Window
 from pyspark.sql import functions as F
 
 from spark_anchor.errors import InputError, suggestion
-from spark_anchor.progress import log
 from spark_anchor.readers.opening import damage_named
 from spark_anchor.readers.parts import PLACE, POSITION, Part, position
 from spark_anchor.readers.sources import Source
 from spark_anchor.readers.storage import Storage, for_spark, is_local
 from spark_anchor.readers.uploaded import FILE, ROW, uploaded
 from spark_anchor.readers.where import filtered
+from spark_anchor.runtime.progress import log
 from spark_anchor.settings.inputs import FORMATS
 from spark_anchor.spark.columns import named
 from spark_anchor.spark.failures import errors_unlogged, first_sentence

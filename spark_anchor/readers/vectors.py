@@ -12,12 +12,12 @@ from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.types import StructField, StructType
 
+from spark_anchor.corpus.documents import checked_counts
 from spark_anchor.errors import InputError
-from spark_anchor.model.documents import checked_counts
-from spark_anchor.progress import log
 from spark_anchor.readers.parts import DOCUMENT
 from spark_anchor.readers.pieces import Plan
 from spark_anchor.readers.survey import NUMBER, SOURCE, Survey
+from spark_anchor.runtime.progress import log
 from spark_anchor.spark.columns import named
 from spark_anchor.spark.context import broadcast
 

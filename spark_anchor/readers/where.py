@@ -11,8 +11,8 @@ from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import StringType
 
 from spark_anchor.errors import InputError
-from spark_anchor.progress import log
 from spark_anchor.readers.parts import HIDDEN
+from spark_anchor.runtime.progress import log
 from spark_anchor.spark.columns import named
 from spark_anchor.spark.failures import errors_unlogged, first_sentence
 

@@ -7,9 +7,8 @@ import pandas as pd
 import pyarrow as pa
 import scipy.sparse as sp
 
+from spark_anchor.corpus.documents import as_documents
 from spark_anchor.errors import InputError, suggestion
-from spark_anchor.learn.threads import chunks, single_threaded_blas
-from spark_anchor.model.documents import as_documents
 from spark_anchor.model.topic_model import TopicModel
 from spark_anchor.report.dates import DateCensus
 from spark_anchor.report.findings import corpus_findings, model_findings
@@ -17,6 +16,7 @@ from spark_anchor.report.groups import MOST_GROUPS, Groups, group_sizes
 from spark_anchor.report.result import Report
 from spark_anchor.report.tally import Tallier
 from spark_anchor.report.timeline import plan_timeline
+from spark_anchor.runtime.threads import chunks, single_threaded_blas
 from spark_anchor.settings.report import ReportSettings
 
 _BATCH_DOCUMENTS = 10_000

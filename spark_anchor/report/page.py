@@ -12,12 +12,12 @@ import numpy as np
 
 from spark_anchor import __version__
 from spark_anchor.errors import InputError
-from spark_anchor.learn.threads import single_threaded_blas
 from spark_anchor.model.ranking import relevance_rankings, topics_given_words
 from spark_anchor.model.topic_model import TopicModel
 from spark_anchor.report.findings import Breakdown, Findings
 from spark_anchor.report.layout import topic_places
 from spark_anchor.report.typical import Example
+from spark_anchor.runtime.threads import single_threaded_blas
 from spark_anchor.settings.report import ReportSettings
 
 WORDS = 14  # of a topic, at each stop of the slider

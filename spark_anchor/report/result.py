@@ -6,12 +6,12 @@ import os
 import numpy as np
 import pandas as pd
 
-from spark_anchor.model.files import ArrowFiles, Files, scheme
-from spark_anchor.model.staging import FileFormat
 from spark_anchor.model.topic_model import TopicModel
 from spark_anchor.report.findings import Breakdown, Findings
 from spark_anchor.report.page import page_html
 from spark_anchor.settings.report import ReportSettings
+from spark_anchor.storage.files import ArrowFiles, Files, scheme
+from spark_anchor.storage.staging import FileFormat
 
 REPORT = FileFormat("report", b'<meta name="generator" content="spark-anchor')
 

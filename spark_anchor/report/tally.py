@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
+from spark_anchor.corpus.counts import lengths_of
 from spark_anchor.infer.solver import Solver
-from spark_anchor.learn.corpus import lengths_of
 from spark_anchor.model.evaluation import COHERENCE_WORDS, documents_in_common
 from spark_anchor.model.inference import WordCounter
 from spark_anchor.model.topic_model import TopicModel

@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from spark_anchor.fit.sweep import Sweep
 from spark_anchor.model.comparison import Comparison
 from spark_anchor.model.evaluation import Evaluation
-from spark_anchor.model.sweep import Sweep
 from spark_anchor.model.topic_model import TopicModel
 from spark_anchor.report.tables import as_csv, as_json, as_table
 

@@ -7,10 +7,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import scipy.sparse as sp
 
+from spark_anchor.corpus.counts import BATCH_ENTRIES, lengths_of
+from spark_anchor.corpus.documents import checked_counts
+from spark_anchor.corpus.hashing import document_keys
 from spark_anchor.errors import InputError
-from spark_anchor.learn.corpus import BATCH_ENTRIES, lengths_of
-from spark_anchor.learn.hashing import document_keys
-from spark_anchor.model.documents import checked_counts
 
 Batches = Iterable[pa.RecordBatch]
 

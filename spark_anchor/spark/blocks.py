@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from spark_anchor.compiled import kernel
+from spark_anchor.runtime.compiled import kernel
 from spark_anchor.spark.batches import Batches
 
 SCHEMA = "name string, start long, filled binary, values binary"

@@ -19,8 +19,8 @@ from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 
 from spark_anchor.errors import InputError
-from spark_anchor.model.files import ArrowFiles, scheme, unglobbed
 from spark_anchor.spark.failures import errors_unlogged, first_sentence
+from spark_anchor.storage.files import ArrowFiles, scheme, unglobbed
 
 _CHUNK_BYTES = 64 << 20  # a response may have 128 MiB at most
 # Spark lists no name that starts with "_" or ".", so those that matter are asked for.

@@ -8,7 +8,7 @@ import scipy.sparse as sp
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
-from spark_anchor.learn.corpus import (
+from spark_anchor.corpus.counts import (
     HANDOVER_TOKENS,
     MIN_TOKENS,
     MIN_WORDS_OF_A_COPY,

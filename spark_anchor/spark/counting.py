@@ -16,8 +16,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 
-from spark_anchor.learn.hashing import word_keys
-from spark_anchor.model.counting import (
+from spark_anchor.corpus.counting import (
     Lexicon,
     countable,
     filters_columns,
@@ -28,7 +27,8 @@ from spark_anchor.model.counting import (
     settled,
     without_stop_words,
 )
-from spark_anchor.model.documents import checked_vocabulary
+from spark_anchor.corpus.documents import checked_vocabulary
+from spark_anchor.corpus.hashing import word_keys
 from spark_anchor.settings.fitting import SketchSettings
 from spark_anchor.settings.words import WordSettings
 from spark_anchor.spark.batches import (

@@ -15,7 +15,7 @@ from pyspark.sql import functions as F
 
 from spark_anchor import __version__
 from spark_anchor.errors import InputError
-from spark_anchor.progress import log
+from spark_anchor.runtime.progress import log
 from spark_anchor.spark.context import is_local, spark_context, task_slots
 from spark_anchor.spark.failures import errors_unlogged
 

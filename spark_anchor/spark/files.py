@@ -11,9 +11,9 @@ from pyspark import SparkContext
 from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 
-from spark_anchor.model.files import ArrowFiles, scheme
 from spark_anchor.spark.connect_files import ConnectFiles
 from spark_anchor.spark.context import spark_context
+from spark_anchor.storage.files import ArrowFiles, scheme
 
 _CHUNK_BYTES = 8 << 20  # py4j holds several copies of each message in the JVM
 _LOCAL, _HDFS = ("file",), ("hdfs", "webhdfs", "swebhdfs")

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 from pyspark.sql import DataFrame
 
+from spark_anchor.corpus.counting import given_words
 from spark_anchor.errors import InputError
-from spark_anchor.model.counting import given_words
-from spark_anchor.model.fitting import fit_corpus
-from spark_anchor.model.seeds import read_seeds
+from spark_anchor.fit.fitting import fit_corpus
+from spark_anchor.fit.seeds import read_seeds
+from spark_anchor.fit.sweep import Sweep, sweep_corpus
 from spark_anchor.model.sources import Counted
-from spark_anchor.model.sweep import Sweep, sweep_corpus
 from spark_anchor.model.topic_model import TopicModel
-from spark_anchor.progress import Stages
+from spark_anchor.runtime.progress import Stages
 from spark_anchor.settings.fitting import FitSettings, SketchSettings
 from spark_anchor.spark.columns import document_column
 from spark_anchor.spark.counting import count_documents

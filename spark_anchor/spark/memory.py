@@ -11,8 +11,8 @@ from pyspark.sql import SparkSession
 
 from spark_anchor.errors import InputError, TopicWarning
 from spark_anchor.learn.memory import Needs, machine_memory, memory_needs
-from spark_anchor.learn.threads import thread_count
-from spark_anchor.progress import log
+from spark_anchor.runtime.progress import log
+from spark_anchor.runtime.threads import thread_count
 from spark_anchor.settings.fitting import SketchSettings
 from spark_anchor.spark.context import is_local, spark_context, task_slots
 

@@ -15,7 +15,7 @@ import pyarrow as pa
 from pyspark import StorageLevel
 from pyspark.sql import DataFrame
 
-from spark_anchor.learn.threads import chunks
+from spark_anchor.runtime.threads import chunks
 from spark_anchor.spark.batches import Batches
 from spark_anchor.spark.blocks import SCHEMA, Layout, add_block, blocks_in, encode
 from spark_anchor.spark.context import collected, result_bytes, streamed

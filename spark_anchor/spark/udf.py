@@ -10,8 +10,8 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 
+from spark_anchor.corpus.documents import as_documents
 from spark_anchor.errors import InputError
-from spark_anchor.model.documents import as_documents
 from spark_anchor.model.inference import Inference, token_totals, warn_if_mostly_unknown
 from spark_anchor.spark.batches import vectors_to_counts
 from spark_anchor.spark.columns import document_column

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
-from spark_anchor.compiled import kernel
+from spark_anchor.runtime.compiled import kernel
 from spark_anchor.text.bags import Bags
 
 # Lowers ASCII letters, keeps digits, apostrophes and all that is not ASCII; 0 ends a chunk.

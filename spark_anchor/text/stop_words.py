@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable, Mapping
 
 from spark_anchor.errors import InputError, TopicWarning, suggestion
-from spark_anchor.progress import log
+from spark_anchor.runtime.progress import log
 from spark_anchor.settings.words import WordSettings
 from spark_anchor.text.languages import (
     NAMES,

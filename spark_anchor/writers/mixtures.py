@@ -10,12 +10,12 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import NumericType, StringType
 
 from spark_anchor.errors import InputError
-from spark_anchor.model.files import explained, overlapping
-from spark_anchor.model.staging import is_half_moved, staged
-from spark_anchor.progress import log, note
+from spark_anchor.runtime.progress import log, note
 from spark_anchor.spark.columns import named
 from spark_anchor.spark.failures import input_errors_unwrapped
 from spark_anchor.spark.files import SessionFiles, session_files
+from spark_anchor.storage.files import explained, overlapping
+from spark_anchor.storage.staging import is_half_moved, staged
 from spark_anchor.writers import fetched, lines
 
 # Tells our folders from other people's. Parquet readers skip names that start with "_".

@@ -10,7 +10,7 @@ import pytest
 from spark_anchor import TopicModel, TopicWarning, __version__
 from spark_anchor.cli import main as cli
 from spark_anchor.cli import summary, topics
-from spark_anchor.progress import note
+from spark_anchor.runtime.progress import note
 
 
 @pytest.fixture(autouse=True)

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from spark_anchor.corpus.counts import MatrixCorpus
+from spark_anchor.corpus.hashing import word_keys
 from spark_anchor.learn import lowrank, rectify
-from spark_anchor.learn.corpus import MatrixCorpus
-from spark_anchor.learn.hashing import word_keys
 from spark_anchor.learn.lowrank import Factor, Spectrum
 from spark_anchor.learn.projection import Projection
 from spark_anchor.learn.sketch import Weighting, sketch_corpus

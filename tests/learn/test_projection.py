@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spark_anchor.learn.hashing import draws, word_keys
+from spark_anchor.corpus.hashing import draws, word_keys
 from spark_anchor.learn.projection import Projection
 from tests.planted import dense_projection
 

@@ -6,9 +6,9 @@ from scipy.integrate import quad
 from scipy.sparse import csr_matrix
 from scipy.stats import beta
 
+from spark_anchor.corpus.counts import MatrixCorpus
+from spark_anchor.corpus.hashing import word_keys
 from spark_anchor.learn import refine_kernel
-from spark_anchor.learn.corpus import MatrixCorpus
-from spark_anchor.learn.hashing import word_keys
 from spark_anchor.learn.heldout import HeldOut, evidence_bound, halves
 from spark_anchor.learn.merge import merge_groups
 from spark_anchor.learn.refine import Refiner

@@ -2,9 +2,9 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from spark_anchor.corpus.counts import MatrixCorpus
+from spark_anchor.corpus.hashing import document_keys, word_keys
 from spark_anchor.learn import sample
-from spark_anchor.learn.corpus import MatrixCorpus
-from spark_anchor.learn.hashing import document_keys, word_keys
 from spark_anchor.learn.projection import Projection
 from spark_anchor.learn.sample import draw_sample
 from spark_anchor.learn.sketch import Weighting, sketch_sums

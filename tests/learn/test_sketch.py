@@ -4,11 +4,11 @@ import scipy.sparse as sp
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spark_anchor.learn import corpus as corpus_module
+from spark_anchor.corpus import counts as corpus_module
+from spark_anchor.corpus.counts import MatrixCorpus
+from spark_anchor.corpus.hashing import word_keys
 from spark_anchor.learn import sketch as sketch_module
 from spark_anchor.learn import sketch_kernel
-from spark_anchor.learn.corpus import MatrixCorpus
-from spark_anchor.learn.hashing import word_keys
 from spark_anchor.learn.projection import Projection
 from spark_anchor.learn.sketch import Weighting, column_bands, sketch_corpus, sketch_sums, with_rows
 from tests.planted import dense_projection, papers_q, random_counts

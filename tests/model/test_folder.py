@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import pytest
 
 from spark_anchor import InputError
-from spark_anchor.model.files import ArrowFiles
-from spark_anchor.model.folder import FolderFormat
+from spark_anchor.storage.files import ArrowFiles
+from spark_anchor.storage.folder import FolderFormat
 
 HEAP = FolderFormat("heap", 1, ("parts",))
 FILES, SIZE = ArrowFiles(), 1 << 20

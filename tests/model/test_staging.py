@@ -4,8 +4,8 @@ from itertools import count
 import pytest
 
 from spark_anchor import InputError
-from spark_anchor.model.files import ArrowFiles
-from spark_anchor.model.staging import FileFormat, staged
+from spark_anchor.storage.files import ArrowFiles
+from spark_anchor.storage.staging import FileFormat, staged
 
 PAGE = FileFormat("page", b"<ours>")
 

@@ -9,9 +9,9 @@ import pytest
 import scipy.sparse as sp
 
 from spark_anchor import CorpusSketch, InputError, fit_topics, merge_sketches, sketch_documents
-from spark_anchor.learn.hashing import document_keys, draws, uniform, word_keys
+from spark_anchor.corpus.hashing import document_keys, draws, uniform, word_keys
 from spark_anchor.learn.projection import Projection
-from spark_anchor.model import stored_sketch
+from spark_anchor.sketches import stored as stored_sketch
 from tests.model.test_sketches import assert_same_sketch, part
 from tests.planted import dense_projection, plant
 

@@ -6,8 +6,8 @@ import pyarrow as pa
 import pytest
 
 from spark_anchor import InputError, TopicModel, TopicWarning
+from spark_anchor.fit.diagnostics import near_duplicates
 from spark_anchor.model.comparison import compare
-from spark_anchor.model.diagnostics import near_duplicates
 from tests.planted import plant
 
 CORPUS = plant()

@@ -25,7 +25,7 @@ SAVER = """
 import os, signal, sys, tempfile
 import numpy as np
 from spark_anchor import TopicModel
-from spark_anchor.model.files import ArrowFiles
+from spark_anchor.storage.files import ArrowFiles
 
 def doomed(change):
     def changing(self, path, *content):

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from spark_anchor import InputError
-from spark_anchor.learn.corpus import MatrixCorpus
-from spark_anchor.learn.hashing import word_keys
+from spark_anchor.corpus.counts import MatrixCorpus
+from spark_anchor.corpus.hashing import word_keys
 from spark_anchor.learn.projection import Projection
 from spark_anchor.learn.sketch import Weighting, sketch_corpus
 from spark_anchor.spark import batches, blocks, reduce

@@ -1,7 +1,7 @@
 import pytest
 
+from spark_anchor.corpus.counting import count_documents
 from spark_anchor.errors import InputError, TopicWarning
-from spark_anchor.model.counting import count_documents
 from spark_anchor.settings.words import WordSettings
 from spark_anchor.spark import counting, frequencies
 from spark_anchor.text.languages import NAMES, function_words

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spark_anchor.compiled import inner, vector_inner
 from spark_anchor.infer.inputs import by_topic, log_peaks
+from spark_anchor.runtime.compiled import inner, vector_inner
 
 IMPOSSIBLE = -(2.0**30)  # stands for log 0, so that moves can be ranked by the words they rescue
 GRAIN = 2.0**-36  # logs are multiples of this, so that sums along a path are exact

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spark_anchor.compiled import inner, kernel, vector_inner
 from spark_anchor.infer.assign.document import (
     IMPOSSIBLE,
     Batch,
@@ -20,6 +19,7 @@ from spark_anchor.infer.assign.document import (
 )
 from spark_anchor.infer.assign.sizes import SizeSearch, empty_size_search, search_sizes
 from spark_anchor.infer.inputs import sort_falling
+from spark_anchor.runtime.compiled import inner, kernel, vector_inner
 
 LOWEST_LOG = -2300.0  # under any token's log-likelihood plus its share of the reward, in float64
 

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spark_anchor.compiled import inner, kernel, vector_inner
 from spark_anchor.infer.assign.document import Batch, Document, document_of, reward, value_of
 from spark_anchor.infer.assign.moves import Trial, close, empty_trial, settle, sweep
 from spark_anchor.infer.inputs import sort_falling
+from spark_anchor.runtime.compiled import inner, kernel, vector_inner
 
 OPENINGS = 2  # topics to try opening in each round
 SHORT = 60  # a short document is cheap, so it gets SHORT / words more starts and trials

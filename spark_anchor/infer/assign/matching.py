@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spark_anchor.compiled import inner
 from spark_anchor.infer.assign.document import IMPOSSIBLE, Document
+from spark_anchor.runtime.compiled import inner
 
 
 class Matching(NamedTuple):

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spark_anchor.compiled import inner, vector_inner
 from spark_anchor.infer.assign.document import Document, reward
+from spark_anchor.runtime.compiled import inner, vector_inner
 
 
 class Trial(NamedTuple):

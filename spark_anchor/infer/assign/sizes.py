@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spark_anchor.compiled import inner
 from spark_anchor.infer.assign.document import Document, reward
 from spark_anchor.infer.assign.matching import Matching, empty_matching, match_freely, rematch
+from spark_anchor.runtime.compiled import inner
 
 MOST_CUTS = 160  # of one topic's range: each takes a quarter or more from under 2^63 sizes
 

@@ -7,7 +7,6 @@ the objective and has its maximum in closed form, so no step can lower the objec
 
 import numpy as np
 
-from spark_anchor.compiled import inner, kernel, vector_inner
 from spark_anchor.infer.map.document import (
     Batch,
     Document,
@@ -19,6 +18,7 @@ from spark_anchor.infer.map.document import (
     value_of,
 )
 from spark_anchor.infer.mean import extrapolate
+from spark_anchor.runtime.compiled import inner, kernel, vector_inner
 
 SCRATCH_ROWS = 4
 FINE = 1e-11  # a gain under this ends the last climb

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from spark_anchor.compiled import inner, kernel
 from spark_anchor.infer.map.document import Batch, Document, document_of, mix, pull_on
+from spark_anchor.runtime.compiled import inner, kernel
 
 
 @inner

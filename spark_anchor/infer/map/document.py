@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spark_anchor.compiled import inner, vector_inner
 from spark_anchor.infer.inputs import by_topic
 from spark_anchor.infer.logarithm import log_sum
+from spark_anchor.runtime.compiled import inner, vector_inner
 
 OVERHEAD = 50  # steps charged for a loop, however short
 

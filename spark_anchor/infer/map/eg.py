@@ -6,7 +6,6 @@ followed by a Newton step.
 
 import numpy as np
 
-from spark_anchor.compiled import inner, kernel
 from spark_anchor.infer.map.certificate import duality_gap, proof_tolerance
 from spark_anchor.infer.map.document import (
     Batch,
@@ -18,6 +17,7 @@ from spark_anchor.infer.map.document import (
     value_of,
 )
 from spark_anchor.infer.map.newton import SCRATCH_ROWS, newton_step
+from spark_anchor.runtime.compiled import inner, kernel
 
 MAX_STEPS = 400  # far more than it takes, unless rounding keeps the gap open
 HALVINGS = 30

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spark_anchor.compiled import inner, kernel, vector_inner
 from spark_anchor.infer.inputs import sort_falling
 from spark_anchor.infer.logarithm import log_sum
 from spark_anchor.infer.map.cccp import FINE, SCRATCH_ROWS, climb, finish
@@ -22,6 +21,7 @@ from spark_anchor.infer.map.document import (
     mix,
     spread,
 )
+from spark_anchor.runtime.compiled import inner, kernel, vector_inner
 
 ROUGH = 2.0  # a gain under this ends a trial's climb
 WORTHWHILE = 0.01  # a trial that gains less has only climbed further in the same support

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from spark_anchor.compiled import vector_inner
 from spark_anchor.infer.map.document import OVERHEAD, Document
+from spark_anchor.runtime.compiled import vector_inner
 
 SCRATCH_ROWS = 4
 FORCING = 1e-6  # stop when the squared residual has shrunk this much

@@ -3,7 +3,6 @@
 import numpy as np
 import scipy.sparse as sp
 
-from spark_anchor.compiled import vector_kernel
 from spark_anchor.infer.answer import Answer
 from spark_anchor.infer.inputs import arrays_of, block_space, log_peaks, scaled_to_peak
 from spark_anchor.infer.map.cccp import SCRATCH_ROWS, climb_all
@@ -13,6 +12,7 @@ from spark_anchor.infer.map.eg import ascend
 from spark_anchor.infer.map.greedy import grow
 from spark_anchor.infer.map.supports import try_supports
 from spark_anchor.infer.mean import MeanProblem
+from spark_anchor.runtime.compiled import vector_kernel
 from spark_anchor.settings.inference import SMALLEST_EPSILON, InferenceSettings
 
 SMOOTHING = 0.01  # the least alpha of the mean that a concave problem starts from

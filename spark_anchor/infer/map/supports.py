@@ -7,7 +7,6 @@ tight there, the value is at most that of the impossible mixture with theta_t = 
 
 import numpy as np
 
-from spark_anchor.compiled import inner, kernel
 from spark_anchor.infer.map.cccp import FINE, SCRATCH_ROWS, climb
 from spark_anchor.infer.map.certificate import duality_gap, proof_tolerance
 from spark_anchor.infer.map.document import (
@@ -19,6 +18,7 @@ from spark_anchor.infer.map.document import (
     spread,
     value_of,
 )
+from spark_anchor.runtime.compiled import inner, kernel
 
 ROUGH = 1e-3  # a gain under this ends the first climb in a support
 CONTENDER = 3.0  # a support that comes this close to the record is climbed from more starts

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spark_anchor.compiled import vector_inner
 from spark_anchor.infer.sample.variates import dirichlet
+from spark_anchor.runtime.compiled import vector_inner
 
 CHAINS = 4
 SCATTER = 4  # chains start as if the document were this many times shorter

@@ -6,7 +6,6 @@ tokens in t). Given all the topics, theta is Dirichlet(alpha + topic counts).
 
 import numpy as np
 
-from spark_anchor.compiled import vector_inner, vector_kernel
 from spark_anchor.infer.sample.chains import (
     CHAINS,
     Batch,
@@ -16,6 +15,7 @@ from spark_anchor.infer.sample.chains import (
     start_chain,
 )
 from spark_anchor.infer.sample.variates import dirichlet, split_word, uniform
+from spark_anchor.runtime.compiled import vector_inner, vector_kernel
 
 SWEEPS_PER_DRAW = 10
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from spark_anchor.compiled import vector_kernel
 from spark_anchor.infer.answer import WordTopics
 from spark_anchor.infer.sample.chains import Batch
 from spark_anchor.infer.sample.variates import dirichlet, split_word
+from spark_anchor.runtime.compiled import vector_kernel
 
 
 def draw_word_topics(batch: Batch) -> WordTopics:

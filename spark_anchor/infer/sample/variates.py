@@ -6,7 +6,7 @@ content, so the draws cannot depend on which documents share its batch.
 
 import numpy as np
 
-from spark_anchor.compiled import vector_inner, vector_kernel
+from spark_anchor.runtime.compiled import vector_inner, vector_kernel
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 

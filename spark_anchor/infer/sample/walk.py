@@ -10,7 +10,6 @@ It has one peak, so slice sampling (Neal 2003) finds a new point in a few tries.
 
 import numpy as np
 
-from spark_anchor.compiled import vector_inner, vector_kernel
 from spark_anchor.infer.inputs import by_topic
 from spark_anchor.infer.logarithm import log_sum
 from spark_anchor.infer.sample.chains import (
@@ -22,6 +21,7 @@ from spark_anchor.infer.sample.chains import (
     start_chain,
 )
 from spark_anchor.infer.sample.variates import uniform
+from spark_anchor.runtime.compiled import vector_inner, vector_kernel
 
 SWEEPS_PER_DRAW = 4
 WINDOW = 8.0  # of a slice, in rough standard deviations; any width gives the right distribution

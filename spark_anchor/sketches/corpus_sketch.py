@@ -9,8 +9,8 @@ import numpy as np
 
 from spark_anchor.errors import InputError
 from spark_anchor.learn.sketch import Weighting
-from spark_anchor.model.files import ArrowFiles, Files
-from spark_anchor.model.stored_sketch import Body, StoredBody, read_sketch, write_sketch
+from spark_anchor.sketches.stored import Body, StoredBody, read_sketch, write_sketch
+from spark_anchor.storage.files import ArrowFiles, Files
 from spark_anchor.text.tokenizer import Tokenizer
 
 FilesFor = Callable[[str], Files]  # the way to reach a path

@@ -10,11 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import scipy.sparse as sp
 
+from spark_anchor.corpus.documents import as_documents, checked_vocabulary
 from spark_anchor.errors import InputError
-from spark_anchor.learn.threads import thread_count
-from spark_anchor.model.documents import as_documents, checked_vocabulary
-from spark_anchor.model.files import ArrowFiles
+from spark_anchor.runtime.threads import thread_count
 from spark_anchor.settings.words import WordSettings
+from spark_anchor.storage.files import ArrowFiles
 from spark_anchor.text.bags import Bags, moved, slices
 from spark_anchor.text.languages import EVIDENCE_WORDS
 from spark_anchor.text.stop_words import TokenizerChoice

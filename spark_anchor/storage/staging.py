@@ -13,8 +13,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from spark_anchor.errors import InputError
-from spark_anchor.model.files import Files, explained, local_path, overlapping, resolved
-from spark_anchor.progress import note
+from spark_anchor.runtime.progress import note
+from spark_anchor.storage.files import Files, explained, local_path, overlapping, resolved
 
 SUCCESS = "_SUCCESS"
 

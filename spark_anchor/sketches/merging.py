@@ -10,15 +10,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from spark_anchor.corpus.counts import MIN_WORDS_OF_A_COPY
 from spark_anchor.errors import InputError, TopicWarning
-from spark_anchor.learn.corpus import MIN_WORDS_OF_A_COPY
+from spark_anchor.fit.sketching import sample_budget
 from spark_anchor.learn.sample import Sample
-from spark_anchor.model.agreement import FILTERS, READING, SHARED, described
-from spark_anchor.model.corpus_sketch import CorpusSketch, FilesFor, local_files, open_sketch
-from spark_anchor.model.sketching import sample_budget
-from spark_anchor.model.stored_sketch import SUMS, Body
-from spark_anchor.progress import log
+from spark_anchor.runtime.progress import log
 from spark_anchor.settings.fitting import MergeSettings
+from spark_anchor.sketches.agreement import FILTERS, READING, SHARED, described
+from spark_anchor.sketches.corpus_sketch import CorpusSketch, FilesFor, local_files, open_sketch
+from spark_anchor.sketches.stored import SUMS, Body
 from spark_anchor.text.bags import Bags
 from spark_anchor.text.tokenizer import Tokenizer
 from spark_anchor.text.vocabulary import most_frequent, summed_frequencies

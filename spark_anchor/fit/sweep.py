@@ -8,19 +8,19 @@ import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
+from spark_anchor.corpus.counting import Lexicon
+from spark_anchor.corpus.counts import Corpus
 from spark_anchor.errors import InputError
-from spark_anchor.learn.corpus import Corpus
+from spark_anchor.fit.diagnostics import near_duplicates
+from spark_anchor.fit.fitting import build_model, local_corpus
+from spark_anchor.fit.seeds import read_seeds, seed_indices
 from spark_anchor.learn.plan import held_out_share
-from spark_anchor.model.counting import Lexicon
-from spark_anchor.model.diagnostics import near_duplicates
 from spark_anchor.model.evaluation import COHERENCE_WORDS, diversity, documents_in_common, npmi
-from spark_anchor.model.files import ArrowFiles
-from spark_anchor.model.fitting import build_model, local_corpus
 from spark_anchor.model.learner import sketched_learner
-from spark_anchor.model.seeds import read_seeds, seed_indices
-from spark_anchor.progress import Stages, log
+from spark_anchor.runtime.progress import Stages, log
 from spark_anchor.settings.base import checked
 from spark_anchor.settings.fitting import FitSettings, SeedLists, topic_counts
+from spark_anchor.storage.files import ArrowFiles
 
 ENOUGH_GAIN = 0.98  # of the best k's gain in log likelihood over having no topics
 

@@ -9,24 +9,24 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from spark_anchor.corpus.counting import Lexicon, chosen_words, kept_columns
+from spark_anchor.corpus.counts import Census, Corpus, MatrixCorpus
+from spark_anchor.corpus.hashing import word_keys
 from spark_anchor.errors import InputError
 from spark_anchor.learn.completion import Seen, completed
-from spark_anchor.learn.corpus import Census, Corpus, MatrixCorpus
 from spark_anchor.learn.fit import Learner
-from spark_anchor.learn.hashing import word_keys
 from spark_anchor.learn.heldout import HeldOut
 from spark_anchor.learn.plan import held_out_share, require_documents
 from spark_anchor.learn.projection import Projection
 from spark_anchor.learn.sketch import Sketch
-from spark_anchor.learn.threads import single_threaded_blas
 from spark_anchor.learn.topics import Topics
-from spark_anchor.model.agreement import FILTERS, inherited, with_stop_words
-from spark_anchor.model.corpus_sketch import CorpusSketch
-from spark_anchor.model.counting import Lexicon, chosen_words, kept_columns
 from spark_anchor.model.sources import Source, count_lightly
-from spark_anchor.model.stored_sketch import SUMS
-from spark_anchor.progress import Stages
+from spark_anchor.runtime.progress import Stages
+from spark_anchor.runtime.threads import single_threaded_blas
 from spark_anchor.settings.fitting import FitSettings
+from spark_anchor.sketches.agreement import FILTERS, inherited, with_stop_words
+from spark_anchor.sketches.corpus_sketch import CorpusSketch
+from spark_anchor.sketches.stored import SUMS
 from spark_anchor.text.bags import moved
 from spark_anchor.text.stop_words import TokenizerChoice
 

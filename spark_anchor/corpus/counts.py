@@ -16,8 +16,8 @@ from typing import Any, Protocol
 import numpy as np
 import scipy.sparse as sp
 
-from spark_anchor.learn.hashing import document_keys
-from spark_anchor.learn.threads import single_threaded_blas, thread_count
+from spark_anchor.corpus.hashing import document_keys
+from spark_anchor.runtime.threads import single_threaded_blas, thread_count
 
 Task = Callable[[Iterable[sp.csr_matrix], Any], Iterable[tuple[str, np.ndarray]]]
 

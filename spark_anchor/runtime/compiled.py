@@ -8,14 +8,14 @@ from typing import Any, TypeVar, cast
 
 import numba
 
-from spark_anchor.kernel_cache import KernelCache
+from spark_anchor.runtime.kernel_cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _REORDERING = {"reassoc", "contract", "arcp", "nsz"}
 _NO_WRAPPER = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 # Where the code is being edited, numba's own cache is better: an edit recompiles one file, not all.
-_PACKAGE = Path(__file__).parent
+_PACKAGE = Path(__file__).parents[1]
 _IN_CHECKOUT = _PACKAGE.with_name("pyproject.toml").exists() and os.access(_PACKAGE, os.W_OK)
 
 

@@ -15,8 +15,8 @@ from typing import Any
 
 from spark_anchor import __version__
 from spark_anchor.errors import InputError
-from spark_anchor.model.files import Files, explained
-from spark_anchor.progress import note
+from spark_anchor.runtime.progress import note
+from spark_anchor.storage.files import Files, explained
 
 _PENDING = "_pending"
 Manifest = dict[str, Any]

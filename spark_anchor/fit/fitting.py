@@ -9,24 +9,24 @@ from typing import Any
 
 import numpy as np
 
+from spark_anchor.corpus.counting import Lexicon
+from spark_anchor.corpus.counts import Corpus
 from spark_anchor.errors import InputError, TopicWarning
-from spark_anchor.learn.corpus import Corpus
+from spark_anchor.fit.diagnostics import fit_warnings
+from spark_anchor.fit.from_sketch import Refit
+from spark_anchor.fit.seeds import read_seeds, seed_indices
 from spark_anchor.learn.fit import Learner
 from spark_anchor.learn.plan import held_out_share
-from spark_anchor.learn.threads import chunks
 from spark_anchor.learn.topics import Topics
 from spark_anchor.model.alignment import aligned, open_models
-from spark_anchor.model.corpus_sketch import CorpusSketch, FilesFor, local_files, open_sketch
-from spark_anchor.model.counting import Lexicon
-from spark_anchor.model.diagnostics import fit_warnings
-from spark_anchor.model.files import ArrowFiles
 from spark_anchor.model.learner import sketched_learner
-from spark_anchor.model.refitting import Refit
-from spark_anchor.model.seeds import read_seeds, seed_indices
 from spark_anchor.model.sources import LocalSource, Source
 from spark_anchor.model.topic_model import TopicModel
-from spark_anchor.progress import Stages
+from spark_anchor.runtime.progress import Stages
+from spark_anchor.runtime.threads import chunks
 from spark_anchor.settings.fitting import FitSettings, SeedLists
+from spark_anchor.sketches.corpus_sketch import CorpusSketch, FilesFor, local_files, open_sketch
+from spark_anchor.storage.files import ArrowFiles
 
 
 def fit_topics(

@@ -11,20 +11,20 @@ import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
+from spark_anchor.corpus.hashing import document_keys, word_keys
 from spark_anchor.errors import InputError
-from spark_anchor.learn.hashing import document_keys, word_keys
 from spark_anchor.learn.plan import plan_projection, plan_weighting, require_documents
 from spark_anchor.learn.sample import ENTRY_BYTES, draw_sample
 from spark_anchor.learn.sketch import Weighting, sketch_corpus
-from spark_anchor.model.agreement import FILTERS, given_only, inherited, with_stop_words
 from spark_anchor.model.alignment import open_model
-from spark_anchor.model.corpus_sketch import CorpusSketch, FilesFor, local_files, open_sketch
 from spark_anchor.model.sources import Counted, LocalSource, Source, count_lightly
-from spark_anchor.model.stored_sketch import SKETCH, SUMS, Body
 from spark_anchor.model.topic_model import TopicModel
-from spark_anchor.progress import Stages
+from spark_anchor.runtime.progress import Stages
 from spark_anchor.settings.base import checked, switch
 from spark_anchor.settings.fitting import StoredSketchSettings
+from spark_anchor.sketches.agreement import FILTERS, given_only, inherited, with_stop_words
+from spark_anchor.sketches.corpus_sketch import CorpusSketch, FilesFor, local_files, open_sketch
+from spark_anchor.sketches.stored import SKETCH, SUMS, Body
 
 _UNKNOWN_CAP = 10_000  # for sketches like a model that does not record its own
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from spark_anchor.learn.threads import single_threaded_blas
 from spark_anchor.model.topic_model import TopicModel
+from spark_anchor.runtime.threads import single_threaded_blas
 
 DUPLICATE_COSINE = 0.9
 _TOP_WORDS = 15

@@ -1,0 +1,1 @@
+"""From documents to the cached counts that every pass reads."""

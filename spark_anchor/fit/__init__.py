@@ -1,0 +1,1 @@
+"""From documents to a first model, a sketch or a sweep. Start at `fitting`."""

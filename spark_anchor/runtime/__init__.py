@@ -1,0 +1,1 @@
+"""What the code runs on: compiled kernels, threads, Java and the log."""

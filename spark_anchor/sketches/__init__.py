@@ -1,0 +1,1 @@
+"""Sketches that are kept: their stored form, and how they add up."""

@@ -1,0 +1,1 @@
+"""Paths and URIs, and how a file or a folder is replaced safely."""
