@@ -11,7 +11,14 @@ import spark_anchor
 from spark_anchor.runtime import kernel_cache
 
 PACKAGE = Path(spark_anchor.__file__).parent
-CALLED = "from spark_anchor.runtime.compiled import inner\n@inner\ndef called(x): return x + {}"
+CALLED = """
+from spark_anchor import (
+    step,
+)
+from spark_anchor.runtime.compiled import inner
+@inner
+def called(x): return x + step.STEP
+"""
 CALLER = """
 from spark_anchor.called import called
 from spark_anchor.runtime.compiled import kernel
@@ -22,13 +29,15 @@ print(caller(1), caller(0.5), len(caller.stats.cache_hits))
 
 
 def test_a_zip_is_compiled_once_wherever_it_lies_and_again_when_it_changes(tmp_path):
-    def run(place, step):
+    def run(place, step, unrelated=""):
         """As an executor: a copy of the zip in a new folder, and a home that cannot be written."""
         path = tmp_path / f"{place}.zip"
         with zipfile.ZipFile(path, "w") as archive:
-            for source in PACKAGE.glob("*.py"):
-                archive.write(source, f"spark_anchor/{source.name}")
-            archive.writestr("spark_anchor/called.py", CALLED.format(step))
+            for source in (*PACKAGE.glob("*.py"), *PACKAGE.glob("runtime/*.py")):
+                archive.write(source, source.relative_to(PACKAGE.parent))
+            archive.writestr("spark_anchor/step.py", f"STEP = {step}")
+            archive.writestr("spark_anchor/unrelated.py", unrelated)
+            archive.writestr("spark_anchor/called.py", CALLED)
             archive.writestr("spark_anchor/caller.py", CALLER)
         variables = {"PYTHONPATH": str(path), "HOME": str(path / "home"), "TMPDIR": str(tmp_path)}
         command = [sys.executable, "-c", "import spark_anchor.caller"]
@@ -38,7 +47,8 @@ def test_a_zip_is_compiled_once_wherever_it_lies_and_again_when_it_changes(tmp_p
     one, _ = tmp_path.glob("spark-anchor-kernels-*/*")
     one.write_bytes(one.read_bytes()[:100])
     assert run("second", 1) == ["2", "1.5", "1"]  # the damaged one is compiled again
-    assert run("third", 2) == ["3", "2.5", "0"]
+    assert run("third", 2) == ["3", "2.5", "0"]  # a change two imports away
+    assert run("fourth", 2, unrelated="x = 1") == ["3", "2.5", "2"]
 
 
 def others_can_write(folder):

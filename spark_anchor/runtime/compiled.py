@@ -1,9 +1,6 @@
 """How hot loops are compiled."""
 
-import os
 from collections.abc import Callable
-from contextlib import suppress
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -14,9 +11,6 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 _REORDERING = {"reassoc", "contract", "arcp", "nsz"}
 _NO_WRAPPER = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-# Where the code is being edited, numba's own cache is better: an edit recompiles one file, not all.
-_PACKAGE = Path(__file__).parents[1]
-_IN_CHECKOUT = _PACKAGE.with_name("pyproject.toml").exists() and os.access(_PACKAGE, os.W_OK)
 
 
 def kernel(function: Function) -> Function:
@@ -44,9 +38,6 @@ def vector_inner(function: Function) -> Function:
 
 
 def _cached(function: Function, **flags: Any) -> Function:
-    if _IN_CHECKOUT:
-        with suppress(RuntimeError):  # numba found no folder to write to
-            return _compiled(function, cache=True, nogil=True, **flags)
     dispatcher: Any = _compiled(function, nogil=True, **flags)
     dispatcher._cache = KernelCache(function)
     return cast(Function, dispatcher)

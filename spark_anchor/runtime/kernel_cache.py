@@ -2,19 +2,22 @@
 
 numba's own cache is keyed by the source's path, which differs on every executor when the package
 comes in a zip, and it fails on a zip when the home folder is read-only. It also misses a change in
-a function that a kernel calls. Here a kernel is keyed by the content of the whole package.
+a function that a kernel calls. Here a kernel is keyed by the source of its module and of every
+module of the package that this imports, directly or not.
+
+This leans on numba's private `_reduce` and `_rebuild`, which is why pyproject.toml bounds numba.
 """
 
 import hashlib
 import os
 import pickle
+import re
 import stat
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
-from importlib import resources
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +30,8 @@ from numba.core.compiler import CompileResult
 
 # Filled by `spark_anchor.cli.warm`, and so shipped with a packed environment or an image.
 SHIPPED = Path(sys.prefix, "share", "spark-anchor", "kernels")
+# A kernel sees only its module's globals, so imports inside functions do not count.
+_IMPORT = re.compile(r"^(?:from|import) (spark_anchor[\w.]*)(?: import (\([^)]*\)|.*))?", re.M)
 
 
 class KernelCache(NullCache):
@@ -34,6 +39,8 @@ class KernelCache(NullCache):
 
     def __init__(self, function: Callable[..., Any]):
         self._name = f"{function.__module__}.{function.__qualname__}"
+        # Now, and not when it is compiled: by then the files may have been edited.
+        self._sources = _digest(function.__module__)
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         target_context.refresh()
@@ -59,7 +66,7 @@ class KernelCache(NullCache):
 
     def _file_name(self, signature: Any, codegen: Any) -> str:
         versions = sys.version_info[:2], numba.__version__, llvmlite.__version__, np.__version__
-        key = _package_digest(), versions, codegen.magic_tuple(), signature  # the tuple is the CPU
+        key = self._sources, versions, codegen.magic_tuple(), signature  # the tuple is the CPU
         return f"{self._name}-{hashlib.sha256(repr(key).encode()).hexdigest()[:24]}"
 
 
@@ -98,13 +105,31 @@ def _private(folder: Path) -> bool:
     return guarded and parent.st_uid in (0, os.geteuid())
 
 
+def modules_behind(module: str) -> set[str]:
+    """This module, and those of the package that it imports, directly or not."""
+    found, waiting = set(), [module]
+    while waiting:
+        if (name := waiting.pop()) not in found:
+            found.add(name)
+            waiting += _imports(name)
+    return found
+
+
 @cache
-def _package_digest() -> str:
-    digest, folders = hashlib.sha256(), [resources.files("spark_anchor")]
-    while folders:
-        for entry in sorted(folders.pop().iterdir(), key=lambda entry: entry.name):
-            if entry.name.endswith(".py"):
-                digest.update(entry.read_bytes())
-            elif entry.name != "__pycache__" and entry.is_dir():
-                folders.append(entry)
-    return digest.hexdigest()
+def _imports(module: str) -> list[str]:
+    names = []
+    for parent, members in _IMPORT.findall(_source(module)):
+        names += [parent, *(f"{parent}.{member}" for member in re.findall(r"\w+", members))]
+    return [name for name in names if name in sys.modules]  # the rest are not modules
+
+
+@cache
+def _source(module: str) -> str:
+    loaded: Any = sys.modules[module]
+    return str(loaded.__loader__.get_data(loaded.__file__), "utf-8")
+
+
+@cache
+def _digest(module: str) -> str:
+    sources = [_source(name) for name in sorted(modules_behind(module))]
+    return hashlib.sha256("\0".join(sources).encode()).hexdigest()
