@@ -18,6 +18,8 @@ def fake_java(home, version):
         f"#!/bin/sh\necho 'openjdk version \"{version}\"' >&2\nprintf '%s|' \"$@\"\n"
     )
     program.chmod(0o755)
+    if version[0].isdigit():
+        (home / "release").write_text(f'IMPLEMENTOR="Test"\nJAVA_VERSION="{version}"\n')
     return home
 
 
@@ -60,7 +62,8 @@ def test_the_extra_replaces_a_java_that_will_not_do(version, tmp_path, environme
     assert ran.stdout == "-Da=b c||Main|"
 
 
-def test_a_suitable_java_is_left_alone(tmp_path, environment, extra):
+def test_a_suitable_java_is_left_alone_and_not_run(tmp_path, environment, extra, monkeypatch):
+    monkeypatch.setattr(subprocess, "Popen", lambda *_, **__: pytest.fail("a program was run"))
     environment["PATH"] = str(fake_java(tmp_path, "17.0.1") / "bin")
     java.offer_java()
     assert "JAVA_HOME" not in environment

@@ -4,11 +4,16 @@ import logging
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
+from importlib import import_module
+from importlib.util import find_spec
 
 from spark_anchor.errors import InputError
 
 _RAISED = re.compile(rf"{re.escape(InputError.__module__)}\.{InputError.__name__}: (.+)")
 _MISSING = re.compile(r"ModuleNotFoundError: No module named ('[\w.]+')")
+_SQL_LOGGERS = "SQLQueryContextLogger", "DataFrameQueryContextLogger"
+_logs_errors = ContextVar("logs_errors", default=True)
 
 
 @contextmanager
@@ -34,13 +39,23 @@ def input_errors_unwrapped() -> Iterator[None]:
 
 @contextmanager
 def errors_unlogged() -> Iterator[None]:
-    """PySpark 4 logs an SQL error with its whole stack, even if the error is then handled."""
-    before = logging.root.manager.disable
-    logging.disable(logging.ERROR)
+    """PySpark 4 logs an SQL error with its whole stack, even if the error is then handled.
+
+    Only those two loggers are held back, and only in this thread.
+    """
+    if find_spec("pyspark.logger"):
+        loggers = import_module("pyspark.logger").PySparkLogger  # they must be of its class
+        for name in _SQL_LOGGERS:
+            loggers.getLogger(name).addFilter(_is_logged)
+    token = _logs_errors.set(False)
     try:
         yield
     finally:
-        logging.disable(before)
+        _logs_errors.reset(token)
+
+
+def _is_logged(record: logging.LogRecord) -> bool:
+    return _logs_errors.get()
 
 
 def first_sentence(error: Exception) -> str:

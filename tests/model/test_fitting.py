@@ -1,6 +1,7 @@
 import subprocess
 import sys
 import warnings
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -131,7 +132,8 @@ def test_tiny_corpora_give_a_sound_model_or_our_error(documents, k, options):
         try:
             model = fit_topics(documents, k=k, dimensions=16, **options)
         except InputError:
-            return
+            documents = [*documents, *[list(pair) for pair in combinations("abcdefgh", 2)] * 3]
+            model = fit_topics(documents, k=k, dimensions=16, **options)  # this must be enough
     np.testing.assert_allclose(model.topic_word.sum(axis=1), 1, atol=1e-5)
     assert model.topic_word.min() >= 0 < model.alpha.min()
     assert np.isfinite(model.topic_correlations).all()

@@ -1,5 +1,7 @@
+import logging
 import re
-from importlib.metadata import requires
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -9,13 +11,8 @@ from pyspark.sql import functions as F
 from spark_anchor import InputError, __version__
 from spark_anchor.spark import executors, shipping
 from spark_anchor.spark.context import broadcast, task_slots, use_every_core
-
-
-def test_the_oldest_versions_are_those_that_the_package_requires():
-    required = dict(
-        re.findall(r"^(\w+)[^;\n]*>=([\d.]+)", "\n".join(requires("spark-anchor")), re.M)
-    )
-    assert executors.OLDEST.items() <= required.items()
+from spark_anchor.spark.executors import OLDEST
+from spark_anchor.spark.failures import errors_unlogged
 
 
 def test_each_shortfall_is_named():
@@ -67,3 +64,23 @@ def test_a_file_of_one_row_group_is_spread_over_the_cores(spark, tmp_path):
             assert used.count() == task_slots(spark) == 2
     finally:
         spark.conf.unset("spark.sql.files.openCostInBytes")
+
+
+def test_holding_back_sql_errors_leaves_other_threads_and_loggers_alone(caplog):
+    loggers = pytest.importorskip("pyspark.logger").PySparkLogger
+    first, second, other = errors_unlogged(), errors_unlogged(), ThreadPoolExecutor(1)
+    first.__enter__()
+    sql = loggers.getLogger("SQLQueryContextLogger")
+    sql.error("held back")
+    logging.getLogger("application").error("another logger")
+    other.submit(sql.error, "another thread").result()
+    other.submit(second.__enter__).result()
+    first.__exit__(None, None, None)  # the two overlap, and do not nest
+    other.submit(second.__exit__, None, None, None).result()
+    sql.error("afterwards")
+    assert caplog.messages == ["another logger", "another thread", "afterwards"]
+
+
+def test_executors_are_held_to_the_declared_versions():
+    declared = (Path(__file__).parents[2] / "pyproject.toml").read_text()
+    assert OLDEST.items() <= dict(re.findall(r'"(\w+)>=([\d.]+)', declared)).items()
