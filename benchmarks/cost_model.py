@@ -1,4 +1,4 @@
-"""The cost model of docs/sizing.md: beside the results of scale.py, or for a cluster of yours.
+"""The cost model of docs/deployment.md: beside the results of scale.py, or for a cluster of yours.
 
 python benchmarks/cost_model.py --folder SCRATCH
 python benchmarks/cost_model.py --documents 40e6 --cores 40

@@ -2,7 +2,7 @@
 
 Airflow has an environment of its own, so nothing here imports spark_anchor or PySpark. Each task
 works out its arguments from the stored outputs when it runs, so it is safe to retry or to clear.
-docs/airflow.md describes the settings and the outputs.
+docs/updating.md describes the settings and the outputs.
 """
 
 import json

@@ -1,12 +1,12 @@
-"""The manual's links, quoted messages and commands hold. production/test_examples.py runs them."""
+"""The manual's links, commands and reference hold. production/test_examples.py runs them."""
 
-import ast
 import re
 
 import pytest
 
+from scripts.generate import GENERATED
 from spark_anchor.cli.main import _parsers
-from tests.manual import PAGES, ROOT, commands, examples, page_name
+from tests.manual import PAGES, commands, examples, page_name
 
 
 def anchors(page):
@@ -35,13 +35,6 @@ def test_every_command_parses():
         assert parsers[name].parse_known_intermixed_args(arguments)[1] == [], arguments
 
 
-def test_troubleshooting_quotes_real_messages():
-    trees = (ast.parse(path.read_text()) for path in (ROOT / "spark_anchor").rglob("*.py"))
-    nodes = (node for tree in trees for node in ast.walk(tree))
-    source = "\n".join(str(node.value) for node in nodes if isinstance(node, ast.Constant))
-    section = (
-        (ROOT / "docs/troubleshooting.md").read_text().split("## A message")[1].split("## ")[0]
-    )
-    quoted = re.findall(r"(?m)^\| `([^`]+)` \|", section)
-    assert len(quoted) > 5
-    assert [message for message in quoted if message not in source] == []
+@pytest.mark.parametrize("path", GENERATED, ids=page_name)
+def test_generated_files_are_up_to_date(path):
+    assert path.read_text() == GENERATED[path](), "run `make generated`"

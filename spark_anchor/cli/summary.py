@@ -1,4 +1,4 @@
-"""The JSON summary that every run leaves for monitoring. docs/monitoring.md describes it."""
+"""The JSON summary that every run leaves for monitoring. docs/troubleshooting.md describes it."""
 
 import json
 import logging

@@ -1,4 +1,4 @@
-"""The memory that a fit needs outside the JVM. docs/sizing.md compares it with measurements."""
+"""The memory that a fit needs outside the JVM. docs/deployment.md compares it with measurements."""
 
 import os
 from contextlib import suppress

@@ -23,7 +23,7 @@ Sums = list[tuple[str, np.ndarray]]
 
 @dataclass(frozen=True)
 class Evaluation:
-    """docs/evaluation.md defines each score. Those of the whole model are means over topics."""
+    """docs/fitting.md defines each score. Those of the whole model are means over topics."""
 
     documents: int
     known_tokens: int

@@ -1,4 +1,4 @@
-"""A model as model.json and topics.parquet. docs/stored-formats.md describes both."""
+"""A model as model.json and topics.parquet. docs/development.md describes both."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""A sketch as sketch.json and Parquet files. docs/stored-formats.md describes them."""
+"""A sketch as sketch.json and Parquet files. docs/development.md describes them."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass

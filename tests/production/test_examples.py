@@ -15,7 +15,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::spark_anchor
 
 CORPUS = plant(k=10, size=400, documents=700, spread=0.3)
 CORPUS.words[:6] = "fleet", "ships", "bank", "nasa", "orbit", "hockey"
-OWN_TESTS = {"connect", "deployment", "airflow"}  # these need servers, which their tests start
+OWN_TESTS = {"deployment", "reference"}  # one needs servers, and the other has only signatures
 RUN = [
     page
     for page in PAGES
@@ -71,6 +71,8 @@ def test_examples_run(page, spark, inputs, table, model, tmp_path, monkeypatch):
             code = text.replace("hdfs:///", f"viewfs://test/data/{page.stem}/")
             exec(compile(code, page.name, "exec"), names)
         for arguments in commands(text, "spark-anchor "):
+            if any("://" in argument for argument in arguments):  # a server or a store of yours
+                continue
             if arguments[0] == "fit":  # a page's fits are alternatives, with one output
                 arguments.append("--overwrite")
             assert main(arguments) == 0, arguments
