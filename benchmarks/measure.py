@@ -14,6 +14,10 @@ from pyspark.ml.linalg import VectorUDT
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.types import StructType
 
+from spark_anchor.corpus.counting import counted
+from spark_anchor.corpus.documents import as_documents
+from spark_anchor.settings.fitting import SketchSettings
+
 
 class PeakMemory:
     """Resident gigabytes while in the block: of the process tree, and of the largest of a kind."""
@@ -62,3 +66,10 @@ def write_vectors(counts: sp.csr_matrix, path: Path) -> None:
 
 def read_vectors(spark: SparkSession, path: Path) -> DataFrame:
     return spark.read.schema(StructType().add("features", VectorUDT())).parquet(str(path))
+
+
+def count_texts(texts: pa.ChunkedArray, **options: int) -> tuple[list[str], sp.csr_matrix]:
+    """The default vocabulary, and the counts of every text in its order."""
+    with counted(as_documents(texts), SketchSettings(**options)) as (lexicon, _):
+        bags = lexicon.tokenizer(texts.cast(pa.large_string()).combine_chunks())
+    return lexicon.words, bags.counts_in(pa.array(lexicon.words, pa.large_string()))

@@ -15,10 +15,10 @@ import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 import scipy.sparse as sp
+from measure import count_texts
 from plots import paper_plots
 
-from spark_anchor.corpus.counting import count_documents
-from spark_anchor.corpus.counts import MatrixCorpus, lengths_of
+from spark_anchor.corpus.counts import Corpus, lengths_of
 from spark_anchor.corpus.hashing import word_keys
 from spark_anchor.learn.anchors import find_anchors
 from spark_anchor.learn.plan import anchor_threshold
@@ -27,7 +27,6 @@ from spark_anchor.learn.sketch import Weighting, sketch_corpus
 from spark_anchor.learn.sketch_kernel import add_products
 from spark_anchor.learn.spectral import PlainPoints
 from spark_anchor.runtime.threads import chunks
-from spark_anchor.settings.words import WordSettings
 
 WORDS, ANCHORS, PAIRS = 4000, 100, 10_000
 DIMENSIONS = 100, 200, 400, 800, 1600, 3200
@@ -45,7 +44,7 @@ def projections(words: list[str], seeds: int) -> Iterator[tuple[dict, Projection
             yield setting, Projection(kind, dimensions, density), keys
 
 
-def accuracy(corpus: MatrixCorpus, words: list[str], seeds: int) -> Iterator[dict]:
+def accuracy(corpus: Corpus, words: list[str], seeds: int) -> Iterator[dict]:
     """Distance error and anchor overlap. Q is sketched once, and then multiplied by each P."""
     everything, keys = np.arange(len(words)), word_keys(words, 0)
     exact = sketch_corpus(corpus, keys, Projection("none", len(words), 1), WEIGHTING, 10**9)
@@ -77,7 +76,7 @@ def accuracy(corpus: MatrixCorpus, words: list[str], seeds: int) -> Iterator[dic
         yield {**setting, "error": error, "overlap": len(anchors & true_anchors)}
 
 
-def cost(corpus: MatrixCorpus, words: list[str], seeds: int) -> Iterator[dict]:
+def cost(corpus: Corpus, words: list[str], seeds: int) -> Iterator[dict]:
     """Seconds on one core to project a random sample of the documents, and the size of P."""
     counts = corpus.collect((0, min(1, TIMED_ENTRIES / corpus.collect((0, 1)).nnz)))
     weights = WEIGHTING(lengths_of(counts))
@@ -109,8 +108,8 @@ def main() -> None:
     corpora = {}
     for path in arguments.corpora:
         texts = pq.read_table(path, columns=["text"])["text"]
-        lexicon, counts = count_documents(texts, None, WordSettings(vocab_size=WORDS))
-        corpora[path.stem] = MatrixCorpus(counts, word_keys(lexicon.words, 0), False), lexicon.words
+        words, counts = count_texts(texts, vocab_size=WORDS)
+        corpora[path.stem] = Corpus.of(counts, word_keys(words, 0), False), words
         print(f"{path.stem}: {counts.shape[0]:,} documents, {counts.shape[1]:,} words", flush=True)
     for name in [arguments.only] if arguments.only else EXPERIMENTS:
         table = pd.DataFrame(

@@ -24,15 +24,13 @@ from typing import Any
 import numpy as np
 import pyarrow.parquet as pq
 import scipy.sparse as sp
-from measure import PeakMemory, read_vectors, write_vectors
+from measure import PeakMemory, count_texts, read_vectors, write_vectors
 from pyspark.ml.clustering import LDA
 
 from spark_anchor import AnchorLDA, TopicModel, fit_topics
 from spark_anchor.cli.session import spark_session
-from spark_anchor.corpus.counting import count_documents
 from spark_anchor.corpus.counts import lengths_of
 from spark_anchor.runtime.threads import thread_count
-from spark_anchor.settings.words import WordSettings
 
 OURS = {"tomotopy": "fit_topics", "mllib-online": "AnchorLDA", "mllib-em": "AnchorLDA"}
 ONE_RUN_SECONDS = 300
@@ -131,7 +129,7 @@ def contest(name: str, folder: Path, k: int, runs: int) -> Result:
 def prepare(corpus: str, folder: Path) -> sp.csr_matrix:
     """Write the training counts, and return the held-out ones."""
     texts = pq.read_table(corpus, columns=["text"])["text"]
-    counts = count_documents(texts, None, WordSettings())[1]
+    counts = count_texts(texts)[1]
     counts = counts[np.diff(counts.indptr) > 1]
     held = np.random.default_rng(0).random(counts.shape[0]) < min(0.2, 8000 / counts.shape[0])
     seen = np.unique(counts[~held].indices)

@@ -10,15 +10,14 @@ import time
 import numpy as np
 import pyarrow.parquet as pq
 import scipy.sparse as sp
+from measure import count_texts
 
-from spark_anchor.corpus.counting import count_documents
-from spark_anchor.corpus.counts import BATCH_ENTRIES, MatrixCorpus, lengths_of
+from spark_anchor.corpus.counts import BATCH_ENTRIES, Corpus, lengths_of
 from spark_anchor.corpus.hashing import word_keys
 from spark_anchor.learn.projection import Projection
 from spark_anchor.learn.sketch import Weighting
 from spark_anchor.learn.sketch_kernel import add_products
 from spark_anchor.runtime.threads import chunks
-from spark_anchor.settings.words import WordSettings
 
 
 def main() -> None:
@@ -28,9 +27,9 @@ def main() -> None:
     arguments = parser.parse_args()
 
     texts = pq.read_table(arguments.corpus, columns=["text"])["text"]
-    lexicon, counts = count_documents(texts, None, WordSettings())
-    keys = word_keys(lexicon.words, 0)
-    X = MatrixCorpus(counts, keys, drop_duplicates=False).collect((0, 1))
+    words, counts = count_texts(texts)
+    keys = word_keys(words, 0)
+    X = Corpus.of(counts, keys, drop_duplicates=False).collect((0, 1))
     w = Weighting("tokens")(lengths_of(X)).astype(np.float32)
     signs = Projection("striped", 1024, 0.01).pattern(keys)
     P = signs.astype(np.float32)

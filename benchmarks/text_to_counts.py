@@ -16,20 +16,21 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from spark_anchor.cli.session import spark_session
+from spark_anchor.corpus.counting import counted
+from spark_anchor.corpus.documents import Documents
 from spark_anchor.readers.documents import read_documents
+from spark_anchor.settings.fitting import SketchSettings
 from spark_anchor.settings.inputs import InputSettings
-from spark_anchor.settings.words import WordSettings
 from spark_anchor.spark.columns import named
-from spark_anchor.spark.counting import count_documents
+from spark_anchor.spark.dataset import SparkDataset
 
 MIN_DF, VOCABULARY_SIZE = 5, 100_000
 TARGET = 4.0
 
 
 def ours(texts: DataFrame) -> int:
-    settings = WordSettings(min_df=MIN_DF, vocab_size=VOCABULARY_SIZE)
-    lexicon, corpus = count_documents(texts, "text", None, settings, seed=0, drop_duplicates=True)
-    with corpus:
+    settings = SketchSettings(min_df=MIN_DF, vocab_size=VOCABULARY_SIZE)
+    with counted(Documents(SparkDataset(texts), "text"), settings) as (lexicon, _):
         return len(lexicon.words)
 
 

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from spark_anchor.ml.model import AnchorLDAModel
     from spark_anchor.model.topic_model import TopicModel
     from spark_anchor.readers.documents import read_documents
-    from spark_anchor.report.local import report_topics
+    from spark_anchor.report.reporting import report_topics
     from spark_anchor.report.result import Report
     from spark_anchor.sketches.corpus_sketch import CorpusSketch
     from spark_anchor.sketches.merging import merge_sketches
@@ -54,7 +54,7 @@ _MODULES = {
     "fit_topics": "fit.fitting",
     "merge_sketches": "sketches.merging",
     "read_documents": "readers.documents",
-    "report_topics": "report.local",
+    "report_topics": "report.reporting",
     "sketch_documents": "fit.sketching",
     "sweep_topics": "fit.sweep",
 }

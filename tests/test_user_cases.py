@@ -66,9 +66,9 @@ def test_transform_keeps_every_row_and_id_in_order(spark, model, tmp_path):
 
 
 def test_filters_that_leave_too_little_are_named_with_their_counts(texts):
-    with pytest.raises(InputError, match=r"No word is left of 36 .*--min-df removes 36"):
+    with pytest.raises(InputError, match=r"No word is left of 36 .*`min_df` removes 36"):
         fit_topics(texts, k=3, min_df=1000)
-    with pytest.raises(InputError, match=r"k=3 needs 3 .* only 0 words.*--min-anchor-df"):
+    with pytest.raises(InputError, match=r"k=3 needs 3 .* only 0 words.*`min_anchor_df`"):
         fit_topics(texts, k=3, min_anchor_df=1000)
 
 
@@ -192,7 +192,7 @@ def test_almost_equal_topics_bring_a_warning_that_names_them():
     topics = [[*THEMES[0], "north"], [*THEMES[0], "south"], THEMES[1]]
     weights = [np.r_[[1] * 12, 0.4] / 12.4] * 2 + [None]
     documents = [list(rng.choice(topics[n % 3], 100, p=weights[n % 3])) for n in range(900)]
-    with pytest.warns(TopicWarning, match=r"Near-duplicate topics: \d and \d \(sea.*smaller -k"):
+    with pytest.warns(TopicWarning, match=r"Near-duplicate topics: \d and \d \(sea.*smaller `k`"):
         fit_topics(documents, k=3, refine_passes=0)
 
 

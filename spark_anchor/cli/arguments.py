@@ -5,7 +5,7 @@ import sys
 from dataclasses import fields
 from typing import Any, NoReturn
 
-from spark_anchor.errors import InputError, suggestion
+from spark_anchor.errors import InputError, respelled, suggestion
 from spark_anchor.settings.base import Settings, flag, switch
 
 if sys.version_info >= (3, 11):
@@ -62,6 +62,11 @@ class Parser(argparse.ArgumentParser):
 
     def options(self) -> dict[str, argparse.Action]:
         return {action.dest: action for action in self._actions if action.option_strings}
+
+
+def with_flags(message: str) -> str:
+    """So in messages, one word in backticks is always an option."""
+    return respelled(message, flag)
 
 
 def require(values: dict[str, Any], name: str, example: str) -> Any:

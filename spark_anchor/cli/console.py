@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from spark_anchor.cli.arguments import with_flags
 from spark_anchor.errors import TopicWarning
 from spark_anchor.report.tables import printable
 from spark_anchor.runtime.progress import log
@@ -72,7 +73,7 @@ def console() -> Iterator[Console]:
 
     def show(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
         if log.isEnabledFor(logging.DEBUG) or issubclass(category, TopicWarning):
-            log.warning("%s", message)
+            log.warning("%s", with_flags(str(message)))
 
     try:
         with warnings.catch_warnings():

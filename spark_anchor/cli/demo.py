@@ -31,11 +31,13 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(run: Run) -> None:
+    from spark_anchor.corpus import documents as corpus
+    from spark_anchor.fit.fitting import fit_topics
     from spark_anchor.model.inference import Inference
     from spark_anchor.model.stored import MODEL
     from spark_anchor.readers.documents import Documents
     from spark_anchor.report.terminal import corpus_text, topics_text
-    from spark_anchor.spark.fitting import FrameSource
+    from spark_anchor.spark.dataset import SparkDataset
     from spark_anchor.writers.mixtures import check_output
 
     folder, overwrite = run.values["output"] or FOLDER, bool(run.values["overwrite"])
@@ -49,12 +51,13 @@ def run(run: Run) -> None:
 
     schema = "id string, year int, president string, text string"
     frame = run.spark.createDataFrame(table, schema)
-    model = FrameSource(frame, "text", None, run.stages).fit(settings)
+    rows = corpus.Documents(SparkDataset(frame), "text", id_column="id")
+    model = fit_topics(rows, k=settings.k, seed=settings.seed)
     fit.save(run, model, model_path)
     inference = Inference(model, InferenceSettings())
     documents = Documents(frame, "text", id_column="id")
     transform.write_inference(run, model, inference, documents, mixtures_path)
-    report.save(run, report.of_documents(run, model, documents, REPORT_SETTINGS), report_path)
+    report.write_report(run, model, rows, REPORT_SETTINGS, report_path)
     run.console.result(topics_text(model))
     run.finish(
         CREDIT,

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from spark_anchor.cli.arguments import Parser
 from spark_anchor.cli.run import Run
 from spark_anchor.errors import InputError
-from spark_anchor.runtime.progress import note
+from spark_anchor.runtime.progress import note, stage
 from spark_anchor.settings.base import checked
 from spark_anchor.settings.inputs import InputSettings
 from spark_anchor.settings.ranking import share
@@ -36,26 +36,22 @@ def add_arguments(parser: Parser) -> None:
 
 def run(run: Run) -> int:
     from spark_anchor.model.comparison import compare
-    from spark_anchor.model.evaluation import Scorer
-    from spark_anchor.model.inference import WordCounter
+    from spark_anchor.model.topic_model import TopicModel
     from spark_anchor.report.tables import as_json
     from spark_anchor.report.terminal import comparison_text, evaluation_text
-    from spark_anchor.spark.scoring import summed_scores
 
     values = run.values
     if values["tolerance"] is not None and not values["against"]:
         raise InputError("--tolerance has nothing to apply to. Add --against MODEL.")
     tolerance = TOLERANCE if values["tolerance"] is None else values["tolerance"]
     tolerance = checked("tolerance", share, tolerance)
-    model = run.load_model(values["model"])
-    other = run.load_model(values["against"]) if values["against"] else None
+    model = TopicModel.load(values["model"])
+    other = TopicModel.load(values["against"]) if values["against"] else None
     documents = run.read_documents()
 
     def score(model: "TopicModel") -> "Evaluation":
-        scorer, matched = Scorer(model), documents.for_model(model.vocabulary)
-        with run.stages("evaluate", "Scoring"):
-            totals = summed_scores(matched.frame, matched.column, WordCounter(model), scorer)
-        return scorer.evaluation(model, totals)
+        with stage("evaluate", "Scoring"):
+            return model.evaluate(documents)
 
     scores = score(model)
     check = compare(model, scores, other, score, tolerance) if other else None

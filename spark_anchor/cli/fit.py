@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 from spark_anchor.cli.arguments import Parser, require
 from spark_anchor.cli.run import Run
-from spark_anchor.cli.sketch import input_source
 from spark_anchor.errors import InputError
+from spark_anchor.runtime.progress import stage
 from spark_anchor.settings.base import checked, strings
 from spark_anchor.settings.fitting import FitSettings, SketchSettings
 from spark_anchor.settings.inputs import InputSettings
@@ -14,7 +14,6 @@ from spark_anchor.settings.words import WordSettings
 
 if TYPE_CHECKING:
     from spark_anchor.model.topic_model import TopicModel
-    from spark_anchor.spark.fitting import FrameSource
 
 
 def add_arguments(parser: Parser) -> None:
@@ -44,8 +43,9 @@ def add_fit_settings(parser: Parser) -> None:
 
 
 def run(run: Run) -> None:
-    from spark_anchor.fit.fitting import fit_sketch
+    from spark_anchor.fit.fitting import fit_topics
     from spark_anchor.model.stored import MODEL
+    from spark_anchor.model.topic_model import TopicModel
     from spark_anchor.report.terminal import corpus_text, topics_text
 
     values = run.values
@@ -54,16 +54,13 @@ def run(run: Run) -> None:
     values["uses_spark"] = bool(values["inputs"])
     require(values, "k", "20")
     output = require(values, "output", "model")
-    settings = FitSettings.picked_from(values)
+    FitSettings.picked_from(values)
     MODEL.check_target(run.files(output), output, bool(values["overwrite"]))
-    earlier = list(map(run.load_model, checked("align_to", strings, values["align_to"] or ())))
-    if values["sketch"] is None:
-        model = frame_source(run).fit(settings, earlier)
-    else:
-        run.protect([values["sketch"]])
-        source = input_source(run) if values["inputs"] else None
-        options = {name: values[name] for name in FitSettings.names()}
-        model = fit_sketch(values["sketch"], source, options, earlier, run.files, run.stages)
+    earlier = list(map(TopicModel.load, checked("align_to", strings, values["align_to"] or ())))
+    run.protect(filter(None, [values["sketch"]]))
+    documents = run.read_documents() if values["inputs"] else None
+    options = {name: values[name] for name in FitSettings.names()}
+    model = fit_topics(documents, sketch=values["sketch"], align_to=earlier, **options)
     save(run, model, output)
     run.console.result(topics_text(model))
     run.finish(corpus_text(model.summary), *_lineage(model), f"Model: {output}")
@@ -78,15 +75,6 @@ def _lineage(model: "TopicModel") -> Iterator[str]:
         yield f"Topic ids: {model.k - len(new)} kept; new: {new or 'none'}; gone: {gone or 'none'}"
 
 
-def frame_source(run: Run) -> "FrameSource":
-    from spark_anchor.spark.fitting import FrameSource
-
-    documents = run.read_documents()
-    return FrameSource(documents.frame, documents.column, documents.vocabulary, run.stages)
-
-
 def save(run: Run, model: "TopicModel", path: str) -> None:
-    from spark_anchor.model.stored import write_model
-
-    with run.stages("save", "Saving the model"):
-        write_model(model, run.files(path), path, bool(run.values["overwrite"]))
+    with stage("save", "Saving the model"):
+        model.save(path, bool(run.values["overwrite"]))

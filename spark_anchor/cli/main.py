@@ -22,14 +22,14 @@ from spark_anchor.cli import (
     topics,
     transform,
 )
-from spark_anchor.cli.arguments import Parser, apply_config
+from spark_anchor.cli.arguments import Parser, apply_config, with_flags
 from spark_anchor.cli.console import console
 from spark_anchor.cli.run import Run
 from spark_anchor.cli.summary import Summary
 from spark_anchor.errors import InputError, suggestion
 from spark_anchor.report.tables import printable
-from spark_anchor.runtime.progress import log, noting
-from spark_anchor.storage.files import ArrowFiles, scheme
+from spark_anchor.runtime.progress import log, noting, timing
+from spark_anchor.storage.files import ArrowFiles, reaching, scheme
 
 # Each module has add_arguments(parser) and run(run), which may return an exit status.
 COMMANDS: dict[str, Any] = {
@@ -61,7 +61,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         closing.callback(log.removeHandler, summary)
         terminated, error = closing.enter_context(_sigterm_interrupts()), None
         try:
-            code = _dispatch(arguments, Run({}, shown, closing, summary.stages), summary)
+            run = Run({}, shown, closing, summary.seconds)
+            with timing(run.seconds), reaching(run.files):
+                code = _dispatch(arguments, run, summary)
             status = "check_failed" if code else "succeeded"
         except BrokenPipeError:  # as from `| head`
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -82,8 +84,9 @@ def _failure(error: BaseException, terminated: bool, verbose: bool) -> tuple[str
         print(message, file=sys.stderr)
         return "interrupted", 1, message
     if isinstance(error, InputError):
-        print(f"error: {printable(str(error))}", file=sys.stderr)
-        return "failed", 2, str(error)
+        message = with_flags(str(error))
+        print(f"error: {printable(message)}", file=sys.stderr)
+        return "failed", 2, message
     lines = [line for line in str(error).splitlines() if not line.startswith("\t")]
     cause = "\n".join(lines if len(lines) < 20 else lines[:8] + lines[-8:])
     message = f"{type(error).__name__}: {cause}"

@@ -3,6 +3,7 @@
 from spark_anchor.cli.arguments import Parser, require
 from spark_anchor.cli.run import Run
 from spark_anchor.cli.sketch import finish
+from spark_anchor.runtime.progress import stage
 from spark_anchor.settings.fitting import MergeSettings
 
 
@@ -13,12 +14,12 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(run: Run) -> None:
-    from spark_anchor.sketches.merging import merged
+    from spark_anchor.sketches.merging import merge_sketches
     from spark_anchor.sketches.stored import SKETCH
 
     paths, output = run.values["sketches"], require(run.values, "output", "merged")
     run.protect(paths)
     SKETCH.check_target(run.files(output), output, bool(run.values["overwrite"]))
-    with run.stages("merge", "Merging"):
-        sketch = merged(paths, {"vocab_size": run.values["vocab_size"]}, run.files)
+    with stage("merge", "Merging"):
+        sketch = merge_sketches(paths, vocab_size=run.values["vocab_size"])
     finish(run, sketch, output)

@@ -1,17 +1,17 @@
 """Write one HTML page for browsing the topics, and with an INPUT its documents."""
 
+from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
 from spark_anchor.cli.arguments import Parser, require
 from spark_anchor.cli.run import Run
-from spark_anchor.runtime.progress import note
+from spark_anchor.runtime.progress import note, stage
 from spark_anchor.settings.inputs import InputSettings
 from spark_anchor.settings.report import ReportSettings
 
 if TYPE_CHECKING:
+    from spark_anchor.corpus.documents import Documents
     from spark_anchor.model.topic_model import TopicModel
-    from spark_anchor.readers.documents import Documents
-    from spark_anchor.report.result import Report
 
 
 def add_arguments(parser: Parser) -> None:
@@ -23,19 +23,15 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(run: Run) -> None:
-    from spark_anchor.report.local import model_report
+    from spark_anchor.model.topic_model import TopicModel
 
     output = require(run.values, "output", "report.html")
     settings = ReportSettings.picked_from(run.values)
     run.values["uses_spark"] = bool(run.values["inputs"])
-    model = run.load_model(run.values["model"])
+    model = TopicModel.load(run.values["model"])
     check_target(run, output)
-    if run.values["inputs"]:
-        documents = run.read_documents().for_model(model.vocabulary)
-        report = of_documents(run, model, documents, settings)
-    else:
-        report = model_report(model, settings)
-    size = save(run, report, output)
+    documents = run.read_documents() if run.values["inputs"] else None
+    size = write_report(run, model, documents, settings, output)
     run.finish(f"Report: {output} ({size / 1e6:.1f} MB)")
 
 
@@ -48,24 +44,21 @@ def check_target(run: Run, path: str) -> None:
     REPORT.check_target(run.files(path), path, bool(run.values["overwrite"]), inputs)
 
 
-def of_documents(
-    run: Run, model: "TopicModel", documents: "Documents", settings: ReportSettings
-) -> "Report":
-    from spark_anchor.report.result import Report
-    from spark_anchor.spark.reporting import frame_findings
-
-    frame = documents.frame
-    with run.stages("report", "Reading the documents' topics"):
-        findings = frame_findings(model, frame, documents.column, documents.id_column, settings)
-    note("counts", **findings.corpus)
-    return Report(model, findings, settings)
-
-
-def save(run: Run, report: "Report", path: str) -> int:
+def write_report(
+    run: Run,
+    model: "TopicModel",
+    documents: "Documents | None",
+    settings: ReportSettings,
+    path: str,
+) -> int:
     """Return the page's size in bytes."""
+    from spark_anchor.report.reporting import report_of
     from spark_anchor.report.result import REPORT
 
-    with run.stages("page", "Writing the report"):
+    with stage("report", "Reading the documents' topics") if documents else nullcontext():
+        report = report_of(model, documents, settings)
+    note("counts", **report._findings.corpus)
+    with stage("page", "Writing the report"):
         content = report.to_html().encode()
         REPORT.write(run.files(path), path, content, bool(run.values["overwrite"]))
     return len(content)

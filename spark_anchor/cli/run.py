@@ -3,21 +3,21 @@
 import os
 from collections.abc import Iterable
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from spark_anchor.cli.console import Console
 from spark_anchor.cli.session import remote_address, spark_session
 from spark_anchor.errors import InputError
-from spark_anchor.runtime.progress import Stages, log, note
+from spark_anchor.runtime.progress import log, note, stage
 from spark_anchor.settings.inputs import InputSettings
 from spark_anchor.storage.files import ArrowFiles, Files, overlapping, scheme
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
-    from spark_anchor.model.topic_model import TopicModel
+    from spark_anchor.corpus import documents as corpus
     from spark_anchor.readers.documents import Documents
 
 
@@ -28,14 +28,14 @@ class Run:
     values: dict[str, Any]
     console: Console
     closing: ExitStack
-    stages: Stages = field(default_factory=Stages)
+    seconds: dict[str, float]  # spent in each stage
     rejected: int = 0  # malformed records
 
     @cached_property
     def spark(self) -> "SparkSession":
         from spark_anchor.spark.context import running_tasks
 
-        with self.stages("start", "Starting Spark"):
+        with stage("start", "Starting Spark"):
             session = spark_session(self.values["master"], bool(self.values["verbose"]))
             spark = self.closing.enter_context(session)
         note("versions", spark=spark.version)
@@ -60,12 +60,6 @@ class Run:
         except OSError:
             raise InputError(f"Cannot read --config {path}. Check the path.") from None
 
-    def load_model(self, path: str) -> "TopicModel":
-        from spark_anchor.model.stored import read_model
-        from spark_anchor.model.topic_model import TopicModel
-
-        return TopicModel(**read_model(self.files(path), path)[0])
-
     def protect(self, inputs: Iterable[str]) -> None:
         """Refuse an --output that is one of `inputs` or holds one, or that cannot be written."""
         if not (output := self.values.get("output")):
@@ -78,7 +72,16 @@ class Run:
         if check_writable := getattr(files, "check_writable", None):
             check_writable(output)
 
-    def read_documents(self) -> "Documents":
+    def read_documents(self) -> "corpus.Documents":
+        from spark_anchor.corpus.documents import Documents
+        from spark_anchor.spark.dataset import SparkDataset
+
+        read = self.read_frame()
+        return Documents(
+            SparkDataset(read.frame), read.column, read.vocabulary, read.id_column, read.width
+        )
+
+    def read_frame(self) -> "Documents":
         from spark_anchor.readers.documents import check_inputs, read_documents
 
         inputs, settings = self.values["inputs"], InputSettings.picked_from(self.values)
@@ -86,7 +89,7 @@ class Run:
         if not self._plain_paths_may_be_remote(""):
             check_inputs(inputs, settings)
         spark = self.spark
-        with self.stages("open", "Opening the input"):
+        with stage("open", "Opening the input"):
             documents = read_documents(spark, inputs, settings)
         self.rejected = documents.rejected
         return documents
@@ -97,7 +100,7 @@ class Run:
 
         if self.rejected:
             lines += (f"Malformed records: {self.rejected:,}, now in {self.values['rejects']}",)
-        log.info("\n".join([*lines, seconds_text(self.stages.seconds)]), extra={"stage": ""})
+        log.info("\n".join([*lines, seconds_text(self.seconds)]), extra={"stage": ""})
 
     def _plain_paths_may_be_remote(self, path: str) -> bool:
         """Where Hadoop is configured, a path with no scheme is on its default file system."""

@@ -1,18 +1,15 @@
 """Reduce documents to a sketch, which can be merged with others and fitted without them."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from spark_anchor.cli.arguments import Parser, require
 from spark_anchor.cli.run import Run
-from spark_anchor.runtime.progress import note
-from spark_anchor.settings.fitting import SketchSettings, StoredSketchSettings
+from spark_anchor.runtime.progress import note, stage
+from spark_anchor.settings.fitting import StoredSketchSettings
 from spark_anchor.settings.inputs import InputSettings
 from spark_anchor.settings.words import WordSettings
 
 if TYPE_CHECKING:
-    from spark_anchor.model.sources import Counted, Source
     from spark_anchor.sketches.corpus_sketch import CorpusSketch
 
 _HELP = {  # where the defaults are not those of `fit`
@@ -21,10 +18,6 @@ _HELP = {  # where the defaults are not those of `fit`
     "projection": "the random projection (default: striped)",
     "dimensions": "columns of the sketch; at least 4k is best (default: 1,024)",
 }
-
-
-class _NoRows(Exception):
-    pass
 
 
 def add_arguments(parser: Parser) -> None:
@@ -44,7 +37,7 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(run: Run) -> None:
-    from spark_anchor.fit.sketching import sketch_source
+    from spark_anchor.fit.sketching import plan_sketch
     from spark_anchor.sketches.stored import SKETCH
 
     values, output = run.values, require(run.values, "output", "sketch")
@@ -52,40 +45,19 @@ def run(run: Run) -> None:
     options = {name: values[name] for name in StoredSketchSettings.names()}
     like, same = values["like"], bool(values["same_vocabulary"])
     run.protect([like] if like else [])
-    try:
-        sketch = sketch_source(input_source(run), options, like, same, run.files, run.stages)
-    except _NoRows:
+    sketched = plan_sketch(like, same, options)
+    documents = run.read_documents()
+    if values["skip_empty"] and documents.rows.is_empty():
         run.finish("The input has no rows, so no sketch was written.")
     else:
-        finish(run, sketch, output)
-
-
-def input_source(run: Run) -> "Source":
-    """Spark starts only when the documents are counted, by when the options have been checked."""
-
-    @contextmanager
-    def source(
-        settings: SketchSettings, tokenizer: Any = None, words: list[str] | None = None
-    ) -> Iterator["Counted"]:
-        from spark_anchor.spark.fitting import FrameSource
-
-        read = run.read_documents()
-        if run.values.get("skip_empty") and read.frame.isEmpty():
-            raise _NoRows
-        read = read.for_model(words) if words else read
-        frame = FrameSource(read.frame, read.column, read.vocabulary, run.stages)
-        with frame(settings, tokenizer, words) as counted:
-            yield counted
-
-    return source
+        finish(run, sketched(documents), output)
 
 
 def finish(run: Run, sketch: "CorpusSketch", path: str) -> None:
     from spark_anchor.report.terminal import corpus_text
-    from spark_anchor.sketches.stored import write_sketch
 
-    with run.stages("save", "Saving the sketch"):
-        write_sketch(sketch, run.files(path), path, bool(run.values["overwrite"]))
+    with stage("save", "Saving the sketch"):
+        sketch.save(path, bool(run.values["overwrite"]))
     note("counts", **sketch.summary)
     sample = f"Sample: {sketch.summary['sample_documents']:,} of the documents"
     run.finish(corpus_text(sketch.summary), sample, f"Sketch: {path}")

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from spark_anchor import __version__
-from spark_anchor.runtime.progress import Facts, Stages, log
+from spark_anchor.runtime.progress import Facts, log
 from spark_anchor.storage.files import ArrowFiles, Files
 from spark_anchor.storage.staging import FileFormat, staged
 
@@ -36,7 +36,7 @@ class Summary(logging.Handler):
 
     def __init__(self, command: str | None, arguments: list[str]):
         super().__init__(logging.WARNING)
-        self.stages = Stages()
+        self.seconds: dict[str, float] = {}
         self.facts: Facts = {"versions": {}, "counts": {}, "outputs": {}}
         self._command, self._arguments = command, arguments
         self._started, self._clock = datetime.now(timezone.utc), time.perf_counter()
@@ -100,7 +100,7 @@ class Summary(logging.Handler):
             if is_over
             else None,
             "seconds": round(time.perf_counter() - self._clock, 3),
-            "stage_seconds": self.stages.seconds,
+            "stage_seconds": self.seconds,
             "warnings": self._warnings,
             **self.facts,
             "versions": versions | self.facts["versions"],

@@ -1,7 +1,7 @@
 """Score several values of k from one sketch, and recommend one."""
 
 from spark_anchor.cli.arguments import Parser, require
-from spark_anchor.cli.fit import add_fit_settings, frame_source
+from spark_anchor.cli.fit import add_fit_settings
 from spark_anchor.cli.run import Run
 from spark_anchor.runtime.progress import note
 from spark_anchor.settings.base import checked
@@ -16,12 +16,14 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(run: Run) -> None:
+    from spark_anchor.fit.sweep import sweep_topics
     from spark_anchor.report.tables import as_json
     from spark_anchor.report.terminal import sweep_text
 
     sizes = checked("k", topic_counts, require(run.values, "k", "10,20,50"))
-    settings = FitSettings.picked_from(run.values | {"k": sizes[-1]})
-    sweep = frame_source(run).sweep(settings, sizes)
+    options = {name: run.values[name] for name in FitSettings.names()}
+    FitSettings.from_keywords(options | {"k": sizes[-1]})
+    sweep = sweep_topics(run.read_documents(), **options | {"k": sizes})
     note("sweep", recommended_k=sweep.recommended_k)
     as_text = run.values["as"] != "json"
     run.console.result(sweep_text(sweep) if as_text else as_json(sweep.to_dict()))

@@ -16,11 +16,12 @@ def add_arguments(parser: Parser) -> None:
 
 def run(run: Run) -> None:
     from spark_anchor.model.stored import MODEL
+    from spark_anchor.model.topic_model import TopicModel
     from spark_anchor.report.terminal import topics_text
     from spark_anchor.storage.staging import FileFormat
 
     ranking = asdict(RankSettings.picked_from(run.values))
-    model = run.load_model(run.values["model"])
+    model = TopicModel.load(run.values["model"])
     text = topics_text(model, run.values["as"] or "table", **ranking)
     if output := run.values["output"]:
         table, overwrite = FileFormat("table of topics", b"topic"), bool(run.values["overwrite"])

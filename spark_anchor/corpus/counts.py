@@ -1,31 +1,36 @@
-"""The one seam between the mathematics and the place where the documents live.
-
-Every pass over a corpus runs a task on each partition's CSR batches; the task yields named arrays,
-which are summed by name. `MatrixCorpus` does that in threads, and `spark.corpus` on executors.
+"""The cached counts that every pass of a fit reads.
 
 Each document has a key, a hash of its words. Slices are ranges of keys, so they are random samples
-that depend on neither the order of the documents nor their partitioning.
+that depend on neither the order of the documents nor their partitioning. Sorting by key also evens
+out the tasks, and puts copies side by side.
 """
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import pairwise
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import scipy.sparse as sp
 
 from spark_anchor.corpus.hashing import document_keys
-from spark_anchor.runtime.threads import single_threaded_blas, thread_count
+from spark_anchor.dataset.base import Arrays, Batches, Dataset
+from spark_anchor.dataset.local import LocalDataset
 
-Task = Callable[[Iterable[sp.csr_matrix], Any], Iterable[tuple[str, np.ndarray]]]
+Task = Callable[[Iterable[sp.csr_matrix], Any], Arrays]
 
 BATCH_ENTRIES = 1 << 21
 MIN_TOKENS = 2  # a shorter document holds no pair of tokens
 MIN_WORDS_OF_A_COPY = 5  # documents with fewer distinct words are often equal by chance
 HANDOVER_TOKENS = 1 << 26  # a task may yield its float32 sums after so many, and start again
-_THREADS_MEMORY = 2 << 30
+
+# A cached document is one binary cell of these, which the JVM moves without looking inside.
+_ENTRY = np.dtype([("word", "<i4"), ("count", "<f4")])
+PACKED = pa.schema(
+    {"key": pa.int64(), "length": pa.int64(), "is_distinctive": pa.bool_(), "entries": pa.binary()}
+)
+_SHORT, _COPY = -1, -2  # in place of a length
 
 
 @dataclass(frozen=True)
@@ -47,10 +52,34 @@ class Census:
         return int(self.lengths[np.searchsorted(np.cumsum(self.tallies), share * self.documents)])
 
 
-class Corpus(Protocol):
-    """Documents of two or more tokens: float32 counts with sorted int32 indices."""
+class Corpus:
+    """Documents of two or more tokens: float32 counts with sorted int32 indices.
 
-    census: Census
+    As a context manager, it releases the cache.
+    """
+
+    def __init__(self, packed: Dataset, width: int, drop_duplicates: bool):
+        self.rows, self._width, self._drops = packed.shuffle("key").cache(), width, drop_duplicates
+        try:
+            found = self.rows.select(PACKED.names[:-1]).merge(_tally, drop_duplicates, _Lengths())
+        except BaseException:
+            self.rows.release()
+            raise
+        skipped, duplicates = found.pop(_SHORT, 0), found.pop(_COPY, 0)
+        lengths, tallies = np.array(sorted(found.items()), np.int64).reshape(-1, 2).T
+        self.census = Census(lengths, tallies, skipped, duplicates)
+
+    @classmethod
+    def of(cls, counts: sp.csr_matrix, word_keys: np.ndarray, drop_duplicates: bool) -> "Corpus":
+        """Of counts that are in this process."""
+        table = pa.Table.from_batches([pack(counts, word_keys)])
+        return cls(LocalDataset.of(table), counts.shape[1], drop_duplicates)
+
+    def __enter__(self) -> "Corpus":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.rows.release()
 
     def add_up(
         self,
@@ -60,13 +89,20 @@ class Corpus(Protocol):
         part: tuple[float, float] = (0, 1),
         task_bytes: int = 0,
     ) -> None:
-        """Add what `task(batches, shared)` yields into `totals`, over a slice of the documents.
+        """`Dataset.reduce` on a slice of the documents, with batches of counts."""
+        width, drops = self._width, self._drops
 
-        `task_bytes` is the memory that a task needs, if that is more than the size of `totals`.
-        """
+        def run(batches: Batches, shared: Any) -> Arrays:
+            return task(unpacked(_in_use(batches, drops), width), shared)
+
+        tokens = int(self.census.tokens * (part[1] - part[0]) / self.rows.slots)
+        rows = self.rows.between("key", *key_range(part))
+        rows.reduce(run, shared, totals, 1 + tokens // HANDOVER_TOKENS, task_bytes)
 
     def collect(self, part: tuple[float, float]) -> sp.csr_matrix:
         """Bring a small slice here, in order of key."""
+        rows = self.rows.between("key", *key_range(part)).collect().sort_by("key")
+        return _unpack(list(_in_use(rows.to_batches(), self._drops)), self._width)
 
 
 def key_range(part: tuple[float, float]) -> tuple[int, int]:
@@ -82,54 +118,71 @@ def lengths_of(counts: sp.csr_matrix) -> np.ndarray:
     return lengths
 
 
-class MatrixCorpus:
-    """A corpus in this process's memory."""
+def pack(counts: sp.csr_matrix, word_keys: np.ndarray) -> pa.RecordBatch:
+    entries = np.empty(counts.nnz, _ENTRY)
+    entries["word"], entries["count"] = counts.indices, counts.data
+    offsets = pa.array(counts.indptr.astype(np.int64) * _ENTRY.itemsize, pa.int32())
+    buffers = [None, offsets.buffers()[1], pa.py_buffer(entries.view(np.uint8))]
+    columns = [
+        document_keys(counts, word_keys),
+        lengths_of(counts).astype(np.int64),
+        np.diff(counts.indptr) >= MIN_WORDS_OF_A_COPY,
+        pa.Array.from_buffers(pa.binary(), counts.shape[0], buffers),
+    ]
+    return pa.record_batch(columns, schema=PACKED)
 
-    def __init__(self, counts: sp.csr_matrix, word_keys: np.ndarray, drop_duplicates: bool):
-        keys, lengths = document_keys(counts, word_keys), lengths_of(counts)
-        order = np.argsort(keys)
-        order = order[lengths[order] >= MIN_TOKENS]
-        copy = np.diff(keys[order], prepend=-1) == 0
-        copy &= drop_duplicates & (np.diff(counts.indptr)[order] >= MIN_WORDS_OF_A_COPY)
-        used = order[~copy]
-        self._counts, self._keys = counts[used], keys[used]
-        distinct, tallies = np.unique(lengths[used].astype(np.int64), return_counts=True)
-        self.census = Census(distinct, tallies, len(keys) - len(order), int(copy.sum()))
 
-    def add_up(
-        self,
-        task: Task,
-        shared: Any,
-        totals: dict[str, np.ndarray],
-        part: tuple[float, float] = (0, 1),
-        task_bytes: int = 0,
-    ) -> None:
-        size = max(task_bytes, sum(total.nbytes for total in totals.values()))
-        threads = max(1, min(thread_count(), _THREADS_MEMORY // size))
-        first, last = np.searchsorted(self._keys, key_range(part))
-        partitions = self._cut(first, last, threads)
-        with single_threaded_blas(), ThreadPoolExecutor(threads) as pool:
-            for result in pool.map(lambda p: list(task(self._batches(*p), shared)), partitions):
-                for name, array in result:
-                    totals[name] += array
+def unpacked(cells: Iterable[pa.Array], width: int) -> Iterator[sp.csr_matrix]:
+    """In batches of about BATCH_ENTRIES entries, whatever the sizes that come."""
+    waiting, size, most = [], 0, BATCH_ENTRIES * _ENTRY.itemsize
+    for array in cells:
+        step = max(1, -(-len(array) // (1 + array.nbytes // most)))
+        for start in range(0, len(array), step):
+            waiting.append(array[start : start + step])
+            size += waiting[-1].nbytes
+            if size >= most // 2:
+                yield _unpack(waiting, width)
+                waiting, size = [], 0
+    if waiting:
+        yield _unpack(waiting, width)
 
-    def collect(self, part: tuple[float, float]) -> sp.csr_matrix:
-        return self._rows(*np.searchsorted(self._keys, key_range(part)))
 
-    def _batches(self, first: int, last: int) -> Iterator[sp.csr_matrix]:
-        entries = self._counts.indptr[last] - self._counts.indptr[first]
-        for start, stop in self._cut(first, last, 1 + entries // BATCH_ENTRIES):
-            yield self._rows(start, stop)
+def _unpack(arrays: list[pa.Array], width: int) -> sp.csr_matrix:
+    if not arrays:
+        return sp.csr_matrix((0, width), dtype=np.float32)
+    cells = (arrays[0] if len(arrays) == 1 else pa.concat_arrays(arrays)).cast(pa.large_binary())
+    _, offset_bytes, content = cells.buffers()
+    offsets = np.frombuffer(offset_bytes, np.int64)[cells.offset :][: len(cells) + 1]
+    entries = np.frombuffer(content[offsets[0] : offsets[-1]], _ENTRY)
+    indptr = (offsets - offsets[0]) // _ENTRY.itemsize
+    parts = entries["count"].copy(), entries["word"].copy(), indptr
+    return sp.csr_matrix(parts, shape=(len(cells), width))
 
-    def _cut(self, first: int, last: int, pieces: int) -> list[tuple[int, int]]:
-        """Cut a range of rows into pieces with equally many entries."""
-        indptr = self._counts.indptr
-        marks = np.linspace(indptr[first], indptr[last], pieces + 1).astype(indptr.dtype)
-        return list(pairwise(np.unique(np.searchsorted(indptr, marks))))
 
-    def _rows(self, start: int, stop: int) -> sp.csr_matrix:
-        """Like counts[start:stop], at the cost of a memory copy at most."""
-        counts, indptr = self._counts, self._counts.indptr[start : stop + 1]
-        entries = slice(indptr[0], indptr[-1])
-        arrays = counts.data[entries], counts.indices[entries], indptr - indptr[0]
-        return sp.csr_matrix(arrays, shape=(stop - start, counts.shape[1]))
+def _marked(batches: Batches, drop_duplicates: bool) -> Iterator[tuple[pa.RecordBatch, np.ndarray]]:
+    """Each batch with its documents' lengths, or else the reason to leave one out."""
+    last = -1
+    for batch in filter(len, batches):
+        keys, lengths = batch["key"].to_numpy(), batch["length"].to_numpy()
+        is_copy = (np.diff(keys, prepend=last) == 0) & bool(drop_duplicates)
+        is_copy &= batch["is_distinctive"].to_numpy(zero_copy_only=False)
+        last = keys[-1]
+        yield batch, np.where(lengths < MIN_TOKENS, _SHORT, np.where(is_copy, _COPY, lengths))
+
+
+def _in_use(batches: Batches, drop_duplicates: bool) -> Iterator[pa.Array]:
+    for batch, lengths in _marked(batches, drop_duplicates):
+        if (used := lengths > 0).any():
+            yield batch["entries"] if used.all() else batch["entries"].filter(used)
+
+
+class _Lengths(Counter[int]):
+    merge = Counter.update
+
+
+def _tally(batches: Batches, drop_duplicates: bool) -> _Lengths:
+    found = _Lengths()
+    for _, lengths in _marked(batches, drop_duplicates):
+        distinct, tallies = np.unique(lengths, return_counts=True)
+        found.update(dict(zip(distinct.tolist(), tallies.tolist(), strict=True)))
+    return found

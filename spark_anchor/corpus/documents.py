@@ -1,26 +1,100 @@
-"""Turn what callers pass as documents into Arrow arrays or a checked count matrix."""
+"""Documents: a dataset, and its column of text, token lists or counts."""
 
-from collections import Counter
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
+from spark_anchor.corpus.vectors import (
+    VECTOR,
+    checked_vocabulary,
+    counts_to_vectors,
+    vectors_to_counts,
+)
+from spark_anchor.dataset.base import ORIGIN, Batches, Dataset, Path
+from spark_anchor.dataset.local import LocalDataset
 from spark_anchor.errors import InputError
+from spark_anchor.text.bags import SLICE_BYTES
+
+Piece: TypeAlias = pa.Array | sp.csr_matrix  # a few documents: strings, token lists or counts
 
 _EXPECTED = (
     "Give a list of strings, a list of token lists, or a documents x words matrix of counts."
 )
+_PLAIN = {"text": pa.large_string(), "tokens": pa.large_list(pa.large_string())}
 
 
-def as_documents(documents: Any) -> pa.Array | sp.csr_matrix:
-    """Return an array of strings or of token lists, or counts."""
+@dataclass(frozen=True)
+class Documents:
+    rows: Dataset
+    column: str
+    vocabulary: list[str] | None = None  # names the counts, or else is all to count in text
+    id_column: str | None = None
+    width: int | None = None  # how many words a bag-of-words file numbers
+
+    def __post_init__(self) -> None:
+        if self.kind is None:
+            raise InputError(
+                f"Column {self.column!r} is of type {self.rows.schema.field(self.column).type}. "
+                "Choose a column of text (string), tokens (array<string>) or counts (Vector)."
+            )
+
+    @property
+    def kind(self) -> str | None:
+        return kind_of(self.rows.schema.field(self.column).type)
+
+    def for_pass(self, **carried: Path) -> Dataset:
+        """On all cores: the column as "document", and the `carried` ones as text."""
+        return self.rows.select({"document": self.column, **carried}, carried).spread()
+
+    def names_for(self, words: list[str]) -> list[str] | None:
+        """What the counts' columns stand for. None if they are these words, in their order."""
+        if self.kind != "counts" or self.vocabulary == words:
+            return None
+        if self.vocabulary is not None or self.width is None or self.width == len(words):
+            return self.vocabulary
+        if self.width > len(words) and words[-1] != str(len(words) - 1):
+            raise InputError(
+                f"The input numbers {self.width:,} words, and the model has {len(words):,}. "
+                "Give the input's words with --vocabulary, to match them by name."
+            )
+        return words[: self.width] + [str(index) for index in range(len(words), self.width)]
+
+
+def kind_of(kind: pa.DataType) -> str | None:
+    """ "text", "tokens" or "counts", if a column of this type can hold documents."""
+
+    def is_text(kind: pa.DataType) -> bool:
+        kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+        return str(kind) in ("string", "large_string", "string_view", "null")
+
+    if pa.types.is_list(kind) or pa.types.is_large_list(kind):
+        # MLlib's LDA takes lists of numbers for dense Vectors.
+        is_counts = pa.types.is_floating(kind.value_type)
+        return "tokens" if is_text(kind.value_type) else "counts" if is_counts else None
+    if pa.types.is_struct(kind) and [f.name for f in kind] == [f.name for f in VECTOR]:
+        return "counts"
+    return "text" if is_text(kind) else None
+
+
+def as_documents(documents: Any, vocabulary: Iterable[str] | None = None) -> Documents:
+    """From what a Python caller passes."""
+    if not isinstance(documents, Documents):
+        documents = Documents(LocalDataset.of(pa.table({"text": as_column(documents)})), "text")
+    if vocabulary is None:
+        return documents
+    vocabulary = vocabulary if hasattr(vocabulary, "__len__") else list(vocabulary)
+    return replace(documents, vocabulary=checked_vocabulary(vocabulary, len(vocabulary)))  # type: ignore[arg-type]
+
+
+def as_column(documents: Any) -> pa.Array | pa.ChunkedArray:
     if sp.issparse(documents) or (
         isinstance(documents, np.ndarray) and documents.ndim == 2 and documents.dtype.kind in "biuf"
     ):
-        return checked_counts(documents)
+        return counts_to_vectors(sp.csr_matrix(documents))
     if isinstance(documents, str | bytes):
         raise InputError("Documents come as a list. For a single one, pass [text].")
     if (
@@ -37,59 +111,39 @@ def as_documents(documents: Any) -> pa.Array | sp.csr_matrix:
             documents = pa.array(list(documents), from_pandas=True)
         except (pa.ArrowException, UnicodeError) as error:
             raise InputError(f"Cannot read the documents ({error}). {_EXPECTED}") from None
-    documents = documents.cast(_plain_type(documents.type))
-    return documents.combine_chunks() if isinstance(documents, pa.ChunkedArray) else documents
+    _required_kind(documents)
+    return documents
 
 
-def _plain_type(kind: pa.DataType) -> pa.DataType:
-    def is_text(kind: pa.DataType) -> bool:
-        kind = kind.value_type if pa.types.is_dictionary(kind) else kind
-        return str(kind) in ("string", "large_string", "string_view", "null")
+def pieces(
+    batches: Batches, width: int = 0, most_rows: int = 1 << 30
+) -> Iterator[tuple[Piece, pa.RecordBatch]]:
+    """Each run of "document" that is small enough to work on, with its rows.
 
-    if is_text(kind):
-        return pa.large_string()
-    if (pa.types.is_list(kind) or pa.types.is_large_list(kind)) and is_text(kind.value_type):
-        return pa.large_list(pa.large_string())
-    raise InputError(f"The documents are of type {kind}. {_EXPECTED}")
-
-
-def checked_counts(matrix: Any, first_row: int = 0, where: str = "") -> sp.csr_matrix:
-    """Return a float32 copy with sorted indices and no stored zero, if all values are counts."""
-    counts = sp.csr_matrix(matrix, copy=True)
-    values = counts.data if counts.dtype.kind == "f" else counts.data.astype(np.float64)
-    wrong = np.flatnonzero(~(np.isfinite(values) & (values >= 0) & (values == np.floor(values))))
-    if len(wrong):
-        row = np.searchsorted(counts.indptr, wrong[0], side="right") - 1
-        raise InputError(
-            f"Counts are needed, but row {first_row + row}{where} has {values[wrong[0]]:g} for "
-            f"word {counts.indices[wrong[0]]}. Give whole numbers of at least 0, as from "
-            "CountVectorizer; tf-idf and other weights will not do."
-        )
-    arrays = values.astype(np.float32, copy=False), counts.indices, counts.indptr
-    counts = sp.csr_matrix(arrays, shape=counts.shape)
-    counts.sum_duplicates()
-    counts.eliminate_zeros()
-    return counts
+    Counts must be of `width` words.
+    """
+    origin, done = ORIGIN.get(), 0
+    for batch in batches:
+        if origin is not ORIGIN.get():  # the task has come to another partition
+            origin, done = ORIGIN.get(), 0
+        for rows in _halves(batch, most_rows):
+            documents = rows["document"]
+            if (kind := _required_kind(documents)) == "counts":
+                yield vectors_to_counts(documents, width, origin[0] + done, origin[1]), rows
+            else:
+                yield documents.cast(_PLAIN[kind]), rows
+            done += len(rows)
 
 
-def checked_vocabulary(vocabulary: Iterable[str] | None, size: int) -> list[str]:
-    """The names of `size` columns. Without any, a word is its index as text."""
-    if vocabulary is None:
-        return [str(index) for index in range(size)]
-    if isinstance(vocabulary, Mapping):  # scikit-learn's vocabulary_ and gensim's token2id
-        if all(isinstance(word, str) for word in vocabulary):
-            vocabulary = sorted(vocabulary, key=vocabulary.__getitem__)
-        else:
-            vocabulary = [vocabulary[index] for index in sorted(vocabulary)]
-    words = list(vocabulary) if isinstance(vocabulary, Iterable) else [None]
-    if isinstance(vocabulary, str) or not all(isinstance(word, str) for word in words):
-        raise InputError("The vocabulary must be a list of strings, one for each column.")
-    if len(words) != size:
-        raise InputError(
-            f"The vocabulary has {len(words):,} words, but there are {size:,} columns. "
-            "Give the vocabulary that the numbers were made with."
-        )
-    if len(set(words)) < size:
-        repeated = Counter(words).most_common(1)[0][0]
-        raise InputError(f"The vocabulary holds {repeated!r} more than once. Name each word once.")
-    return [str(word) for word in words]
+def _halves(batch: pa.RecordBatch, most_rows: int) -> Iterator[pa.RecordBatch]:
+    if len(batch) <= 1 or (len(batch) <= most_rows and batch.nbytes <= SLICE_BYTES):
+        yield batch
+    else:
+        yield from _halves(batch[: len(batch) // 2], most_rows)
+        yield from _halves(batch[len(batch) // 2 :], most_rows)
+
+
+def _required_kind(documents: pa.Array) -> str:
+    if kind := kind_of(documents.type):
+        return kind
+    raise InputError(f"The documents are of type {documents.type}. {_EXPECTED}")

@@ -1,4 +1,4 @@
-"""The whole fit, written once against the corpus seam."""
+"""The whole fit: count, sketch, find anchors, refine. It runs wherever the documents are."""
 
 import json
 import os
@@ -9,24 +9,26 @@ from typing import Any
 
 import numpy as np
 
-from spark_anchor.corpus.counting import Lexicon
-from spark_anchor.corpus.counts import Corpus
+from spark_anchor.corpus.counting import counted
+from spark_anchor.corpus.counts import Census, Corpus
+from spark_anchor.corpus.documents import Documents, as_documents
+from spark_anchor.corpus.lexicon import Lexicon
 from spark_anchor.errors import InputError, TopicWarning
+from spark_anchor.fit.alignment import aligned
 from spark_anchor.fit.diagnostics import fit_warnings
 from spark_anchor.fit.from_sketch import Refit
 from spark_anchor.fit.seeds import read_seeds, seed_indices
-from spark_anchor.learn.fit import Learner
-from spark_anchor.learn.plan import held_out_share
+from spark_anchor.learn.memory import memory_needs
+from spark_anchor.learn.plan import held_out_share, require_documents
+from spark_anchor.learn.refine import SMOOTHING, SURPLUS_PASSES, Refiner
+from spark_anchor.learn.sketch import Sketch
+from spark_anchor.learn.start import AnchorFinder, lasting_anchors
 from spark_anchor.learn.topics import Topics
-from spark_anchor.model.alignment import aligned, open_models
-from spark_anchor.model.learner import sketched_learner
-from spark_anchor.model.sources import LocalSource, Source
-from spark_anchor.model.topic_model import TopicModel
-from spark_anchor.runtime.progress import Stages
-from spark_anchor.runtime.threads import chunks
+from spark_anchor.model.topic_model import TopicModel, open_model
+from spark_anchor.runtime.progress import stage, timing
+from spark_anchor.runtime.threads import chunks, single_threaded_blas
 from spark_anchor.settings.fitting import FitSettings, SeedLists
-from spark_anchor.sketches.corpus_sketch import CorpusSketch, FilesFor, local_files, open_sketch
-from spark_anchor.storage.files import ArrowFiles
+from spark_anchor.sketches.corpus_sketch import CorpusSketch, open_sketch
 
 
 def fit_topics(
@@ -42,83 +44,118 @@ def fit_topics(
 
     `documents` is strings, token lists, or a documents x words matrix of counts whose columns
     `vocabulary` names. With a `sketch` they only refine its topics, and may be left out.
-    `align_to` is a model, its path, or a list of those. Options are those of `spark-anchor fit`,
-    in snake_case.
+    `align_to` is a model, its path, or a list of those.
     """
-    options, stages = {"k": k, **options}, Stages()
-    settings, earlier = FitSettings.from_keywords(options), open_models(align_to, local_files)
+    options = {"k": k, **options}
+    settings = FitSettings.from_keywords(options)
+    listed = align_to if isinstance(align_to, list | tuple) else [align_to]
+    earlier = [open_model(one) for one in listed if one is not None]
     if documents is None and (sketch is None or vocabulary is not None):
         raise InputError("There are no documents. Give some, or give sketch= and no vocabulary.")
-    if sketch is not None:
-        source = None if documents is None else LocalSource(documents, vocabulary, stages)
-        return fit_sketch(sketch, source, options, earlier, local_files, stages)
-    seeds = read_seeds(settings.seed_words, ArrowFiles().read, settings.k)
-    lexicon, corpus = local_corpus(documents, vocabulary, settings, stages)
-    return fit_corpus(corpus, lexicon, settings, seeds, stages, earlier)
+    documents = None if documents is None else as_documents(documents, vocabulary)
+    with timing() as seconds:
+        if sketch is None:
+            model, topics = _from_documents(documents, settings)
+        else:
+            model, topics = _from_sketch(sketch, documents, options)
+    model = aligned(model, earlier) if earlier else model
+    found = list(map(TopicWarning, fit_warnings(model, topics.real_directions)))
+    model.summary.update(seconds=seconds, warnings=list(map(str, found)))
+    for warning in found:
+        warnings.warn(warning, stacklevel=2)
+    return model
 
 
-def local_corpus(
-    documents: Any, vocabulary: Iterable[str] | None, settings: FitSettings, stages: Stages
-) -> tuple[Lexicon, Corpus]:
-    with LocalSource(documents, vocabulary, stages)(settings) as counted:
-        return counted.lexicon, counted.corpus
+def _from_documents(documents: Documents, settings: FitSettings) -> tuple[TopicModel, Topics]:
+    seeds = read_seeds(settings.seed_words, settings.k)
+    with counted(documents, settings) as (lexicon, corpus):
+        indices = seed_indices(seeds, lexicon.words)
+        share = held_out_share(corpus.census, 0.05) if settings.passes is None else 0
+        finder = sketched(corpus, lexicon, settings, share, indices)
+        topics = learned(finder, corpus, settings, indices)
+    return build_model(topics, finder.sketch, corpus.census, lexicon, settings, seeds), topics
 
 
-def fit_corpus(
+def _from_sketch(
+    sketch: Any, documents: Documents | None, options: Mapping[str, Any]
+) -> tuple[TopicModel, Topics]:
+    """Refine on `documents`, or else on the sketch's sample. `options` are those given."""
+    with stage("load", "Reading the sketch"):
+        refit = Refit(open_sketch(sketch), documents, options)
+    settings, lexicon = refit.settings, refit.lexicon
+    seeds = read_seeds(settings.seed_words, settings.k)
+    indices = seed_indices(seeds, lexicon.words)
+    with refit.corpus() as corpus:
+        finder = refit.finder(corpus)
+        topics = learned(finder, corpus, settings, indices)
+    if topics.passes:
+        with stage("complete", "Extending the topics to the whole sketch"):
+            topics = refit.completed(topics, corpus.census)
+    model = build_model(topics, finder.sketch, corpus.census, lexicon, settings, seeds)
+    model.summary.update(refit.summary, refined_documents=model.summary["documents"])
+    return model, topics
+
+
+def sketched(
     corpus: Corpus,
     lexicon: Lexicon,
     settings: FitSettings,
-    seeds: SeedLists,
-    stages: Stages,
-    earlier: Sequence[TopicModel] = (),
-) -> TopicModel:
-    indices = seed_indices(seeds, lexicon.words)
-    share = held_out_share(corpus.census, 0.05) if settings.passes is None else 0
-    learner = sketched_learner(corpus, lexicon, settings, share, stages, indices)
-    topics = learner.topics(settings, indices)
-    return _finished(build_model(topics, learner, lexicon, settings, seeds), topics, earlier)
+    held_share: float,
+    seeds: Sequence[np.ndarray],
+) -> AnchorFinder:
+    require_documents(corpus.census)
+    corpus.rows.check_memory(memory_needs(settings, len(lexicon.words)), len(lexicon.words))
+    with stage("sketch", "Sketching"):
+        return AnchorFinder.sketching(corpus, lexicon.words, settings, held_share, seeds)
 
 
-def fit_sketch(
-    sketch: Any,
-    source: Source | None,
-    options: Mapping[str, Any],
-    earlier: Sequence[TopicModel],
-    files_for: FilesFor,
-    stages: Stages,
-) -> TopicModel:
-    """Refine on `source`, or else on the sketch's sample. `options` are those that were given."""
-
-    def read(path: str) -> bytes:
-        return files_for(path).read(path)
-
-    with stages("load", "Reading the sketch"):
-        refit = Refit(open_sketch(sketch, files_for), source, options, read)
-    settings, lexicon = refit.settings, refit.lexicon
-    seeds = read_seeds(settings.seed_words, read, settings.k)
-    indices = seed_indices(seeds, lexicon.words)
-    with refit.learner(stages) as learner:
-        topics = learner.topics(settings, indices)
-    if topics.passes:
-        with stages("complete", "Extending the topics to the whole sketch"):
-            topics = refit.completed(topics, learner.corpus.census)
-    model = build_model(topics, learner, lexicon, settings, seeds)
-    model.summary.update(refit.summary, refined_documents=model.summary["documents"])
-    return _finished(model, topics, earlier)
+def learned(
+    finder: AnchorFinder,
+    corpus: Corpus,
+    settings: FitSettings,
+    seeds: Sequence[np.ndarray],
+    use_held_out: bool = True,
+) -> Topics:
+    """Seeded topics come first. Without `use_held_out`, the slice can still score them."""
+    k, passes, mass = settings.k, settings.passes, finder.sketch.row_sums
+    with single_threaded_blas(), stage("anchors", "Finding anchors"):
+        start = finder.start(settings, seeds)
+        if passes == 0:
+            return start.unrefined(mass)
+    with single_threaded_blas(), stage("refine", "Refining"):
+        refiner = Refiner(corpus, finder.sketch.weighting, finder.held, seeds)
+        has_surplus = len(start.anchors) > k
+        early = min(SURPLUS_PASSES, (passes or 2 * SURPLUS_PASSES) // 2) if has_surplus else 0
+        tokens = mass * (corpus.census.tokens / mass.sum())
+        table, origins = refiner.reduce_surplus(start.weights, start.factor.words, tokens, k, early)
+        done = refiner.polish(table, passes and passes - early, start.alpha)
+        if use_held_out:
+            done = refiner.with_held_out(done)
+        joint = done.counts + np.float32(SMOOTHING) * done.counts.any(axis=1, keepdims=True)
+        joint /= np.float32(joint.sum(dtype=np.float64))
+        anchors = [start.anchors[origin] for origin in origins]
+        anchors = lasting_anchors(joint, anchors, start.candidates, len(seeds))
+        pairs, real = done.pairs / done.pairs.sum(), start.factor.real_directions
+        return Topics(joint, anchors, start.alpha(joint), pairs, refiner.passes, real)
 
 
 def build_model(
-    topics: Topics, learner: Learner, lexicon: Lexicon, settings: FitSettings, seeds: SeedLists
+    topics: Topics,
+    sketch: Sketch,
+    census: Census,
+    lexicon: Lexicon,
+    settings: FitSettings,
+    seeds: SeedLists,
 ) -> TopicModel:
     """Number the topics by prevalence, and round them to the float32 that is stored."""
-    k, census, prevalence = settings.k, learner.corpus.census, topics.prevalence
+    k, prevalence = settings.k, topics.prevalence
     anchors = [lexicon.words[word] for word in topics.anchors]
     order = sorted(range(k), key=lambda topic: (-round(prevalence[topic], 6), anchors[topic]))
     names = [name for name, _ in seeds] + [None] * (k - len(seeds))
     word_topic, sizes = np.empty(topics.joint.shape), prevalence[order].astype(np.float32)
     for words in chunks(len(word_topic), 8192):  # whole copies would rival the sketch in size
         word_topic[words] = topics.joint[words].take(order, axis=1) / sizes
-    projection = learner.sketch.projection
+    projection = sketch.projection
     used = replace(settings, seed_words=seeds or None, projection=projection.kind)
     if projection.kind != "none":
         used = replace(used, dimensions=projection.dimensions)
@@ -137,19 +174,10 @@ def build_model(
             "duplicate_documents": census.duplicates,
             "tokens": census.tokens,
             "words": len(lexicon.words),
-            "length_cap": learner.sketch.weighting.cap,
+            "length_cap": sketch.weighting.cap,
             "refine_passes": topics.passes,
-            "seconds": dict(learner.stages.seconds),
         },
         _names=[names[topic] for topic in order],
         _next_topic_id=k,
         _tokenizer=lexicon.tokenizer,
     )
-
-
-def _finished(model: TopicModel, topics: Topics, earlier: Sequence[TopicModel]) -> TopicModel:
-    model = aligned(model, earlier) if earlier else model
-    model.summary["warnings"] = fit_warnings(model, topics.real_directions)
-    for message in model.summary["warnings"]:
-        warnings.warn(message, TopicWarning, stacklevel=4)
-    return model

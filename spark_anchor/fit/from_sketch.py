@@ -1,7 +1,7 @@
 """Prepare a stored sketch for a fit: settle the options, and filter its words in full."""
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -9,24 +9,26 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_anchor.corpus.counting import Lexicon, chosen_words, kept_columns
-from spark_anchor.corpus.counts import Census, Corpus, MatrixCorpus
+from spark_anchor.corpus.counting import counted, unfiltered
+from spark_anchor.corpus.counts import Census, Corpus
+from spark_anchor.corpus.documents import Documents
 from spark_anchor.corpus.hashing import word_keys
+from spark_anchor.corpus.lexicon import Lexicon, chosen_words, kept_columns
 from spark_anchor.errors import InputError
 from spark_anchor.learn.completion import Seen, completed
-from spark_anchor.learn.fit import Learner
 from spark_anchor.learn.heldout import HeldOut
+from spark_anchor.learn.memory import memory_needs
 from spark_anchor.learn.plan import held_out_share, require_documents
 from spark_anchor.learn.projection import Projection
 from spark_anchor.learn.sketch import Sketch
+from spark_anchor.learn.start import AnchorFinder
 from spark_anchor.learn.topics import Topics
-from spark_anchor.model.sources import Source, count_lightly
-from spark_anchor.runtime.progress import Stages
 from spark_anchor.runtime.threads import single_threaded_blas
 from spark_anchor.settings.fitting import FitSettings
 from spark_anchor.sketches.agreement import FILTERS, inherited, with_stop_words
 from spark_anchor.sketches.corpus_sketch import CorpusSketch
 from spark_anchor.sketches.stored import SUMS
+from spark_anchor.storage.files import read_file
 from spark_anchor.text.bags import moved
 from spark_anchor.text.stop_words import TokenizerChoice
 
@@ -36,28 +38,24 @@ _SAMPLE_PASSES = 12
 
 
 class Refit:
-    def __init__(
-        self,
-        sketch: CorpusSketch,
-        source: Source | None,
-        options: Mapping[str, Any],
-        read: Callable[[str], bytes],
-    ):
-        """Refinement will read `source`, or else the sketch's sample."""
+    def __init__(self, sketch: CorpusSketch, given: Documents | None, options: Mapping[str, Any]):
+        """Refinement will read the `given` documents, or else the sketch's sample."""
         made_with = sketch.settings
         filters = {name: made_with[name] for name in FILTERS}
         agreed = inherited(options, made_with, sketch._tokenizer, "The sketch")
         settings = FitSettings(**filters | agreed)
-        tokenizer = with_stop_words(sketch._tokenizer, options, read)
+        tokenizer = with_stop_words(sketch._tokenizer, options)
         self._documents = documents = sketch.summary["documents"]
         self._body = body = sketch._body.loaded()
-        if source is None and settings.passes is None and not body.sample.is_whole:
+        if given is None and settings.passes is None and not body.sample.is_whole:
             settings = replace(settings, refine_passes=_SAMPLE_PASSES)
-        self.settings, self._source = settings, source
+        self.settings, self._given = settings, given
 
         words, frequencies = body.words["word"].combine_chunks(), sketch.document_frequencies
         if sketch._fixed_vocabulary:
-            choice = TokenizerChoice(replace(settings, stop_words=None), False, read, tokenizer)
+            choice = TokenizerChoice(
+                replace(settings, stop_words=None), False, read_file, tokenizer
+            )
             _, self._live = kept_columns(
                 choice, sketch.vocabulary, frequencies, documents, settings
             )
@@ -81,31 +79,33 @@ class Refit:
         )
 
     @contextmanager
-    def learner(self, stages: Stages) -> Iterator[Learner]:
-        settings, sketch, words = self.settings, self._sketch, self.lexicon.words
-        with ExitStack() as release:
-            if self._source:
-                # Columns that a fixed vocabulary keeps, but the filters empty, must not be counted.
-                tokenizer = self.lexicon.tokenizer
-                emptied = (words[word] for word in np.flatnonzero(~self._live))
-                tokenizer = replace(tokenizer, stop_words=(*tokenizer.stop_words, *emptied))
-                counting = count_lightly(self._source, settings, tokenizer, words)
-                corpus = release.enter_context(counting).corpus
-                require_documents(corpus.census)
-            else:
-                corpus = self._sample()
-            held, documents = None, self._documents
-            if settings.passes is None and (share := held_out_share(corpus.census, 0.05)):
-                held = HeldOut(corpus.collect((0, share)), share, sketch.keys)
-                # These are in the sketch already, and the learner counts them in again.
-                sketch.frequencies[:] -= np.bincount(held.counts.indices, minlength=len(words))
-                documents -= held.counts.shape[0]
-            yield Learner(sketch, documents, words, corpus, held, stages)
+    def corpus(self) -> Iterator[Corpus]:
+        if self._given is None:
+            yield self._sample()
+            return
+        # Columns that a fixed vocabulary keeps, but the filters empty, must not be counted.
+        tokenizer, words = self.lexicon.tokenizer, self.lexicon.words
+        emptied = (words[word] for word in np.flatnonzero(~self._live))
+        tokenizer = replace(tokenizer, stop_words=(*tokenizer.stop_words, *emptied))
+        settings = unfiltered(self.settings, has_tokenizer=True, has_words=True)
+        with counted(self._given, settings, tokenizer, words) as (_, corpus):
+            require_documents(corpus.census)
+            corpus.rows.check_memory(memory_needs(self.settings, len(words)), len(words))
+            yield corpus
+
+    def finder(self, corpus: Corpus) -> AnchorFinder:
+        sketch, words, documents = self._sketch, self.lexicon.words, self._documents
+        share = held_out_share(corpus.census, 0.05) if self.settings.passes is None else 0
+        if held := HeldOut.of(corpus, share, sketch.keys):
+            # These are in the sketch already, and the finder counts them in again.
+            sketch.frequencies[:] -= np.bincount(held.counts.indices, minlength=len(words))
+            documents -= held.counts.shape[0]
+        return AnchorFinder(sketch, documents, words, held)
 
     def completed(self, topics: Topics, read: Census) -> Topics:
         """Add what the sketch knows of the documents that refinement has not read."""
         sample, tokens, seen = self._body.sample, self.summary["tokens"], None
-        on_sample = self._source is None
+        on_sample = self._given is None
         if read.tokens > _NEARLY_ALL * tokens or (on_sample and sample.is_whole):
             return topics
         if on_sample:
@@ -119,7 +119,7 @@ class Refit:
         columns = np.full(counts.shape[1], -1)
         columns[rows[self._live]] = np.flatnonzero(self._live)
         counts = moved(counts, columns, len(rows)).sorted_indices()
-        corpus = MatrixCorpus(counts, self._sketch.keys, self.settings.drop_duplicates)
+        corpus = Corpus.of(counts, self._sketch.keys, self.settings.drop_duplicates)
         if corpus.census.documents == 0 and self.settings.passes != 0:
             raise InputError(
                 "The sketch's sample has no document to refine on. Give INPUT as well, or "

@@ -1,19 +1,19 @@
 """Seed words: read them, and find them in the vocabulary."""
 
 import re
-from collections.abc import Callable
 
 import numpy as np
 
 from spark_anchor.errors import InputError, suggestion
 from spark_anchor.settings.fitting import SeedLists
+from spark_anchor.storage.files import read_file
 from spark_anchor.text.tokenizer import fold
 
 
-def read_seeds(given: str | SeedLists | None, read: Callable[[str], bytes], k: int) -> SeedLists:
+def read_seeds(given: str | SeedLists | None, k: int) -> SeedLists:
     if given is None:
         return ()
-    seeds = _parse(_text(given, read)) if isinstance(given, str) else given
+    seeds = _parse(_text(given)) if isinstance(given, str) else given
     if not seeds:
         raise InputError("--seed-words holds no topic. Write one a line, as `name: word word`.")
     if len(seeds) > k:
@@ -43,9 +43,9 @@ def seed_indices(seeds: SeedLists, words: list[str]) -> list[np.ndarray]:
     return [np.array([index[word] for word in dict.fromkeys(topic)]) for topic in spelled]
 
 
-def _text(path: str, read: Callable[[str], bytes]) -> str:
+def _text(path: str) -> str:
     try:
-        content = read(path)
+        content = read_file(path)
         return content.decode(
             "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
         )

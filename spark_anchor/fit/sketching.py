@@ -2,8 +2,9 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import asdict, replace
+from functools import partial
 from hashlib import blake2b
 from typing import Any
 
@@ -11,20 +12,25 @@ import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
+from spark_anchor.corpus.counting import counted, unfiltered
+from spark_anchor.corpus.counts import Corpus
+from spark_anchor.corpus.documents import Documents, as_documents
 from spark_anchor.corpus.hashing import document_keys, word_keys
+from spark_anchor.corpus.lexicon import Lexicon
 from spark_anchor.errors import InputError
+from spark_anchor.learn.memory import memory_needs
 from spark_anchor.learn.plan import plan_projection, plan_weighting, require_documents
-from spark_anchor.learn.sample import ENTRY_BYTES, draw_sample
+from spark_anchor.learn.sample import draw_sample, sample_budget
 from spark_anchor.learn.sketch import Weighting, sketch_corpus
-from spark_anchor.model.alignment import open_model
-from spark_anchor.model.sources import Counted, LocalSource, Source, count_lightly
-from spark_anchor.model.topic_model import TopicModel
-from spark_anchor.runtime.progress import Stages
+from spark_anchor.model.topic_model import TopicModel, open_model
+from spark_anchor.runtime.progress import stage
 from spark_anchor.settings.base import checked, switch
 from spark_anchor.settings.fitting import StoredSketchSettings
 from spark_anchor.sketches.agreement import FILTERS, given_only, inherited, with_stop_words
-from spark_anchor.sketches.corpus_sketch import CorpusSketch, FilesFor, local_files, open_sketch
+from spark_anchor.sketches.corpus_sketch import CorpusSketch, open_sketch
 from spark_anchor.sketches.stored import SKETCH, SUMS, Body
+from spark_anchor.storage.files import files_for
+from spark_anchor.text.tokenizer import Tokenizer
 
 _UNKNOWN_CAP = 10_000  # for sketches like a model that does not record its own
 
@@ -41,31 +47,23 @@ def sketch_documents(
 
     Options are those of `spark-anchor sketch`, in snake_case.
     """
-    stages = Stages()
-    source = LocalSource(documents, vocabulary, stages)
-    return sketch_source(source, options, like, same_vocabulary, local_files, stages)
+    return plan_sketch(like, same_vocabulary, options)(as_documents(documents, vocabulary))
 
 
-def sketch_source(
-    source: Source,
-    options: Mapping[str, Any],
-    like: Any,
-    same_vocabulary: bool,
-    files_for: FilesFor,
-    stages: Stages,
-) -> CorpusSketch:
+def plan_sketch(
+    like: Any, same_vocabulary: bool, options: Mapping[str, Any]
+) -> Callable[[Documents], CorpusSketch]:
+    """Settle the options, so that a wrong one is refused before any document is read."""
     settings = StoredSketchSettings.from_keywords(options)
     if checked("same_vocabulary", switch, same_vocabulary) and like is None:
         raise InputError("--same-vocabulary has no vocabulary to copy. Add --like SKETCH_OR_MODEL.")
     if like is None:
-        with count_lightly(source, settings) as counted:
-            return _sketch(counted, settings, None, stages)
-
-    like = _open_like(like, files_for)
+        return partial(_counted_sketch, settings, None, None, None, None)
+    like = _open_like(like)
     made_with, tokenizer = like.settings, like._tokenizer
     if made_with.get("projection") == "none":
         made_with = made_with | {"projection": None}
-    if with_stop_words(tokenizer, options, lambda path: files_for(path).read(path)) != tokenizer:
+    if with_stop_words(tokenizer, options) != tokenizer:
         raise InputError(
             "--like copies the stop words, and --stop-words has more. Leave it out here, and give "
             "it to `fit --sketch`, which removes them from all the sketches."
@@ -79,18 +77,25 @@ def sketch_source(
         cap, fixed = like.summary.get("length_cap", _UNKNOWN_CAP), True
     settings = StoredSketchSettings(**options)
     words = like.vocabulary if same_vocabulary else None
-    with count_lightly(source, settings, tokenizer, words) as counted:
-        if same_vocabulary:
-            counted = counted._replace(fixed_vocabulary=fixed)
-        return _sketch(counted, settings, cap, stages)
+    is_fixed = fixed if same_vocabulary else None
+    return partial(_counted_sketch, settings, tokenizer, words, is_fixed, cap)
 
 
-def sample_budget(settings: Mapping[str, Any]) -> int:
-    """In entries."""
-    return int(settings["sample_memory"] * 10**6 / ENTRY_BYTES)
+def _counted_sketch(
+    settings: StoredSketchSettings,
+    tokenizer: Tokenizer | None,
+    words: list[str] | None,
+    is_fixed: bool | None,
+    cap: int | None,
+    documents: Documents,
+) -> CorpusSketch:
+    lightly = unfiltered(settings, tokenizer is not None, words is not None)
+    with counted(documents, lightly, tokenizer, words) as (lexicon, corpus):
+        lexicon = lexicon if is_fixed is None else replace(lexicon, is_fixed=is_fixed)
+        return _sketch(lexicon, corpus, settings, cap)
 
 
-def _open_like(given: Any, files_for: FilesFor) -> CorpusSketch | TopicModel:
+def _open_like(given: Any) -> CorpusSketch | TopicModel:
     if isinstance(given, str | os.PathLike):
         path = str(os.fspath(given))
         files = files_for(path)
@@ -99,15 +104,15 @@ def _open_like(given: Any, files_for: FilesFor) -> CorpusSketch | TopicModel:
         is_sketch = not {SKETCH.manifest_name, *SKETCH.entries}.isdisjoint(files.names(path))
     else:
         is_sketch = isinstance(given, CorpusSketch)
-    return open_sketch(given, files_for) if is_sketch else open_model(given, files_for)
+    return open_sketch(given) if is_sketch else open_model(given)
 
 
 def _sketch(
-    counted: Counted, settings: StoredSketchSettings, cap: int | None, stages: Stages
+    lexicon: Lexicon, corpus: Corpus, settings: StoredSketchSettings, cap: int | None
 ) -> CorpusSketch:
-    lexicon, corpus, fixed_vocabulary = counted
     census, size = corpus.census, len(lexicon.words)
     require_documents(census)
+    corpus.rows.check_memory(memory_needs(settings, size), size)
     settings = replace(settings, projection=settings.projection or "striped")
     projection = plan_projection(settings, 1, size)
     used = json.loads(json.dumps(asdict(replace(settings, dimensions=projection.dimensions))))
@@ -115,12 +120,12 @@ def _sketch(
     if cap and weighting.cap:
         weighting = Weighting(weighting.kind, cap)
 
-    with stages("sketch", "Sketching"):
+    with stage("sketch", "Sketching"):
         keys = word_keys(lexicon.words, settings.seed)
         sketch = sketch_corpus(corpus, keys, projection, weighting, settings.task_memory * 10**6)
         totals = {"tokens": np.zeros(size), "fingerprint": np.zeros(4)}
         corpus.add_up(_tally, keys, totals)
-    with stages("sample", "Sampling documents"):
+    with stage("sample", "Sampling documents"):
         sample = draw_sample(corpus, sketch, sample_budget(used))
     sums = dict(zip(SUMS, [*sketch.sums.T, totals["tokens"]], strict=True))
     words = pa.table({"word": pa.array(lexicon.words, pa.large_string()), **sums})
@@ -137,7 +142,7 @@ def _sketch(
         },
         _tokenizer=lexicon.tokenizer,
         _weighting=weighting,
-        _fixed_vocabulary=fixed_vocabulary,
+        _fixed_vocabulary=lexicon.is_fixed,
         _fingerprints=[fingerprint.hexdigest()],
         _body=Body(words, sample, sketch.products, sketch.whole_middle()),
     )

@@ -8,19 +8,19 @@ import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
-from spark_anchor.corpus.counting import Lexicon
+from spark_anchor.corpus.counting import counted
 from spark_anchor.corpus.counts import Corpus
+from spark_anchor.corpus.documents import as_documents
+from spark_anchor.corpus.lexicon import Lexicon
 from spark_anchor.errors import InputError
 from spark_anchor.fit.diagnostics import near_duplicates
-from spark_anchor.fit.fitting import build_model, local_corpus
+from spark_anchor.fit.fitting import build_model, learned, sketched
 from spark_anchor.fit.seeds import read_seeds, seed_indices
 from spark_anchor.learn.plan import held_out_share
 from spark_anchor.model.evaluation import COHERENCE_WORDS, diversity, documents_in_common, npmi
-from spark_anchor.model.learner import sketched_learner
-from spark_anchor.runtime.progress import Stages, log
+from spark_anchor.runtime.progress import log, stage
 from spark_anchor.settings.base import checked
 from spark_anchor.settings.fitting import FitSettings, SeedLists, topic_counts
-from spark_anchor.storage.files import ArrowFiles
 
 ENOUGH_GAIN = 0.98  # of the best k's gain in log likelihood over having no topics
 
@@ -39,20 +39,19 @@ def sweep_topics(
     documents: Any, vocabulary: Iterable[str] | None = None, *, k: Iterable[int], **options: Any
 ) -> Sweep:
     """Score each value in `k` on held-out documents, and recommend one. Else as `fit_topics`."""
-    sizes, stages = checked("k", topic_counts, k), Stages()
+    sizes = checked("k", topic_counts, k)
     settings = FitSettings.from_keywords({"k": sizes[-1], **options})
-    seeds = read_seeds(settings.seed_words, ArrowFiles().read, sizes[0])
-    lexicon, corpus = local_corpus(documents, vocabulary, settings, stages)
-    return sweep_corpus(corpus, lexicon, settings, seeds, sizes, stages)
+    seeds = read_seeds(settings.seed_words, sizes[0])
+    with counted(as_documents(documents, vocabulary), settings) as (lexicon, corpus):
+        return _sweep(corpus, lexicon, settings, seeds, sizes)
 
 
-def sweep_corpus(
+def _sweep(
     corpus: Corpus,
     lexicon: Lexicon,
     settings: FitSettings,
     seeds: SeedLists,
     sizes: tuple[int, ...],
-    stages: Stages,
 ) -> Sweep:
     """`sizes` is ascending, and `settings.k` is the last of them."""
     indices, share = seed_indices(seeds, lexicon.words), held_out_share(corpus.census, 0.1)
@@ -61,18 +60,18 @@ def sweep_corpus(
             f"{corpus.census.documents:,} documents of {corpus.census.tokens:,} tokens are too few "
             "to hold some out. A sweep needs 200 documents and 5,000 tokens; use fit instead."
         )
-    learner = sketched_learner(corpus, lexicon, settings, share, stages, indices)
-    assert learner.held is not None
+    finder = sketched(corpus, lexicon, settings, share, indices)
+    assert finder.held is not None
     rows, tops = [], {}
     for k in sizes:
         log.info("k = %d", k)
         each = replace(settings, k=k)
-        topics = learner.topics(each, indices, use_held_out=False)
-        model = build_model(topics, learner, lexicon, each, seeds)
+        topics = learned(finder, corpus, each, indices, use_held_out=False)
+        model = build_model(topics, finder.sketch, corpus.census, lexicon, each, seeds)
         tops[str(k)] = np.array(model._ranked(COHERENCE_WORDS, {}))
-        perplexity = learner.held.perplexity(topics.joint, topics.alpha)
+        perplexity = finder.held.perplexity(topics.joint, topics.alpha)
         rows.append((k, perplexity, diversity(model), len(near_duplicates(model))))
-    with stages("coherence", "Scoring coherence"):
+    with stage("coherence", "Scoring coherence"):
         totals = {name: np.zeros((*top.shape, top.shape[1])) for name, top in tops.items()}
         corpus.add_up(_in_common, tops, totals)
 
@@ -84,7 +83,7 @@ def sweep_corpus(
         "diversity": diversities,
         "near_duplicates": duplicates,
     }
-    no_topics = learner.held.perplexity(learner.sketch.singles[:, None], np.ones(1))
+    no_topics = finder.held.perplexity(finder.sketch.singles[:, None], np.ones(1))
     gains = np.log(no_topics / np.array(perplexities))
     return Sweep(pa.table(scores), *_recommend(sizes, gains, np.array(duplicates)))
 

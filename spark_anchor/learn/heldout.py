@@ -4,6 +4,7 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.special import digamma, gammaln
 
+from spark_anchor.corpus.counts import Corpus
 from spark_anchor.corpus.hashing import document_keys, draws, uniform
 from spark_anchor.infer.mean import mean_mixtures, relative_likelihoods
 from spark_anchor.runtime.compiled import vector_kernel
@@ -18,6 +19,10 @@ class HeldOut:
         self.counts, self.share = counts, share
         self._words = np.unique(counts.indices)
         self._given, self._hidden = (half[:, self._words] for half in halves(counts, word_keys))
+
+    @classmethod
+    def of(cls, corpus: Corpus, share: float, word_keys: np.ndarray) -> "HeldOut | None":
+        return cls(corpus.collect((0, share)), share, word_keys) if share else None
 
     def perplexity(self, joint: np.ndarray, alpha: np.ndarray) -> float:
         """Of half of each document given the other half. `joint` is V x k, in any unit."""

@@ -2,21 +2,13 @@
 
 import os
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
+from spark_anchor.dataset.base import Needs
 from spark_anchor.learn.plan import MAX_CANDIDATES, plan_projection, reads_core_only
 from spark_anchor.settings.fitting import FitSettings, SketchSettings
 
 _PROCESS = 400_000_000  # Python, its libraries and a batch of documents
-
-
-@dataclass(frozen=True)
-class Needs:
-    """In bytes, for the driver's Python and for each task's."""
-
-    driver: int
-    task: int
 
 
 def memory_needs(settings: SketchSettings, words: int) -> Needs:

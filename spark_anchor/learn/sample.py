@@ -4,7 +4,9 @@ The limit is the highest that the budget allows. So the sample of a union is a f
 documents, however they were divided and in whatever order the parts are merged.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -56,3 +58,8 @@ def draw_sample(corpus: Corpus, sketch: Sketch, budget: int) -> Sample:
         if not sample.is_whole:
             break
     return sample
+
+
+def sample_budget(settings: Mapping[str, Any]) -> int:
+    """In entries."""
+    return int(settings["sample_memory"] * 10**6 / ENTRY_BYTES)

@@ -80,16 +80,6 @@ class Sketch:
     def whole_middle(self) -> np.ndarray:
         return _middle(self.pattern, self.products) if self.middle is None else self.middle
 
-    def only(self, words: np.ndarray) -> "Sketch":
-        """The sketch of a smaller vocabulary, to fit from. It shares `products` with this one."""
-        return replace(
-            self,
-            keys=self.keys[words],
-            sums=self.sums[words],
-            middle=self.whole_middle(),
-            places=words if self.places is None else self.places[words],
-        )
-
     def projected_rows(self, words: slice | np.ndarray) -> np.ndarray:
         """Rows of QP, in float64."""
         diagonal = sp.diags(self.squares[words] * self.projection.scale) @ self.pattern[words, :]

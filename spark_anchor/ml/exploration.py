@@ -1,25 +1,28 @@
 """The methods of AnchorLDAModel that explore a corpus."""
 
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
+import pyarrow as pa
 from pyspark.ml.linalg import Vector
 from pyspark.sql import DataFrame, Row, SparkSession
 from pyspark.sql.pandas.types import from_arrow_schema
 
+from spark_anchor.corpus.documents import Documents
 from spark_anchor.errors import InputError
-from spark_anchor.ml.params import camel
+from spark_anchor.ml.params import camel, on_spark
+from spark_anchor.model.similarity import distances
 from spark_anchor.model.topic_model import TopicModel
-from spark_anchor.report.local import model_report
+from spark_anchor.report.reporting import report_of
 from spark_anchor.report.result import Report
 from spark_anchor.settings.base import checked, whole
 from spark_anchor.settings.inference import InferenceSettings
 from spark_anchor.settings.report import ReportSettings
 from spark_anchor.spark.columns import named
-from spark_anchor.spark.files import session_files
-from spark_anchor.spark.reporting import frame_findings
-from spark_anchor.spark.similarity import nearest_rows
+from spark_anchor.spark.dataset import SparkDataset
 
 Self = TypeVar("Self", bound="Exploration")
 
@@ -30,8 +33,10 @@ class Exploration:
     _value: Callable[[str], Any]
     _settings: Callable[..., Any]
     _input_column: Callable[[list[str]], str]
+    _documents: Callable[..., Documents]
     transform: Callable[..., DataFrame]
 
+    @on_spark()
     def report(
         self, dataset: DataFrame | None = None, idCol: str | None = None, **options: Any
     ) -> Report:
@@ -42,15 +47,10 @@ class Exploration:
         by_camel = {camel(name): name for name in ReportSettings.names()}
         settings = ReportSettings.from_keywords({by_camel.get(n, n): v for n, v in options.items()})
         if dataset is None:
-            return model_report(self._topics, settings)
-        column, id_column = self._input_column(dataset.columns), idCol or "id"
-        has_id = id_column.lower() in map(str.lower, dataset.columns)
-        if idCol and not has_id:
-            raise InputError(f"idCol names {idCol!r}, which is not among {dataset.columns}.")
-        findings = frame_findings(
-            self._topics, dataset, column, id_column if has_id else None, settings
-        )
-        return Report(self._topics, findings, settings, session_files(dataset.sparkSession))
+            return report_of(self._topics, None, settings)
+        documents = self._documents(dataset)
+        id_column = idCol or ("id" if "id" in map(str.lower, dataset.columns) else None)
+        return report_of(self._topics, replace(documents, id_column=id_column), settings)
 
     def renameTopics(self: Self, names: Mapping[int, str | None]) -> Self:
         """Name topics by number. As a setter does, it changes this model and returns it."""
@@ -63,6 +63,7 @@ class Exploration:
         schema = from_arrow_schema(table.schema)
         return SparkSession.active().createDataFrame(table.to_pylist(), schema)
 
+    @on_spark()
     def similarDocuments(self, dataset: DataFrame, document: Any, top: int = 10) -> DataFrame:
         """The rows nearest to `document` by their mixtures, with the Hellinger `distance`.
 
@@ -80,7 +81,11 @@ class Exploration:
             dataset = self.transform(dataset)
         if known in dataset.columns:  # the others have only the prior's mixture
             dataset = dataset.where(named(known) > 0)
-        return nearest_rows(dataset, mixtures, mixture, top, f"{prefix}distance")
+        distance = pa.schema({f"{prefix}distance": pa.float64()})
+        measured = SparkDataset(dataset).with_columns(
+            partial(distances, mixture), mixtures, distance
+        )
+        return measured.frame.orderBy(named(distance.names[0]).asc_nulls_last()).limit(top)
 
     def _repr_html_(self) -> str:
         return self._topics._repr_html_()

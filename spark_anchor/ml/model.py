@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
-import numpy as np
+import pyarrow as pa
 from pyspark.ml import Model
 from pyspark.ml.functions import array_to_vector
 from pyspark.ml.linalg import DenseMatrix, DenseVector
@@ -12,18 +13,25 @@ from pyspark.ml.util import MLReadable, MLWritable
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.types import from_arrow_schema
 
-from spark_anchor.corpus.documents import checked_vocabulary
+from spark_anchor.corpus.vectors import checked_vocabulary
+from spark_anchor.dataset.base import ORIGIN
 from spark_anchor.errors import InputError
 from spark_anchor.ml.exploration import Exploration
-from spark_anchor.ml.params import SharedParams
+from spark_anchor.ml.params import SharedParams, on_spark
 from spark_anchor.ml.persistence import ModelReader, ModelWriter
-from spark_anchor.model.evaluation import BoundScorer, Evaluation, Scorer
-from spark_anchor.model.inference import Inference, WordCounter
+from spark_anchor.model.evaluation import BoundScorer, Evaluation
+from spark_anchor.model.inference import (
+    Inference,
+    token_totals,
+    warn_if_mostly_unknown,
+)
 from spark_anchor.model.topic_model import TopicModel
 from spark_anchor.settings.inference import InferenceSettings
 from spark_anchor.spark.columns import named
-from spark_anchor.spark.scoring import summed_scores
-from spark_anchor.spark.udf import inference_udf, with_inference
+from spark_anchor.spark.dataset import SparkDataset
+from spark_anchor.spark.udf import arrow_udf
+
+_ROWS_TO_JUDGE = 20
 
 
 class AnchorLDAModel(Model, SharedParams, Exploration, MLReadable, MLWritable):
@@ -63,28 +71,33 @@ class AnchorLDAModel(Model, SharedParams, Exploration, MLReadable, MLWritable):
         self._topics = replace(self._topics, vocabulary=named_words, anchors=anchors)
         return self
 
+    @on_spark()
     def udf(self, **options: Any) -> Any:
         """A UDF from a document to a struct of the inference columns, with plain arrays.
 
         Options, such as `inference`, override the model's Params. For SQL, pass the result to
         `spark.udf.register`.
         """
-        settings = self._settings(InferenceSettings, **options)
-        return inference_udf(SparkSession.active(), Inference(self._topics, settings))
+        inference = Inference(self._topics, self._settings(InferenceSettings, **options))
+        return arrow_udf(SparkSession.active(), partial(_judged, inference), inference.schema())
 
+    @on_spark()
     def _transform(self, dataset: DataFrame) -> DataFrame:
-        udf = inference_udf(
-            dataset.sparkSession, Inference(self._topics, self._settings(InferenceSettings))
-        )
+        documents = self._documents(dataset)
+        inference = Inference(self._topics, self._settings(InferenceSettings))
         prefix = self._value("outputPrefix")
         mixture = prefix + self._value("topicDistributionCol")
         if not prefix and self.isSet("topicDistributionCol") and "topTopic" in dataset.columns:
             prefix = f"{mixture}_"  # a second topic model in a pipeline written for MLlib
-        names = {name: prefix + name for name in udf.returnType.names}
-        names["topicDistribution"] = mixture
-        result = with_inference(dataset, self._input_column(dataset.columns), udf, names)
+        first, *others = inference.schema()
+        added = [first.with_name(mixture), *(f.with_name(prefix + f.name) for f in others)]
+        function = partial(_judged, inference)
+        result = (
+            SparkDataset(dataset).with_columns(function, documents.column, pa.schema(added)).frame
+        )
         return result.withColumn(mixture, array_to_vector(named(mixture)))
 
+    @on_spark()
     def describeTopics(self, maxTermsPerTopic: int = 10, **options: Any) -> DataFrame:
         """MLlib's columns, then terms, anchor, name, prevalence and topicId.
 
@@ -94,10 +107,10 @@ class AnchorLDAModel(Model, SharedParams, Exploration, MLReadable, MLWritable):
         schema = from_arrow_schema(table.schema)
         return SparkSession.active().createDataFrame(table.to_pylist(), schema)
 
+    @on_spark()
     def evaluate(self, dataset: DataFrame) -> Evaluation:
         """Perplexity, coherence and the like, on documents that the fit should not have seen."""
-        scorer = Scorer(self._topics)
-        return scorer.evaluation(self._topics, self._summed(dataset, scorer))
+        return self._topics.evaluate(self._documents(dataset))
 
     def logLikelihood(self, dataset: DataFrame) -> float:
         """A lower bound on the log likelihood of the known tokens, given the topics."""
@@ -139,9 +152,15 @@ class AnchorLDAModel(Model, SharedParams, Exploration, MLReadable, MLWritable):
     def __repr__(self) -> str:
         return f"AnchorLDAModel: uid={self.uid}, k={self._topics.k}, words={self.vocabSize()}"
 
+    @on_spark()
     def _bound(self, dataset: DataFrame) -> list[float]:
-        return self._summed(dataset, BoundScorer(self._topics))["bound and tokens"].tolist()
+        documents = self._documents(dataset)
+        return BoundScorer(self._topics, documents).summed(documents)["bound and tokens"].tolist()
 
-    def _summed(self, dataset: DataFrame, scorer: Scorer | BoundScorer) -> dict[str, np.ndarray]:
-        column = self._input_column(dataset.columns)
-        return summed_scores(dataset, column, WordCounter(self._topics), scorer)
+
+def _judged(inference: Inference, documents: pa.Array) -> pa.Table:
+    """A lazy DataFrame cannot warn its caller, so each task's first batch warns in its own log."""
+    table = inference(documents)
+    if ORIGIN.get()[0] == 0 and len(documents) >= _ROWS_TO_JUDGE:
+        warn_if_mostly_unknown(*token_totals(table))
+    return table

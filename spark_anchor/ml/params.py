@@ -2,16 +2,22 @@
 
 import json
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import fields
 from typing import Any, TypeVar
 
 from pyspark.ml.param import Param, Params, TypeConverters
+from pyspark.sql import DataFrame, SparkSession
 
-from spark_anchor.errors import InputError, TopicWarning, suggestion
+from spark_anchor.corpus.documents import Documents, as_documents
+from spark_anchor.errors import InputError, TopicWarning, respelled, suggestion
 from spark_anchor.settings.base import Settings, checked
 from spark_anchor.settings.fitting import FitSettings
 from spark_anchor.settings.inference import InferenceSettings
+from spark_anchor.spark.dataset import SparkDataset
+from spark_anchor.spark.files import session_files
+from spark_anchor.storage.files import reaching
 
 Group = TypeVar("Group", bound=Settings)
 Owner = TypeVar("Owner", bound="SharedParams")
@@ -27,6 +33,7 @@ _IGNORED: dict[str, tuple[Any, str]] = {
     "checkpointInterval": (10, "no checkpoint is needed"),
     "keepLastCheckpoint": (True, "no checkpoint is needed"),
 }
+_RENAMED = {"text_col": "inputCol"}
 _warned: set[str] = set()
 
 
@@ -39,6 +46,17 @@ def warn_once(name: str, message: str) -> None:
 def camel(name: str) -> str:
     first, *rest = name.split("_")
     return first + "".join("DF" if word == "df" else word.title() for word in rest)
+
+
+@contextmanager
+def on_spark() -> Iterator[None]:
+    """Paths are those that the session reaches, and errors name Params."""
+    try:
+        with reaching(lambda path: session_files(SparkSession.active())):
+            yield
+    except InputError as error:
+        error.args = (respelled(str(error), lambda name: f"`{_RENAMED.get(name) or camel(name)}`"),)
+        raise
 
 
 def declare(
@@ -80,6 +98,7 @@ class SharedParams(Params):
         super().__init__()
         self._setDefault(**{n: value for n, value in self._defaults.items() if value is not None})
 
+    @on_spark()
     def setParams(self: Owner, **values: Any) -> Owner:
         """Set several Params. None restores one's default."""
         names = {param.name.lower(): param.name for param in self.params}
@@ -107,6 +126,19 @@ class SharedParams(Params):
     def _given(self, group: type[Settings]) -> dict[str, Any]:
         """The group's options that were set, as opposed to their defaults."""
         return {name: self._value(camel(name)) for name in group.names() if self.isSet(camel(name))}
+
+    def _documents(self, dataset: DataFrame, vocabulary: list[str] | None = None) -> Documents:
+        if not isinstance(dataset, DataFrame):
+            raise InputError(
+                f"A Spark DataFrame is needed, not {type(dataset)}. With no Spark, call "
+                "fit_topics(frame['text'], k=...), "
+                "and the methods of the TopicModel that it returns."
+            )
+        rows, name = SparkDataset(dataset), self._input_column(dataset.columns)
+        (column, *inside), _ = rows.find(name, "inputCol")
+        if inside:
+            raise InputError(f"inputCol names {name!r}, which is inside a struct. Select it first.")
+        return as_documents(Documents(rows, column), vocabulary)
 
     def _input_column(self, columns: list[str]) -> str:
         if self.isSet("inputCol"):

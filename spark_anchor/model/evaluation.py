@@ -1,5 +1,6 @@
 """Scores of a model on a corpus. All come from sums over documents, so one pass gives them."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -8,11 +9,13 @@ import pyarrow as pa
 import scipy.sparse as sp
 
 from spark_anchor.corpus.counts import lengths_of
+from spark_anchor.corpus.documents import Documents
 from spark_anchor.corpus.hashing import word_keys
+from spark_anchor.dataset.base import Arrays, Batches
 from spark_anchor.errors import InputError
 from spark_anchor.infer.mean import mean_mixtures, relative_likelihoods
 from spark_anchor.learn.heldout import evidence_bound, halves, log_likelihood, smoothed
-from spark_anchor.model.inference import warn_if_mostly_unknown
+from spark_anchor.model.inference import WordCounter, warn_if_mostly_unknown
 
 if TYPE_CHECKING:
     from spark_anchor.model.topic_model import TopicModel
@@ -39,8 +42,9 @@ class Evaluation:
         return {**vars(self), "topics": self.topics.to_pylist()}
 
 
-class _Predictor:
-    def __init__(self, model: "TopicModel"):
+class _Predictor(ABC):
+    def __init__(self, model: "TopicModel", documents: Documents):
+        self.counter = WordCounter(model, documents)
         unigram = model.prevalence @ model.topic_word
         self.word_topic = np.ascontiguousarray(smoothed(model.topic_word.T, unigram))
         self.likelihoods = relative_likelihoods(self.word_topic)
@@ -48,6 +52,24 @@ class _Predictor:
 
     def mixtures(self, counts: sp.csr_matrix) -> np.ndarray:
         return mean_mixtures(counts, self.likelihoods, self.alpha)
+
+    @abstractmethod
+    def empty_totals(self) -> dict[str, np.ndarray]: ...
+
+    @abstractmethod
+    def __call__(self, counts: sp.csr_matrix, lengths: np.ndarray) -> Sums: ...
+
+    def summed(self, documents: Documents) -> dict[str, np.ndarray]:
+        documents.for_pass().reduce(_scores, self, totals := self.empty_totals())
+        return totals
+
+
+def _scores(batches: Batches, scorer: _Predictor) -> Arrays:
+    totals = scorer.empty_totals()
+    for piece, _ in scorer.counter.pieces(batches):
+        for name, array in scorer(*scorer.counter(piece)):
+            totals[name] += array
+    return totals.items()
 
 
 class BoundScorer(_Predictor):
@@ -62,8 +84,8 @@ class BoundScorer(_Predictor):
 
 
 class Scorer(_Predictor):
-    def __init__(self, model: "TopicModel"):
-        super().__init__(model)
+    def __init__(self, model: "TopicModel", documents: Documents):
+        super().__init__(model, documents)
         self._keys = word_keys(model.vocabulary, 0)
         self._top = np.array(model._ranked(COHERENCE_WORDS, {}))
 

@@ -1,41 +1,49 @@
 """From documents to the columns of inference. These objects are what Spark broadcasts."""
 
 import warnings
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import scipy.sparse as sp
 
 from spark_anchor.corpus.counts import lengths_of
-from spark_anchor.errors import InputError, TopicWarning
+from spark_anchor.corpus.documents import Documents, Piece, pieces
+from spark_anchor.dataset.base import Batches, Dataset
+from spark_anchor.errors import TopicWarning
+from spark_anchor.infer.columns import answer_columns
 from spark_anchor.infer.solver import Solver
-from spark_anchor.model.columns import answer_columns
 from spark_anchor.settings.inference import InferenceSettings
+from spark_anchor.text.bags import Bags
 
 if TYPE_CHECKING:
     from spark_anchor.model.topic_model import TopicModel
 
 
-class WordCounter:
-    """Reads documents as the model's fit did."""
+_PIECE_ROWS = 20_000
 
-    def __init__(self, model: "TopicModel"):
+
+class WordCounter:
+    """Reads documents as the model's fit did. Counts of other words are matched by name."""
+
+    def __init__(self, model: "TopicModel", documents: Documents | None = None):
         self.words = pa.array(model.vocabulary, pa.large_string())
+        names = documents.names_for(model.vocabulary) if documents else None
+        self._names = None if names is None else pa.array(names, pa.large_string())
         self._tokenizer = model._tokenizer
         self._impossible = model.topic_word.max(axis=0) == 0
 
-    def __call__(self, documents: pa.Array | sp.csr_matrix) -> tuple[sp.csr_matrix, np.ndarray]:
+    def pieces(self, batches: Batches) -> Iterator[tuple[Piece, pa.RecordBatch]]:
+        return pieces(batches, len(self.words if self._names is None else self._names), _PIECE_ROWS)
+
+    def __call__(self, documents: Piece) -> tuple[sp.csr_matrix, np.ndarray]:
         """Return the counts of the words that some topic can produce, and each one's length."""
-        if sp.issparse(documents):
-            if documents.shape[1] != len(self.words):
-                raise InputError(
-                    f"Counts of the model's {len(self.words):,} words are needed, but these have "
-                    f"{documents.shape[1]:,} columns. Count with the model's vocabulary."
-                )
+        if sp.issparse(documents) and self._names is None:
             counts, lengths = documents, lengths_of(documents)
         else:
-            bags = self._tokenizer(documents)
+            bags = self.bags(documents)
             counts, lengths = bags.counts_in(self.words), lengths_of(bags.counts)
         if self._impossible.any():
             counts = counts.copy()
@@ -43,23 +51,45 @@ class WordCounter:
             counts.eliminate_zeros()
         return counts, lengths
 
+    def bags(self, documents: Piece) -> Bags:
+        if not sp.issparse(documents):
+            return self._tokenizer(documents)
+        if self._names is None:
+            return Bags(self.words, documents)
+        return Bags(self._names, documents).keeping(pc.invert(self._tokenizer.stops(self._names)))
+
 
 class Inference:
-    def __init__(self, model: "TopicModel", settings: InferenceSettings):
-        self.counter = WordCounter(model)
+    def __init__(
+        self, model: "TopicModel", settings: InferenceSettings, documents: Documents | None = None
+    ):
+        self.counter = WordCounter(model, documents)
         word_topic = np.ascontiguousarray(model.topic_word.T)
         self._solver = Solver(word_topic, model.alpha, settings, model.topic_correlations)
         self._topic_ids = model.topic_ids
 
-    def __call__(self, documents: pa.Array | sp.csr_matrix) -> pa.Table:
-        counts, lengths = self.counter(documents)
+    def __call__(self, documents: pa.Array) -> pa.Table:
+        found = self.counter.pieces([pa.record_batch([documents], ["document"])])
+        return pa.concat_tables([self.of_counts(*self.counter(piece)) for piece, _ in found])
+
+    def of_counts(self, counts: sp.csr_matrix, lengths: np.ndarray) -> pa.Table:
         known = lengths_of(counts).astype(np.int64)
         unknown = lengths.astype(np.int64) - known
         answer = self._solver(counts)
         return answer_columns(answer, known, unknown, self.counter.words, self._topic_ids)
 
     def schema(self) -> pa.Schema:
-        return self(sp.csr_matrix((0, len(self.counter.words)), dtype=np.float32)).schema
+        nothing = sp.csr_matrix((0, len(self.counter.words)), dtype=np.float32)
+        return self.of_counts(nothing, np.zeros(0)).schema
+
+
+def with_mixtures(
+    model: "TopicModel", documents: Documents, settings: InferenceSettings, prefix: str = ""
+) -> Dataset:
+    """The documents' rows, and then the columns of inference."""
+    inference = Inference(model, settings, documents)
+    added = pa.schema(field.with_name(prefix + field.name) for field in inference.schema())
+    return documents.rows.with_columns(inference, documents.column, added)
 
 
 def token_totals(table: pa.Table) -> list[int]:

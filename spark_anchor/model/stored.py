@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from spark_anchor.errors import InputError
-from spark_anchor.model.columns import rows_as_lists
+from spark_anchor.infer.columns import lists_as_rows, rows_as_lists
 from spark_anchor.runtime.progress import note
 from spark_anchor.storage.files import Files
 from spark_anchor.storage.folder import FolderFormat, Parts
@@ -76,7 +76,3 @@ def parquet_bytes(table: pa.Table) -> bytes:
     sink = pa.BufferOutputStream()
     pq.write_table(table, sink, use_dictionary=False, row_group_size=16384)
     return sink.getvalue().to_pybytes()
-
-
-def lists_as_rows(column: pa.ChunkedArray) -> np.ndarray:
-    return column.combine_chunks().flatten().to_numpy().reshape(len(column), -1)

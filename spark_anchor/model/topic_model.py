@@ -1,8 +1,7 @@
 """A fitted topic model, usable with no JVM."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -10,31 +9,28 @@ import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
-from spark_anchor.corpus.documents import as_documents, checked_vocabulary
+from spark_anchor.corpus.documents import as_documents
+from spark_anchor.corpus.vectors import checked_vocabulary
 from spark_anchor.errors import InputError
+from spark_anchor.infer.columns import rows_as_lists
 from spark_anchor.infer.map.sparsity import sparsity_bounds
 from spark_anchor.infer.solver import alpha_per_topic
-from spark_anchor.model.columns import rows_as_lists
 from spark_anchor.model.evaluation import Evaluation, Scorer
 from spark_anchor.model.inference import (
-    Inference,
     WordCounter,
     token_totals,
     warn_if_mostly_unknown,
+    with_mixtures,
 )
 from spark_anchor.model.naming import renamed, word_indices
 from spark_anchor.model.notebook import topics_html
 from spark_anchor.model.ranking import top_word_indices, topics_given_words
 from spark_anchor.model.stored import read_model, write_model
-from spark_anchor.runtime.threads import chunks, thread_count
 from spark_anchor.settings.base import checked
 from spark_anchor.settings.inference import InferenceSettings, concentration
 from spark_anchor.settings.ranking import RankSettings
-from spark_anchor.storage.files import ArrowFiles
-from spark_anchor.text.bags import slices
+from spark_anchor.storage.files import files_for
 from spark_anchor.text.tokenizer import Tokenizer
-
-_BATCH_DOCUMENTS = 2000
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -77,10 +73,10 @@ class TopicModel:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "TopicModel":
-        return cls(**read_model(ArrowFiles(), os.fspath(path))[0])
+        return cls(**read_model(files_for(os.fspath(path)), os.fspath(path))[0])
 
     def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
-        write_model(self, ArrowFiles(), os.fspath(path), overwrite)
+        write_model(self, files_for(os.fspath(path)), os.fspath(path), overwrite)
 
     @property
     def k(self) -> int:
@@ -135,29 +131,25 @@ class TopicModel:
 
         Options are those of `spark-anchor transform`, such as `inference` and `alpha`.
         """
-        inference = Inference(self, InferenceSettings.from_keywords(options))
-        with ThreadPoolExecutor(thread_count()) as pool:
-            tables = list(pool.map(inference, _batches(documents)))
-        table = pa.concat_tables(tables) if tables else inference.schema().empty_table()
+        settings, documents = InferenceSettings.from_keywords(options), as_documents(documents)
+        table = with_mixtures(self, documents, settings).collect()
+        table = table.drop_columns(documents.rows.schema.names)
         warn_if_mostly_unknown(*token_totals(table))
         return table
 
     def sparsity(self, documents: Any, alpha: Any = None, epsilon: Any = None) -> pa.Table:
         """Each document's `kappa`, and bounds between which no optimal `map` share lies."""
         settings, counter = InferenceSettings(alpha=alpha, epsilon=epsilon), WordCounter(self)
-        counts = (counter(batch)[0] for batch in _batches(documents))
+        found = counter.pieces(as_documents(documents).for_pass().batches())
+        counts = (counter(piece)[0] for piece, _ in found)
         bounds = sparsity_bounds(self.topic_word.T, self.alpha, settings, counts)
         return pa.table({name: pa.array(v, mask=np.isnan(v)) for name, v in bounds.items()})
 
     def evaluate(self, documents: Any) -> Evaluation:
         """Perplexity, coherence and the like, on documents that the fit should not have seen."""
-        scorer, counter = Scorer(self), WordCounter(self)
-        totals = scorer.empty_totals()
-        with ThreadPoolExecutor(thread_count()) as pool:
-            for sums in pool.map(lambda batch: scorer(*counter(batch)), _batches(documents)):
-                for name, array in sums:
-                    totals[name] += array
-        return scorer.evaluation(self, totals)
+        documents = as_documents(documents)
+        scorer = Scorer(self, documents)
+        return scorer.evaluation(self, scorer.summed(documents))
 
     def __repr__(self) -> str:
         return f"TopicModel(k={self.k}, words={len(self.vocabulary)})"
@@ -170,13 +162,12 @@ class TopicModel:
         return top_word_indices(self.topic_word, self.prevalence, settings)
 
 
-def _batches(documents: Any) -> Iterator[pa.Array | sp.csr_matrix]:
-    documents = as_documents(documents)
-    if sp.issparse(documents):
-        yield from (documents[rows] for rows in chunks(documents.shape[0], _BATCH_DOCUMENTS))
-    else:
-        for rows in chunks(len(documents), 10 * _BATCH_DOCUMENTS):
-            yield from slices(documents[rows])
+def open_model(given: Any) -> TopicModel:
+    """A model of either kind, or the one at a path."""
+    given = getattr(given, "topicModel", given)
+    if not isinstance(given, TopicModel | str | os.PathLike):
+        raise InputError(f"Give a model or its path, not a {type(given).__name__}.")
+    return given if isinstance(given, TopicModel) else TopicModel.load(given)
 
 
 def _checked_weights(topic_word: Any) -> np.ndarray:

@@ -18,6 +18,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.types import StructType
 
+from spark_anchor.dataset.base import Batches
 from spark_anchor.errors import InputError
 from spark_anchor.readers import pieces
 from spark_anchor.readers.archives import as_stream, decompressor
@@ -30,7 +31,6 @@ from spark_anchor.readers.storage import (
     is_local,
     too_large_to_send,
 )
-from spark_anchor.spark.batches import Batches
 from spark_anchor.spark.context import broadcast, task_slots
 
 Work = Callable[[Plan, Streams], Iterator[pa.RecordBatch]]

@@ -12,7 +12,7 @@ from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.types import StructField, StructType
 
-from spark_anchor.corpus.documents import checked_counts
+from spark_anchor.corpus.vectors import counts_to_vectors, vectors_to_counts
 from spark_anchor.errors import InputError
 from spark_anchor.readers.parts import DOCUMENT
 from spark_anchor.readers.pieces import Plan
@@ -83,7 +83,7 @@ def as_tokens(spark: SparkSession, vectors: Column, words: list[str]) -> Column:
                 )
             where = np.arange(len(values)) if where is None else where
             row = sp.csr_matrix((values, where, [0, len(values)]), shape=(1, len(names)))
-            row = checked_counts(row, len(lists), " of a batch")
+            row = vectors_to_counts(counts_to_vectors(row), len(names), len(lists), " of a batch")
             lists.append(np.repeat(names[row.indices], row.data.astype(np.int64)))
         return pd.Series(lists, dtype=object)
 

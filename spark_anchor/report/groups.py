@@ -1,11 +1,13 @@
 """Put each row into one of the largest groups, or into a remainder."""
 
-from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from spark_anchor.corpus.frequencies import CELLS, PartialSums, SummedFrequencies, bucket_count
+from spark_anchor.dataset.base import Batches, Dataset
 from spark_anchor.report.cells import MISSING, distinct_labels
 
 MOST_GROUPS = 50
@@ -31,10 +33,18 @@ class Groups:
         return [*self.names, *REMAINDERS]
 
 
-def group_sizes(cells: pa.Array) -> Counter[str]:
-    found, places = distinct_labels(cells)
-    sizes: Counter[str] = Counter()
-    for name, rows in zip(found, np.bincount(places).tolist(), strict=True):
-        if name:
-            sizes[name] += rows
-    return sizes
+def largest_groups(rows: Dataset) -> Groups:
+    """Of the column "group"."""
+    cells = rows.select(["group"]).map(_sizes, CELLS, bucket_count(rows))
+    with SummedFrequencies(cells, MOST_GROUPS) as sizes:
+        return Groups(sizes.top["word"].to_pylist())
+
+
+def _sizes(batches: Batches, buckets: int) -> Batches:
+    sums = PartialSums(buckets)
+    for batch in batches:
+        found, places = distinct_labels(batch["group"])
+        sizes = np.bincount(places, minlength=len(found))
+        table = pa.table({"word": pa.array(found, pa.large_string()), "df": sizes})
+        yield from sums.add(table.filter(pc.not_equal(table["word"], "")), len(batch))
+    yield from sums.flush()

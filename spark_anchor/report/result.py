@@ -10,7 +10,7 @@ from spark_anchor.model.topic_model import TopicModel
 from spark_anchor.report.findings import Breakdown, Findings
 from spark_anchor.report.page import page_html
 from spark_anchor.settings.report import ReportSettings
-from spark_anchor.storage.files import ArrowFiles, Files, scheme
+from spark_anchor.storage.files import ArrowFiles, current_files, scheme
 from spark_anchor.storage.staging import FileFormat
 
 REPORT = FileFormat("report", b'<meta name="generator" content="spark-anchor')
@@ -24,10 +24,9 @@ class Report:
         model: TopicModel,
         findings: Findings,
         settings: ReportSettings,
-        remote_files: Files | None = None,
     ):
         self._model, self._findings, self._settings = model, findings, settings
-        self._remote_files = remote_files or ArrowFiles()
+        self._files_for = current_files()
 
     @property
     def topics(self) -> pd.DataFrame:
@@ -79,7 +78,7 @@ class Report:
     def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
         """A plain path is on this machine, where a browser can open it."""
         path = os.fspath(path)
-        files = ArrowFiles() if scheme(path) in ("", "file") else self._remote_files
+        files = ArrowFiles() if scheme(path) in ("", "file") else self._files_for(path)
         REPORT.write(files, path, self.to_html().encode(), overwrite)
 
     def __repr__(self) -> str:

@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
 from spark_anchor.corpus.counts import lengths_of
+from spark_anchor.corpus.documents import Documents, Piece
+from spark_anchor.dataset.base import Batches
 from spark_anchor.infer.solver import Solver
 from spark_anchor.model.evaluation import COHERENCE_WORDS, documents_in_common
 from spark_anchor.model.inference import WordCounter
@@ -20,9 +21,8 @@ from spark_anchor.report.passages import Span, listed_passage, text_passage, tok
 from spark_anchor.report.timeline import Timeline
 from spark_anchor.report.typical import Example, Key, Shortlist
 from spark_anchor.settings.inference import InferenceSettings
-from spark_anchor.text.bags import slices
+from spark_anchor.text.bags import Bags
 
-Documents: TypeAlias = pa.Array | sp.csr_matrix
 Cells = Mapping[str, pa.Array]  # strings under "id", "time" and "group", the last two if asked for
 
 
@@ -40,8 +40,14 @@ class Tally:
 class Tallier:
     """Adds batches to a tally. This is what Spark broadcasts."""
 
-    def __init__(self, model: TopicModel, timeline: Timeline | None, groups: Groups | None):
-        self.timeline, self.groups, self.counter = timeline, groups, WordCounter(model)
+    def __init__(
+        self,
+        model: TopicModel,
+        documents: Documents,
+        timeline: Timeline | None,
+        groups: Groups | None,
+    ):
+        self.timeline, self.groups, self.counter = timeline, groups, WordCounter(model, documents)
         self._word_topic = np.ascontiguousarray(model.topic_word.T)
         self._solver = Solver(
             self._word_topic, model.alpha, InferenceSettings(), model.topic_correlations
@@ -61,14 +67,13 @@ class Tallier:
             sums["group by time"] = np.zeros((len(self.groups), len(self.timeline)))
         return Tally(sums, Shortlist(k))
 
-    def add(self, tally: Tally, documents: Documents, cells: Cells) -> None:
-        start = 0
-        for piece in [documents] if sp.issparse(documents) else slices(documents):
-            end = start + (piece.shape[0] if sp.issparse(piece) else len(piece))
-            self._add(tally, piece, {name: column[start:end] for name, column in cells.items()})
-            start = end
+    def tally(self, batches: Batches) -> Tally:
+        tally = self.empty()
+        for piece, rows in self.counter.pieces(batches):
+            self._add(tally, piece, {name: rows[name] for name in rows.schema.names[1:]})
+        return tally
 
-    def _add(self, tally: Tally, documents: Documents, cells: Cells) -> None:
+    def _add(self, tally: Tally, documents: Piece, cells: Cells) -> None:
         counts, lengths = self.counter(documents)
         known, sums, rows = lengths_of(counts), tally.sums, len(lengths)
         mixtures = self._solver(counts).mixtures * (known > 0)[:, None]
@@ -86,18 +91,20 @@ class Tallier:
         tally.shortlist.add(counts, mixtures, self._word_topic.T, example)
 
     def _example(
-        self, documents: Documents, cells: Cells, row: int, key: Key, score: float, share: float
+        self, documents: Piece, cells: Cells, row: int, key: Key, score: float, share: float
     ) -> Example:
         spans: list[Span] | None = None
         if sp.issparse(documents):
-            text, spans = listed_passage(self._most_frequent(documents[row]))
+            text, spans = listed_passage(_most_frequent(self.counter.bags(documents[row])))
         elif isinstance(cell := documents[row], pa.ListScalar):
             text, spans = listed_passage(token_items(cell.values))
         else:
             text = text_passage(decoded(cell), [self.counter.words[w].as_py() for w in key])
-        about = {name: label(column[row]) for name, column in cells.items()}
+        about = {"id": ""} | {name: label(column[row]) for name, column in cells.items()}
         return Example(score, share, about, text, spans)
 
-    def _most_frequent(self, counts: sp.csr_matrix) -> Iterator[tuple[str, int]]:
-        for entry in np.argsort(-counts.data, kind="stable"):
-            yield self.counter.words[counts.indices[entry]].as_py(), int(counts.data[entry])
+
+def _most_frequent(bags: Bags) -> Iterator[tuple[str, int]]:
+    counts = bags.counts.sorted_indices()
+    for entry in np.argsort(-counts.data, kind="stable"):
+        yield bags.words[counts.indices[entry]].as_py(), int(counts.data[entry])

@@ -104,7 +104,8 @@ def chosen_examples(shortlist: Shortlist, model: TopicModel) -> list[list[Exampl
         if len(rows[topic]) < SHOWN and not any(_alike(words[row], words[r]) for r in rows[topic]):
             rows[topic].append(row)
     shown = [row for own in rows for row in own]
-    for row, triples in zip(shown, assign(counts[shown])["wordTopics"].to_pylist(), strict=True):
+    assigned = assign.of_counts(counts[shown], np.zeros(len(shown)))
+    for row, triples in zip(shown, assigned["wordTopics"].to_pylist(), strict=True):
         topic, example = candidates[row]
         topics = {triple["word"]: triple["topic"] for triple in triples}
         spans = word_spans(example.text, topics) if example.spans is None else example.spans

@@ -10,22 +10,29 @@ from typing import Any
 log = logging.getLogger("spark_anchor")
 Facts = dict[str, dict[str, Any]]
 _facts: ContextVar[Facts | None] = ContextVar("facts", default=None)
+_clocks: ContextVar[tuple[dict[str, float], ...]] = ContextVar("clocks", default=())
 
 
-class Stages:
-    """Seconds spent in each stage, in the order in which they began."""
+@contextmanager
+def stage(name: str, doing: str) -> Iterator[None]:
+    log.info("%s ...", doing, extra={"stage": name})
+    start = time.perf_counter()
+    try:
+        yield
+    finally:  # the summary of a failed run shows how far it came
+        for seconds in _clocks.get():
+            seconds[name] = round(seconds.get(name, 0) + time.perf_counter() - start, 3)
 
-    def __init__(self) -> None:
-        self.seconds: dict[str, float] = {}
 
-    @contextmanager
-    def __call__(self, name: str, doing: str) -> Iterator[None]:
-        log.info("%s ...", doing, extra={"stage": name})
-        start = time.perf_counter()
-        try:
-            yield
-        finally:  # the summary of a failed run shows how far it came
-            self.seconds[name] = round(self.seconds.get(name, 0) + time.perf_counter() - start, 3)
+@contextmanager
+def timing(seconds: dict[str, float] | None = None) -> Iterator[dict[str, float]]:
+    """Gathers the seconds spent in each stage."""
+    seconds = {} if seconds is None else seconds
+    token = _clocks.set((*_clocks.get(), seconds))
+    try:
+        yield seconds
+    finally:
+        _clocks.reset(token)
 
 
 def note(section: str, **facts: Any) -> None:

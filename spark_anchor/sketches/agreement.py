@@ -1,12 +1,13 @@
 """What must be alike in sketches that merge, and in a fit and its sketch."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from spark_anchor.errors import InputError
 from spark_anchor.settings.base import flag
 from spark_anchor.settings.fitting import SketchSettings
 from spark_anchor.settings.words import WordSettings
+from spark_anchor.storage.files import read_file
 from spark_anchor.text.languages import language_code
 from spark_anchor.text.stop_words import TokenizerChoice
 from spark_anchor.text.tokenizer import Tokenizer
@@ -47,12 +48,10 @@ def inherited(
     return {name: made_with.get(name) for name in READING} | options | fixed
 
 
-def with_stop_words(
-    tokenizer: Tokenizer, options: Mapping[str, Any], read: Callable[[str], bytes]
-) -> Tokenizer:
+def with_stop_words(tokenizer: Tokenizer, options: Mapping[str, Any]) -> Tokenizer:
     """Add the lists that `options` name."""
     sources = WordSettings.picked_from(options).stop_words or ()
-    more = TokenizerChoice(WordSettings(stop_words=sources), False, read).first.stop_words
+    more = TokenizerChoice(WordSettings(stop_words=sources), False, read_file).first.stop_words
     return Tokenizer(tuple(sorted({*tokenizer.stop_words, *more})), tokenizer.languages)
 
 

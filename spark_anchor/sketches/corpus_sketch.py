@@ -1,7 +1,6 @@
 """A sketch as data: all that a fit needs to know of some documents."""
 
 import os
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,10 +9,8 @@ import numpy as np
 from spark_anchor.errors import InputError
 from spark_anchor.learn.sketch import Weighting
 from spark_anchor.sketches.stored import Body, StoredBody, read_sketch, write_sketch
-from spark_anchor.storage.files import ArrowFiles, Files
+from spark_anchor.storage.files import files_for
 from spark_anchor.text.tokenizer import Tokenizer
-
-FilesFor = Callable[[str], Files]  # the way to reach a path
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -30,10 +27,10 @@ class CorpusSketch:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "CorpusSketch":
-        return open_sketch(path, local_files)._loaded()
+        return open_sketch(path)._loaded()
 
     def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
-        write_sketch(self, ArrowFiles(), os.fspath(path), overwrite)
+        write_sketch(self, files_for(os.fspath(path)), os.fspath(path), overwrite)
 
     @property
     def vocabulary(self) -> list[str]:
@@ -51,11 +48,7 @@ class CorpusSketch:
         return replace(self, _body=self._body.loaded())
 
 
-def local_files(path: str) -> Files:
-    return ArrowFiles()
-
-
-def open_sketch(given: Any, files_for: FilesFor) -> CorpusSketch:
+def open_sketch(given: Any) -> CorpusSketch:
     """A sketch, or the one at a path."""
     if isinstance(given, CorpusSketch):
         return given

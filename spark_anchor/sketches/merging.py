@@ -12,12 +12,11 @@ import pyarrow.compute as pc
 
 from spark_anchor.corpus.counts import MIN_WORDS_OF_A_COPY
 from spark_anchor.errors import InputError, TopicWarning
-from spark_anchor.fit.sketching import sample_budget
-from spark_anchor.learn.sample import Sample
+from spark_anchor.learn.sample import Sample, sample_budget
 from spark_anchor.runtime.progress import log
 from spark_anchor.settings.fitting import MergeSettings
 from spark_anchor.sketches.agreement import FILTERS, READING, SHARED, described
-from spark_anchor.sketches.corpus_sketch import CorpusSketch, FilesFor, local_files, open_sketch
+from spark_anchor.sketches.corpus_sketch import CorpusSketch, open_sketch
 from spark_anchor.sketches.stored import SUMS, Body
 from spark_anchor.text.bags import Bags
 from spark_anchor.text.tokenizer import Tokenizer
@@ -36,20 +35,21 @@ def merge_sketches(
 
     Options are those of `spark-anchor merge`, in snake_case.
     """
-    return merged(sketches, options, local_files)
-
-
-def merged(given: Any, options: Mapping[str, Any], files_for: FilesFor) -> CorpusSketch:
     size = MergeSettings.from_keywords(options).vocab_size
-    if isinstance(given, str) or not isinstance(given, Iterable) or not (given := list(given)):
+    given = list(sketches) if isinstance(sketches, Iterable) else []
+    if isinstance(sketches, str) or not given:
         raise InputError("There is nothing to merge. Give a list of sketches, or of their paths.")
     named = [
         (
             f"sketch {number}" if isinstance(one, CorpusSketch) else str(one),
-            open_sketch(one, files_for),
+            open_sketch(one),
         )
         for number, one in enumerate(given, 1)
     ]
+    return _merged(named, size)
+
+
+def _merged(named: Named, size: int | None) -> CorpusSketch:
     sketches = [sketch for _, sketch in named]
     settings, tokenizer = _shared_settings(named), _shared_tokenizer(named)
     _refuse_repeats(named)

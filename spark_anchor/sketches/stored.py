@@ -11,10 +11,9 @@ import pyarrow.parquet as pq
 import scipy.sparse as sp
 
 from spark_anchor.errors import InputError
+from spark_anchor.infer.columns import lists_as_rows, rows_as_lists
 from spark_anchor.learn.sample import Sample
 from spark_anchor.learn.sketch import Weighting
-from spark_anchor.model.columns import rows_as_lists
-from spark_anchor.model.stored import lists_as_rows
 from spark_anchor.runtime.threads import chunks
 from spark_anchor.storage.files import Files
 from spark_anchor.storage.folder import FolderFormat

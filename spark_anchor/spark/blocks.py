@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from spark_anchor.dataset.base import Batches
 from spark_anchor.runtime.compiled import kernel
-from spark_anchor.spark.batches import Batches
 
 SCHEMA = "name string, start long, filled binary, values binary"
 

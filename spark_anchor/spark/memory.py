@@ -9,11 +9,11 @@ from dataclasses import dataclass
 import pyarrow as pa
 from pyspark.sql import SparkSession
 
+from spark_anchor.dataset.base import Needs
 from spark_anchor.errors import InputError, TopicWarning
-from spark_anchor.learn.memory import Needs, machine_memory, memory_needs
+from spark_anchor.learn.memory import machine_memory
 from spark_anchor.runtime.progress import log
 from spark_anchor.runtime.threads import thread_count
-from spark_anchor.settings.fitting import SketchSettings
 from spark_anchor.spark.context import is_local, spark_context, task_slots
 
 Setting = Callable[[str, str], str]  # a Spark property, or else the default
@@ -32,8 +32,7 @@ class Demand:
     borrowed: int = 0  # a heap in the same container, which the JVM may leave unused
 
 
-def check_memory(spark: SparkSession, settings: SketchSettings, words: int) -> None:
-    needs = memory_needs(settings, words)
+def check_memory(spark: SparkSession, needs: Needs, words: int) -> None:
     log.info(f"  Memory: about {_gb(needs.driver)} on the driver, and {_gb(needs.task)} a task")
     for demand in _demands(spark, needs):
         message = (

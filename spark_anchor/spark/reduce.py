@@ -15,8 +15,8 @@ import pyarrow as pa
 from pyspark import StorageLevel
 from pyspark.sql import DataFrame
 
+from spark_anchor.dataset.base import Arrays, Batches
 from spark_anchor.runtime.threads import chunks
-from spark_anchor.spark.batches import Batches
 from spark_anchor.spark.blocks import SCHEMA, Layout, add_block, blocks_in, encode
 from spark_anchor.spark.context import collected, result_bytes, streamed
 
@@ -24,8 +24,6 @@ REDUCER_BYTES = 64 << 20  # what a reducing task reads, which Spark 3.5 makes on
 _BLOCK_BYTES = 256 << 10  # the JVM moves blocks of 2 MB at half the speed
 _STREAMED_SHARE = 1 / 7  # of a result's size: rows are copied more often than Arrow batches
 _FEW_TASKS = 4
-
-Arrays = Iterable[tuple[str, np.ndarray]]
 
 
 def sum_arrays(

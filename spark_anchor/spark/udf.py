@@ -1,76 +1,52 @@
-"""Inference as an Arrow UDF, with the topics broadcast."""
+"""A function of Arrow arrays as a UDF. Spark 3.5 offers only pandas for that."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
-import scipy.sparse as sp
-from pyspark.sql import DataFrame, SparkSession
+from pyspark import TaskContext
+from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 
-from spark_anchor.corpus.documents import as_documents
-from spark_anchor.errors import InputError
-from spark_anchor.model.inference import Inference, token_totals, warn_if_mostly_unknown
-from spark_anchor.spark.batches import vectors_to_counts
-from spark_anchor.spark.columns import document_column
+from spark_anchor.corpus.vectors import VECTOR
+from spark_anchor.dataset.base import ORIGIN
 from spark_anchor.spark.context import broadcast
-from spark_anchor.spark.counting import partition_note
 from spark_anchor.spark.executors import check_executors
-from spark_anchor.text.bags import slices
-
-_ROWS_TO_JUDGE = 20
-_VECTOR = pa.struct(
-    {
-        "type": pa.int8(),
-        "size": pa.int32(),
-        "indices": pa.list_(pa.int32()),
-        "values": pa.list_(pa.float64()),
-    }
-)
 
 
-def inference_udf(spark: SparkSession, inference: Inference) -> Any:
-    """A UDF from text, tokens or a count Vector to a struct of the inference columns."""
+def arrow_udf(
+    spark: SparkSession, function: Callable[[pa.Array], pa.Table], schema: pa.Schema
+) -> Any:
+    """From a column of text, lists or Vectors to a struct. `function` is broadcast."""
     check_executors(spark)
-    shared, width = broadcast(spark, inference), len(inference.counter.words)
+    shared = broadcast(spark, function)
 
     def topics(batches: Iterator[pd.Series]) -> Iterator[pd.DataFrame]:
         row = 0
         for batch in batches:
-            documents = _documents(batch, width, row)
-            pieces = [documents] if sp.issparse(documents) else slices(documents)
-            table = pa.concat_tables(map(shared.value, pieces))
-            if row == 0 and len(batch) >= _ROWS_TO_JUDGE:  # reaches the executor's log
-                warn_if_mostly_unknown(*token_totals(table))
+            note_origin(row)
+            table = shared.value(_as_arrow(batch)).rename_columns(schema.names)
             yield table.to_pandas(types_mapper={pa.int32(): pd.Int32Dtype()}.get)
             row += len(batch)
 
-    return F.pandas_udf(topics, from_arrow_schema(inference.schema()))  # type: ignore[call-overload]
+    return F.pandas_udf(topics, from_arrow_schema(schema))  # type: ignore[call-overload]
 
 
-def with_inference(frame: DataFrame, column: str, udf: Any, names: dict[str, str]) -> DataFrame:
-    """Add the UDF's fields as columns. `names` maps each field to its column's name."""
-    taken = {name.lower() for name in frame.columns}
-    if clashes := [name for name in names.values() if name.lower() in taken]:
-        raise InputError(
-            f"The input already has a column {clashes[0]!r}, which inference adds. "
-            "Set --output-prefix to keep both."
-        )
-    result = udf(document_column(frame, column)[0])
-    return frame.select("*", *(result[field].alias(name) for field, name in names.items()))
+def note_origin(row: int = 0) -> None:
+    task = TaskContext.get()
+    ORIGIN.set((row, f" of partition {task.partitionId()}" if task else ""))
 
 
-def _documents(batch: pd.Series | pd.DataFrame, width: int, row: int) -> pa.Array | sp.csr_matrix:
+def _as_arrow(batch: pd.Series | pd.DataFrame) -> pa.Array:
     if isinstance(batch, pd.DataFrame):  # Vectors in their SQL form
-        fields = [pa.array(batch[f.name], f.type, from_pandas=True) for f in _VECTOR]
-        vectors = pa.StructArray.from_arrays(fields, fields=list(_VECTOR))
-    elif batch.notna().any() and hasattr(batch[batch.first_valid_index()], "toArray"):
-        vectors = pa.array([_sql_form(vector) for vector in batch], _VECTOR)
-    else:
-        return as_documents(batch)
-    return vectors_to_counts(vectors, width, row, partition_note())
+        fields = [pa.array(batch[f.name], f.type, from_pandas=True) for f in VECTOR]
+        return pa.StructArray.from_arrays(fields, fields=list(VECTOR))
+    if batch.notna().any() and hasattr(batch[batch.first_valid_index()], "toArray"):
+        return pa.array([_sql_form(vector) for vector in batch], VECTOR)
+    array = pa.array(list(batch), from_pandas=True)
+    return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
 
 
 def _sql_form(vector: Any) -> tuple | None:

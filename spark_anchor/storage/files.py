@@ -2,8 +2,9 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from fnmatch import fnmatchcase
 from typing import Protocol
 from urllib.parse import quote, unquote, urlsplit
@@ -39,6 +40,31 @@ class Files(Protocol):
 
     def qualified(self, path: str) -> str:
         """The absolute form of a path, with its scheme, as Spark's readers and writers take it."""
+
+
+_files_for: ContextVar[Callable[[str], Files] | None] = ContextVar("files_for", default=None)
+
+
+def current_files() -> Callable[[str], Files]:
+    return _files_for.get() or (lambda path: ArrowFiles())
+
+
+def files_for(path: str) -> Files:
+    """The way to reach a path: PyArrow, unless the caller is inside `reaching`."""
+    return current_files()(path)
+
+
+def read_file(path: str) -> bytes:
+    return files_for(path).read(path)
+
+
+@contextmanager
+def reaching(chosen: Callable[[str], Files]) -> Iterator[None]:
+    token = _files_for.set(chosen)
+    try:
+        yield
+    finally:
+        _files_for.reset(token)
 
 
 def scheme(path: str) -> str:

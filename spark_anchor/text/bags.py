@@ -1,6 +1,5 @@
 """A batch of documents as counts of its own distinct words, before any vocabulary is chosen."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import scipy.sparse as sp
 
-SLICE_BYTES = 32 << 20
+SLICE_BYTES = 32 << 20  # of the text that is tokenised at once, which bounds the memory
 
 
 @dataclass(frozen=True)
@@ -56,13 +55,3 @@ def moved(counts: sp.csr_matrix, position: np.ndarray, width: int) -> sp.csr_mat
         shape=(len(position), width),
     )
     return counts @ mapping
-
-
-def slices(documents: pa.Array) -> Iterator[pa.Array]:
-    """Cut a batch into pieces of about SLICE_BYTES, which bounds the tokeniser's memory."""
-    if documents.nbytes <= SLICE_BYTES or len(documents) == 1:
-        yield documents
-    else:
-        half = len(documents) // 2
-        yield from slices(documents[:half])
-        yield from slices(documents[half:])

@@ -10,7 +10,7 @@ import pytest
 from spark_anchor import TopicModel, TopicWarning, __version__
 from spark_anchor.cli import main as cli
 from spark_anchor.cli import summary, topics
-from spark_anchor.runtime.progress import note
+from spark_anchor.runtime.progress import note, stage
 
 
 @pytest.fixture(autouse=True)
@@ -55,7 +55,7 @@ def test_a_crash_keeps_what_was_known_by_then(monkeypatch):
         note("counts", documents=np.int64(7), share=float("nan"))
         warnings.warn("Two topics are alike", TopicWarning, stacklevel=1)
         TopicModel.load("model").save("copy")
-        with run.stages("sketch", "Sketching"):
+        with stage("sketch", "Sketching"):
             raise MemoryError("no room")
 
     found = summary_of(monkeypatch, body)

@@ -127,15 +127,15 @@ def test_a_sample_with_no_budget_for_a_chain_says_so(model):
         ({"inference": "sample", "solver": "walk", "alpha": [1, 0.9, 2]}, "topic 1 has 0.9"),
         ({"inference": "map", "epsilon": 0.4}, "each of 3 topics adds up to 1.2"),
         ({"inference": "map", "epsilon": 0}, "objective infinite"),
-        ({"inference": "map", "epsilon": -1}, "--epsilon must be"),
+        ({"inference": "map", "epsilon": -1}, "`epsilon` must be"),
         ({"inference": "map", "solver": "eg", "alpha": 1, "max_topics": 2}, "convex set"),
-        ({"alpha": -1}, "--alpha must be a number above 0"),
+        ({"alpha": -1}, "`alpha` must be a number above 0"),
         ({"alpha": [1, 2]}, "2 values, but there are 3 topics"),
         ({"alpha": 1e20}, "too extreme"),
-        ({"solver": "cccp"}, "Give --inference map"),
-        ({"inference": "sample", "max_topics": 2}, "--max-topics cannot limit"),
-        ({"inference": "sample", "samples": 0}, "--samples must be"),
-        ({"inference": "assign", "budget": 0}, "--budget must be"),
+        ({"solver": "cccp"}, "Give `inference` map"),
+        ({"inference": "sample", "max_topics": 2}, "`max_topics` cannot limit"),
+        ({"inference": "sample", "samples": 0}, "`samples` must be"),
+        ({"inference": "assign", "budget": 0}, "`budget` must be"),
     ],
 )
 def test_a_request_that_cannot_be_right_is_refused_before_any_document(model, options, message):
@@ -144,7 +144,7 @@ def test_a_request_that_cannot_be_right_is_refused_before_any_document(model, op
 
 
 def test_an_option_that_does_nothing_is_named(model):
-    with pytest.warns(TopicWarning, match="--samples has no effect on --inference mean"):
+    with pytest.warns(TopicWarning, match="`samples` has no effect on `inference` mean"):
         model.infer(["cat"], samples=5)
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from spark_anchor.corpus.counts import MatrixCorpus
+from spark_anchor.corpus.counts import Corpus
 from spark_anchor.corpus.hashing import word_keys
 from spark_anchor.learn import lowrank, rectify
 from spark_anchor.learn.lowrank import Factor, Spectrum
@@ -16,7 +16,7 @@ CORPUS = plant(k=5, size=400, documents=3000)
 def factor_of(kind, dimensions, rank=5):
     keys = word_keys(CORPUS.words, 0)
     corpus, projection = (
-        MatrixCorpus(CORPUS.counts, keys, False),
+        Corpus.of(CORPUS.counts, keys, False),
         Projection(kind, dimensions, 0.05),
     )
     sketch = sketch_corpus(corpus, keys, projection, Weighting("pairs"), 10**9)

@@ -6,7 +6,7 @@ from scipy.integrate import quad
 from scipy.sparse import csr_matrix
 from scipy.stats import beta
 
-from spark_anchor.corpus.counts import MatrixCorpus
+from spark_anchor.corpus.counts import Corpus
 from spark_anchor.corpus.hashing import word_keys
 from spark_anchor.learn import refine_kernel
 from spark_anchor.learn.heldout import HeldOut, evidence_bound, halves
@@ -61,7 +61,7 @@ def test_auto_stops_when_the_slice_worsens_and_keeps_the_best_pass():
             return next(scores)
 
     held = Scripted(corpus.counts[:9], 0.01, KEYS)
-    refiner = Refiner(MatrixCorpus(corpus.counts, KEYS, False), Weighting("tokens"), held, [])
+    refiner = Refiner(Corpus.of(corpus.counts, KEYS, False), Weighting("tokens"), held, [])
     start = np.random.default_rng(0).random((200, 4), np.float32)
     kept = refiner.polish(start, None, lambda _: np.ones(4))
     assert refiner.passes == 4

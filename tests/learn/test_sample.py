@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from spark_anchor.corpus.counts import MatrixCorpus
+from spark_anchor.corpus.counts import Corpus
 from spark_anchor.corpus.hashing import document_keys, word_keys
 from spark_anchor.learn import sample
 from spark_anchor.learn.projection import Projection
@@ -15,7 +15,7 @@ COUNTS = random_counts(60, 6, 0.25)  # so few words that some documents are equa
 
 
 def drawn(rows, budget):
-    corpus = MatrixCorpus(COUNTS[rows], KEYS, False)
+    corpus = Corpus.of(COUNTS[rows], KEYS, False)
     sums = sketch_sums(corpus, KEYS, Projection("striped", 2, 1), Weighting("pairs"), (0, 1))
     return draw_sample(corpus, sums, budget)
 

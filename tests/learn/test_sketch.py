@@ -5,8 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spark_anchor.corpus import counts as corpus_module
-from spark_anchor.corpus.counts import MatrixCorpus
+from spark_anchor.corpus.counts import Corpus
 from spark_anchor.corpus.hashing import word_keys
+from spark_anchor.dataset import local
 from spark_anchor.learn import sketch as sketch_module
 from spark_anchor.learn import sketch_kernel
 from spark_anchor.learn.projection import Projection
@@ -18,7 +19,7 @@ KEYS = word_keys(map(str, range(90)), 0)
 
 def sketched(counts, projection, weighting="pairs", task_bytes=10**9):
     keys = KEYS[: counts.shape[1]]
-    corpus = MatrixCorpus(counts, keys, drop_duplicates=False)
+    corpus = Corpus.of(counts, keys, drop_duplicates=False)
     return sketch_corpus(corpus, keys, projection, Weighting(weighting), task_bytes)
 
 
@@ -26,7 +27,7 @@ def sketched(counts, projection, weighting="pairs", task_bytes=10**9):
 @pytest.mark.parametrize("threads", [1, 7])
 @pytest.mark.parametrize("density", [0.03, 0.4], ids=["short", "long"])
 def test_sketch_equals_the_papers_dense_q(kind, threads, density, monkeypatch):
-    monkeypatch.setattr(corpus_module, "thread_count", lambda: threads)
+    monkeypatch.setattr(local, "thread_count", lambda: threads)
     counts = random_counts(300, 90, density)
     projection = Projection(kind, 90 if kind == "none" else 150, 0.02)
     sketch, q = sketched(counts, projection), papers_q(counts)
@@ -80,13 +81,13 @@ def test_long_sums_stay_accurate_in_float32():
 
 def test_corpus_skips_short_documents_and_counts_long_copies_once():
     rows = [[0] * 6, [1, 0, 0, 0, 0, 0], *[[1, 1, 0, 0, 0, 0]] * 3, *[[1, 2, 1, 1, 1, 0]] * 4]
-    census = MatrixCorpus(sp.csr_matrix(np.float32(rows)), KEYS[:6], drop_duplicates=True).census
+    census = Corpus.of(sp.csr_matrix(np.float32(rows)), KEYS[:6], drop_duplicates=True).census
     assert (census.documents, census.skipped, census.duplicates, census.tokens) == (4, 2, 3, 12)
 
 
 def test_slices_divide_the_corpus_whatever_its_order():
     counts = random_counts(400, 90, 0.2)
-    corpus, backwards = (MatrixCorpus(c, KEYS, False) for c in (counts, counts[::-1]))
+    corpus, backwards = (Corpus.of(c, KEYS, False) for c in (counts, counts[::-1]))
     first, rest = corpus.collect((0, 0.25)), corpus.collect((0.25, 1))
     assert 70 < first.shape[0] < 130
     assert first.sum() + rest.sum() == corpus.census.tokens
@@ -100,11 +101,11 @@ def test_some_rows_and_the_middle_equal_those_of_the_whole_sketch(kind, task_byt
     whole, words = sketched(counts, projection), np.arange(3, 90, 4)
     monkeypatch.setattr(sketch_module, "_MAX_ADDITIONS", 0)
     monkeypatch.setattr(corpus_module, "BATCH_ENTRIES", 500)
-    corpus = MatrixCorpus(counts, KEYS, drop_duplicates=False)
+    corpus = Corpus.of(counts, KEYS, drop_duplicates=False)
     sums = sketch_sums(corpus, KEYS, projection, whole.weighting, (0, 1))
     some = with_rows(sums, words, corpus, task_bytes, (0, 1))
     middle = dense_projection(projection, KEYS).T @ whole.products / projection.scale
-    for sketch in (some, some.only(np.arange(90)), whole):
+    for sketch in (some, whole):
         np.testing.assert_allclose(sketch.sums, whole.sums)
         np.testing.assert_allclose(sketch.rows(words), whole.products[words], atol=1e-4)
         np.testing.assert_allclose(sketch.whole_middle(), middle, atol=1e-5 * middle.max())

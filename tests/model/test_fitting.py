@@ -92,7 +92,7 @@ def test_a_footer_is_dropped_by_default_and_else_suggested_as_stop_words():
     footer = ["copyright", "unsubscribe", "newsletter"]
     documents = [tokens + footer * (number % 2) for number, tokens in enumerate(corpus.tokens)]
     assert not set(footer) & set(fit_topics(documents, k=6).vocabulary)
-    with pytest.warns(TopicWarning, match="copyright.*--stop-words"):
+    with pytest.warns(TopicWarning, match="copyright.*`stop_words`"):
         fit_topics([tokens + footer for tokens in corpus.tokens], k=6, max_df=1.0)
 
 
@@ -143,14 +143,14 @@ def test_tiny_corpora_give_a_sound_model_or_our_error(documents, k, options):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"k": 1}, "-k must be a whole number from 2"),
+        ({"k": 1}, "`k` must be a whole number from 2"),
         ({"k": 50, "min_anchor_df": 400}, r"k=50 needs 50 anchor candidates, but only \d+ words"),
         ({"k": 500}, "anchor candidates"),
-        ({"density": 1.5}, "--density must be a number above 0 and at most 1"),
-        ({"dimensions": 3}, "Raise --dimensions"),
+        ({"density": 1.5}, "`density` must be a number above 0 and at most 1"),
+        ({"dimensions": 3}, "Raise `dimensions`"),
         ({"projection": "dense"}, "one of striped"),
         ({"min_dff": 2}, "Did you mean 'min_df'"),
-        ({"min_df": 10**6}, "--min-df removes"),
+        ({"min_df": 10**6}, "`min_df` removes"),
     ],
 )
 def test_bad_options_name_cause_and_fix(options, message):

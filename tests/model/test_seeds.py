@@ -49,7 +49,7 @@ def test_two_topics_may_share_a_seed():
         ([["zqbbbb"]], "'zqbbbb' is not. Did you mean 'zqbbb'"),
         ({"empty": []}, "'empty' has no words"),
         ([["zqbbb"]] * 6, "holds 6 topics, but k=5"),
-        ("no-such-file.txt", "Cannot read --seed-words"),
+        ("no-such-file.txt", "Cannot read `seed_words`"),
         (3, "must be a file"),
     ],
 )

@@ -168,20 +168,20 @@ def test_a_second_language_found_on_one_day_only_is_merged_with_a_warning():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"dimensions": 128}, "--dimensions 256, and sketch 2 has --dimensions 128"),
-        ({"seed": 1}, "--seed 1"),
-        ({"method": "plain"}, "--method plain"),
-        ({"projection": "fixed"}, "--projection fixed"),
-        ({"density": 0.5}, "--density 0.5"),
-        ({"keep_duplicates": True}, "no --keep-duplicates"),
-        ({"language": "de"}, "--language de"),
+        ({"dimensions": 128}, "`dimensions` 256, and sketch 2 has `dimensions` 128"),
+        ({"seed": 1}, "`seed` 1"),
+        ({"method": "plain"}, "`method` plain"),
+        ({"projection": "fixed"}, "`projection` fixed"),
+        ({"density": 0.5}, "`density` 0.5"),
+        ({"keep_duplicates": True}, "no `keep_duplicates`"),
+        ({"language": "de"}, "`language` de"),
         ({"stop_words": "none"}, "stop words"),
     ],
 )
 def test_different_settings_are_refused_by_merge_like_and_fit(options, message):
     with pytest.raises(InputError, match=f"different settings.*{message}"):
         merge_sketches([part(0, 100), part(100, 200, **options)])
-    flag = f"Leave out --{next(iter(options)).replace('_', '-')}"
+    flag = f"Leave out `{next(iter(options))}`"
     with pytest.raises(InputError, match=flag):
         sketch_documents(TEXTS[:9], like=part(0, 100), **options)
     with pytest.raises(InputError, match=flag):
@@ -207,9 +207,9 @@ def test_the_same_documents_twice_are_refused_and_an_overlap_is_warned_of():
         (lambda: sketch_documents([]), "no documents"),
         (lambda: sketch_documents(["one", None]), "None of the 2 documents"),
         (lambda: sketch_documents(TEXTS, projection="none"), "needs a projection"),
-        (lambda: sketch_documents(TEXTS, same_vocabulary=True), "Add --like"),
+        (lambda: sketch_documents(TEXTS, same_vocabulary=True), "Add `like`"),
         (lambda: sketch_documents(TEXTS, like="nowhere"), "no sketch or model"),
-        (lambda: sketch_documents(TEXTS, like=part(0, 9), stop_words="de"), "fit --sketch"),
+        (lambda: sketch_documents(TEXTS, like=part(0, 9), stop_words="de"), "fit `sketch`"),
         (lambda: sketch_documents(TEXTS, k=3), "no option 'k'"),
         (lambda: merge_sketches([]), "nothing to merge"),
         (lambda: merge_sketches("a path"), "Give a list"),

@@ -101,7 +101,7 @@ def test_a_file_replaces_only_its_own_kind_with_leave(tmp_path):
     for name, overwrite, inputs, message in [
         ("theirs", True, [], "not a spark-anchor page"),
         ("", True, [], "not a spark-anchor page"),
-        ("ours", False, [], "--overwrite"),
+        ("ours", False, [], "`overwrite`"),
         ("ours", True, [f"{tmp_path}/o*"], "overlaps"),
         ("pipe", True, [], "pipe or a device"),
     ]:

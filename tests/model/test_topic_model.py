@@ -46,7 +46,7 @@ def test_every_document_gets_a_row():
         ([1, 2], "of type int64"),
         (["cat", ["cat"]], "list of strings"),
         (pd.DataFrame({"text": ["cat"]}), "pass one column"),
-        (np.ones((2, 5)), "4 words are needed, but these have 5"),
+        (np.ones((2, 5)), "4 words are needed, but row 0 is a Vector of size 5"),
         (np.array([[1, 0, 0, 0], [0, 0, 0.5, 0]]), "row 1 has 0.5 for word 2"),
     ],
 )

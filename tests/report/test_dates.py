@@ -51,11 +51,11 @@ def test_the_column_decides_between_day_and_month():
     [
         (["03/04/2021", "2021-01-20"], {}, "'when' are ambiguous.*'03/04/2021'.*day-first"),
         (["13/04/2021", "04/14/2021"], {}, "both day-first.*'13/04/2021'.*'04/14/2021'"),
-        (["spring", "7", "May 5"], {}, "no date.*'7'.*--time-format"),
+        (["spring", "7", "May 5"], {}, "no date.*'7'.*`time_format`"),
         ([None, ""], {}, "no values"),
-        (["1990", "1991"], {"time_unit": "month"}, "finer than the dates.*--time-unit year"),
-        (["1990-01-01", "2020-01-01"], {"time_unit": "day"}, "10,958 periods.*unit month"),
-        (["1990"], {"time_format": "dmy"}, "--time-format must be auto or day-first"),
+        (["1990", "1991"], {"time_unit": "month"}, "finer than the dates.*`time_unit` year"),
+        (["1990-01-01", "2020-01-01"], {"time_unit": "day"}, "10,958 periods.*unit` month"),
+        (["1990"], {"time_format": "dmy"}, "`time_format` must be auto or day-first"),
     ],
 )
 def test_what_cannot_be_placed_is_refused_by_name(texts, options, message):
@@ -88,4 +88,4 @@ def test_any_column_gets_a_bounded_timeline_or_our_error(texts):
     try:
         assert len(placed(texts)) == len(texts)
     except InputError as error:
-        assert "--time-col 'when'" in str(error)
+        assert "`time_col` 'when'" in str(error)

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spark_anchor import InputError, TopicModel, TopicWarning, report_topics
-from spark_anchor.report import local
+from spark_anchor.model import inference
 from spark_anchor.report.groups import MOST_GROUPS
 from spark_anchor.report.layout import topic_places
 from spark_anchor.report.passages import LENGTH, text_passage, word_spans
@@ -46,7 +46,7 @@ def test_the_tables_equal_their_definitions(table):
 
 def test_order_and_batches_change_nothing(table, monkeypatch):
     whole = report_topics(MODEL, table, group_col="shop")
-    monkeypatch.setattr(local, "_BATCH_DOCUMENTS", 37)
+    monkeypatch.setattr(inference, "_PIECE_ROWS", 37)
     pieces = report_topics(MODEL, table[::-1], group_col="shop")
     pd.testing.assert_frame_equal(whole.typical_documents, pieces.typical_documents)
     pd.testing.assert_frame_equal(whole.by_group, pieces.by_group)
@@ -144,7 +144,7 @@ def test_the_map_keeps_families_of_topics_together():
     [
         ({"time_col": "yaer"}, "'yaer'.*Did you mean 'year'"),
         ({"group_col": [1, 2]}, "each of the 602 documents"),
-        ({"time_unit": "year"}, "--time-unit needs --time-col"),
+        ({"time_unit": "year"}, "`time_unit` needs `time_col`"),
         ({"text_col": "shop"}, "of type int64"),
         ({"documents": None, "group_col": "shop"}, "there is none"),
         ({"documents": ["unheard of"]}, "no word that the model knows"),

@@ -38,7 +38,9 @@ def test_a_shortfall_is_a_warning_and_a_hopeless_one_an_error(spark, monkeypatch
     with pytest.warns(
         TopicWarning, match=r"the driver and 2 tasks need about 1\.\d GB.*local\[N\]"
     ):
-        memory.check_memory(spark, FitSettings(k=10), 5000)
+        memory.check_memory(spark, memory_needs(FitSettings(k=10), 5000), 5000)
     frame = spark.createDataFrame([("apple pear",), ("pear plum",)], "text string")
-    with pytest.raises(InputError, match=r"driver needs about 1\d\d\.\d GB.*--dimensions"):
+    with pytest.raises(
+        InputError, match=r"driver needs about 1\d\d\.\d GB.*`vocabSize`, `dimensions`"
+    ):
         AnchorLDA(k=2, inputCol="text", projection="striped", dimensions=60_000).fit(frame)

@@ -4,16 +4,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from pyspark.sql.pandas.types import from_arrow_schema
 
 from spark_anchor import InputError
-from spark_anchor.corpus.counts import MatrixCorpus
+from spark_anchor.corpus import counts as counts_module
+from spark_anchor.corpus.counts import PACKED, Corpus, pack, unpacked
 from spark_anchor.corpus.hashing import word_keys
+from spark_anchor.corpus.vectors import vectors_to_counts
 from spark_anchor.learn.projection import Projection
 from spark_anchor.learn.sketch import Weighting, sketch_corpus
-from spark_anchor.spark import batches, blocks, reduce
-from spark_anchor.spark import corpus as spark_corpus
-from spark_anchor.spark.batches import PACKED_SCHEMA, pack, unpacked_batches
-from spark_anchor.spark.corpus import SparkCorpus
+from spark_anchor.spark import blocks, dataset, reduce
 from spark_anchor.spark.failures import input_errors_unwrapped
 from tests.planted import dense_projection, papers_q, random_counts
 
@@ -21,8 +21,8 @@ KEYS = word_keys(map(str, range(90)), 0)
 
 
 def on_spark(spark, counts, partitions, drop_duplicates=False):
-    frame = spark.createDataFrame(pack(counts, KEYS).to_pandas(), PACKED_SCHEMA)
-    return SparkCorpus(frame, 90, drop_duplicates, partitions)
+    frame = spark.createDataFrame(pack(counts, KEYS).to_pandas(), from_arrow_schema(PACKED))
+    return Corpus(dataset.SparkDataset(frame, partitions), 90, drop_duplicates)
 
 
 @pytest.mark.parametrize(
@@ -48,9 +48,9 @@ def test_sketch_equals_the_papers_dense_q(spark, documents, partitions, room, mo
 
 def test_long_tasks_that_hand_over_often_are_not_taken_for_small_results(spark, monkeypatch):
     routes = []
-    monkeypatch.setattr(spark_corpus, "sum_arrays", lambda frame, sent, *_: routes.append(sent))
+    monkeypatch.setattr(dataset, "sum_arrays", lambda frame, sent, *_: routes.append(sent))
     with on_spark(spark, random_counts(200, 90, 0.2), 2) as corpus:
-        monkeypatch.setattr(spark_corpus, "HANDOVER_TOKENS", corpus.census.tokens // 9)
+        monkeypatch.setattr(counts_module, "HANDOVER_TOKENS", corpus.census.tokens // 9)
         corpus.add_up(None, None, {})
         corpus.add_up(None, None, {}, (0, 0.1))
     assert routes == [10, 2]
@@ -58,7 +58,7 @@ def test_long_tasks_that_hand_over_often_are_not_taken_for_small_results(spark, 
 
 def test_both_corpora_agree_on_census_and_slices(spark):
     counts = random_counts(200, 90, 0.06)[np.arange(300) % 200]
-    local = MatrixCorpus(counts, KEYS, drop_duplicates=True)
+    local = Corpus.of(counts, KEYS, drop_duplicates=True)
     with on_spark(spark, counts, 2, drop_duplicates=True) as corpus:
         np.testing.assert_equal(vars(corpus.census), vars(local.census))
         assert (corpus.collect((0.2, 0.7)) != local.collect((0.2, 0.7))).nnz == 0
@@ -66,12 +66,12 @@ def test_both_corpora_agree_on_census_and_slices(spark):
 
 
 def test_packed_documents_come_back_in_batches_of_our_size(monkeypatch):
-    monkeypatch.setattr(batches, "BATCH_ENTRIES", 400)
+    monkeypatch.setattr(counts_module, "BATCH_ENTRIES", 400)
     counts = random_counts(200, 90, 0.2)
-    packed = pack(counts, KEYS)
-    unpacked = list(unpacked_batches([packed[:0], packed[:3], packed[3:]], 90))
-    assert np.array_equal(np.vstack([each.toarray() for each in unpacked]), counts.toarray())
-    assert max(each.nnz for each in unpacked) < 600
+    packed = pack(counts, KEYS)["entries"]
+    found = list(unpacked([packed[:0], packed[:3], packed[3:]], 90))
+    assert np.array_equal(np.vstack([each.toarray() for each in found]), counts.toarray())
+    assert max(each.nnz for each in found) < 600
 
 
 @given(arrays(np.float32, (7, 5), elements=st.sampled_from([0, 0, -2.5, 2.0**-100, 7])))
@@ -86,7 +86,7 @@ def test_a_block_arrives_as_it_was_sent(block):
 def test_sparse_dense_and_null_vectors_are_read_together():
     sparse = {"type": 0, "size": 3, "indices": [2], "values": [5.0]}
     dense = {"type": 1, "size": None, "indices": None, "values": [1.0, 0.0, 2.0]}
-    counts = batches.vectors_to_counts(pa.array([dense, sparse, None, dense, sparse])[1:], 3)
+    counts = vectors_to_counts(pa.array([dense, sparse, None, dense, sparse])[1:], 3)
     assert counts.toarray().tolist() == [[0, 0, 5], [0, 0, 0], [1, 0, 2], [0, 0, 5]]
 
 

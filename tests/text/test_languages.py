@@ -1,9 +1,11 @@
 import pytest
 
-from spark_anchor.corpus.counting import count_documents
+from spark_anchor.corpus import frequencies
+from spark_anchor.corpus.counting import counted
+from spark_anchor.corpus.documents import Documents, as_documents
 from spark_anchor.errors import InputError, TopicWarning
-from spark_anchor.settings.words import WordSettings
-from spark_anchor.spark import counting, frequencies
+from spark_anchor.settings.fitting import SketchSettings
+from spark_anchor.spark.dataset import SparkDataset
 from spark_anchor.text.languages import NAMES, function_words
 
 TEXTS = {
@@ -19,8 +21,14 @@ TEXTS = {
 SUBJECTS = ["garden", "garten", "jardin", "jardín", "jardim", "саду", "小狗", "天気"]
 
 
+def count(documents, vocabulary=None, **options):
+    settings = SketchSettings(keep_duplicates=True, **options)
+    with counted(as_documents(documents, vocabulary), settings) as (found, corpus):
+        return found, corpus.collect((0, 1))
+
+
 def lexicon(documents, vocabulary=None, **options):
-    return count_documents(documents, vocabulary, WordSettings(**options))[0]
+    return count(documents, vocabulary, **options)[0]
 
 
 @pytest.mark.parametrize(("code", "subject"), list(zip(TEXTS, SUBJECTS, strict=True)))
@@ -59,8 +67,8 @@ def test_tokens_keep_their_function_words_unless_asked():
 
 
 def test_a_given_vocabulary_is_counted_as_inference_will_count_it():
-    _, counts = count_documents([TEXTS["en"]], ["the", "dog"], WordSettings())
-    assert counts.toarray().tolist() == [[0, 1]]
+    _, counts = count([TEXTS["en"] * 2], ["the", "dog"])
+    assert counts.toarray().tolist() == [[0, 2]]
 
 
 def test_a_script_with_no_segmenter_is_warned_of():
@@ -72,9 +80,6 @@ def test_spark_agrees_whatever_the_order(spark, monkeypatch):
     monkeypatch.setattr(frequencies, "DRIVER_ROWS", 0)  # as for a corpus of millions of words
     texts = [TEXTS["zh"], TEXTS["zh"][:12], "花园里有很多漂亮的花 roses", None] * 2
     frame = spark.createDataFrame([(text,) for text in reversed(texts)], "text string")
-    found, corpus = counting.count_documents(
-        frame.repartition(3), "text", None, WordSettings(), seed=0, drop_duplicates=False
-    )
-    with corpus:
-        expected, counts = count_documents(texts, None, WordSettings())
-        assert found == expected and corpus.census.tokens == counts.sum()
+    found, counts = count(Documents(SparkDataset(frame.repartition(3)), "text"))
+    expected, local_counts = count(texts)
+    assert found == expected and counts.nnz and (counts != local_counts).nnz == 0

@@ -1,34 +1,12 @@
 """Carry the numbers, ids and names of topics from earlier models to a new one."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from spark_anchor.errors import InputError
 from spark_anchor.learn.alignment import matches, profiles
-from spark_anchor.model.stored import read_model
 from spark_anchor.model.topic_model import TopicModel
-from spark_anchor.sketches.corpus_sketch import FilesFor
-
-
-def open_model(given: Any, files_for: FilesFor) -> TopicModel:
-    """A model of either kind, or the one at a path."""
-    given = getattr(given, "topicModel", given)
-    if isinstance(given, TopicModel):
-        return given
-    if not isinstance(given, str | os.PathLike):
-        raise InputError(f"Give a model or its path, not a {type(given).__name__}.")
-    path = str(os.fspath(given))
-    return TopicModel(**read_model(files_for(path), path)[0])
-
-
-def open_models(given: Any, files_for: FilesFor) -> list[TopicModel]:
-    """What `align_to` holds: nothing, a model, or a list of them."""
-    listed = given if isinstance(given, list | tuple) else [] if given is None else [given]
-    return [open_model(one, files_for) for one in listed]
 
 
 def aligned(model: TopicModel, earlier: Sequence[TopicModel]) -> TopicModel:

@@ -43,6 +43,10 @@ def rows_as_lists(matrix: np.ndarray) -> pa.ListArray:
     return _lists(np.arange(len(matrix) + 1) * matrix.shape[1], pa.array(matrix.ravel()))
 
 
+def lists_as_rows(column: pa.ChunkedArray) -> np.ndarray:
+    return column.combine_chunks().flatten().to_numpy().reshape(len(column), -1)
+
+
 def _word_topic_lists(triples: WordTopics, words: pa.Array) -> pa.ListArray:
     fields = {
         "word": words.take(pa.array(triples.words, pa.int32())).cast(pa.string()),

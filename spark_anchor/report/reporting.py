@@ -1,25 +1,23 @@
-"""A report of documents that are in this process, with no JVM."""
+"""Gather a report. What leaves the tasks has a bounded size."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
-import scipy.sparse as sp
 
-from spark_anchor.corpus.documents import as_documents
+from spark_anchor.corpus.documents import Documents, as_column
+from spark_anchor.dataset.base import Batches, Dataset, Path
+from spark_anchor.dataset.local import LocalDataset
 from spark_anchor.errors import InputError, suggestion
 from spark_anchor.model.topic_model import TopicModel
 from spark_anchor.report.dates import DateCensus
 from spark_anchor.report.findings import corpus_findings, model_findings
-from spark_anchor.report.groups import MOST_GROUPS, Groups, group_sizes
+from spark_anchor.report.groups import largest_groups
 from spark_anchor.report.result import Report
-from spark_anchor.report.tally import Tallier
+from spark_anchor.report.tally import Tallier, Tally
 from spark_anchor.report.timeline import plan_timeline
-from spark_anchor.runtime.threads import chunks, single_threaded_blas
 from spark_anchor.settings.report import ReportSettings
-
-_BATCH_DOCUMENTS = 10_000
 
 
 def report_topics(
@@ -49,37 +47,61 @@ def report_topics(
         options[f"{role}_col"] = asked[role] if isinstance(asked[role], str) else role
     settings = ReportSettings.from_keywords(options)
     if documents is None:
-        return model_report(model, settings)
+        return report_of(model, None, settings)
+    documents = as_column(_column(table, text_col, "text") if table is documents else documents)
+    columns = {"__document": documents, "__id": _cells(range(len(documents)), "id", len(documents))}
+    for role, given in asked.items():
+        name = "__id" if role == "id" else options[f"{role}_col"]
+        columns[name] = _cells(_column(table, given, role), role, len(documents))
+    rows = LocalDataset.of(pa.table(columns))
+    return report_of(model, Documents(rows, "__document", id_column="__id"), settings)
 
-    documents = as_documents(_column(table, text_col, "text") if table is documents else documents)
-    rows = documents.shape[0] if sp.issparse(documents) else len(documents)
-    cells = {
-        role: _cells(_column(table, given, role), role, rows)
-        for role, given in {"id": range(rows), **asked}.items()
+
+def report_of(model: TopicModel, documents: Documents | None, settings: ReportSettings) -> Report:
+    """One pass over the documents, after one over each of the columns of dates and of groups."""
+    if documents is None:
+        if settings.time_col is not None or settings.group_col is not None:
+            raise InputError(
+                "--time-col and --group-col name columns of the input, and there is none. "
+                "Give the documents too."
+            )
+        return Report(model, model_findings(model), settings)
+    asked = {"id": documents.id_column, "time": settings.time_col, "group": settings.group_col}
+    paths = {
+        role: _plain_column(documents.rows, name, f"--{role}-col")
+        for role, name in asked.items()
+        if name is not None
     }
-    timeline = groups = None
-    if "time" in cells:
-        census = DateCensus()
-        census.add(cells["time"], settings.time_format)
-        timeline = plan_timeline(census, settings)
-    if "group" in cells:
-        sizes = group_sizes(cells["group"])
-        groups = Groups(sorted(sizes, key=lambda name: (-sizes[name], name))[:MOST_GROUPS])
-    tallier = Tallier(model, timeline, groups)
-    tally = tallier.empty()
-    with single_threaded_blas():
-        for batch in chunks(rows, _BATCH_DOCUMENTS):
-            tallier.add(tally, documents[batch], {role: own[batch] for role, own in cells.items()})
+    cells, timeline, groups = documents.rows.select(paths, as_text=paths), None, None
+    if "time" in paths:
+        dates = cells.select(["time"]).merge(_dates, settings.time_format, DateCensus())
+        timeline = plan_timeline(dates, settings)
+    if "group" in paths:
+        groups = largest_groups(cells)
+    tallier = Tallier(model, documents, timeline, groups)
+    tally = documents.for_pass(**paths).merge(_tally, tallier, tallier.empty())
     return Report(model, corpus_findings(model, tallier, tally), settings)
 
 
-def model_report(model: TopicModel, settings: ReportSettings) -> Report:
-    if settings.time_col is not None or settings.group_col is not None:
+def _dates(batches: Batches, time_format: str | None) -> DateCensus:
+    dates = DateCensus()
+    for batch in batches:
+        dates.add(batch["time"], time_format)
+    return dates
+
+
+def _tally(batches: Batches, tallier: Tallier) -> Tally:
+    return tallier.tally(batches)
+
+
+def _plain_column(rows: Dataset, name: str, option: str) -> Path:
+    path, kind = rows.find(name, option)
+    if pa.types.is_nested(kind) and option != "--id-col":
         raise InputError(
-            "--time-col and --group-col name columns of the input, and there is none. "
-            "Give the documents too."
+            f"{option} {name!r} is of type {str(kind)[:80]}. Choose a column with one plain value "
+            "in each row."
         )
-    return Report(model, model_findings(model), settings)
+    return path
 
 
 def _names(table: Any) -> list[Any]:
@@ -110,7 +132,4 @@ def _cells(values: Any, role: str, rows: int) -> pa.Array:
             f"{role}_col must have one plain value for each of the {rows:,} documents, but has "
             f"{len(values):,} of type {values.type}."
         )
-    if role == "time" and pa.types.is_timestamp(values.type):
-        values = values.cast(pa.date32())
-    values = values.cast(pa.large_string())
-    return values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
+    return values

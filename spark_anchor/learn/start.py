@@ -1,4 +1,4 @@
-"""From a sketch, and passes over its corpus, to topics."""
+"""The anchor step: from a sketch to the topics that the passes start from."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -6,71 +6,98 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from spark_anchor.corpus.counts import Corpus
+from spark_anchor.corpus.hashing import word_keys
 from spark_anchor.errors import InputError
 from spark_anchor.learn.heldout import HeldOut
 from spark_anchor.learn.lowrank import Factor, Spectrum
-from spark_anchor.learn.plan import CORE_WORDS, anchor_threshold
+from spark_anchor.learn.plan import (
+    CORE_WORDS,
+    anchor_threshold,
+    plan_projection,
+    plan_weighting,
+    reads_core_only,
+)
 from spark_anchor.learn.rectify import rectified
-from spark_anchor.learn.refine import SMOOTHING, SURPLUS_PASSES, Refiner
-from spark_anchor.learn.sketch import Sketch
+from spark_anchor.learn.sketch import Sketch, sketch_corpus, sketch_sums, with_rows
 from spark_anchor.learn.spectral import FactorPoints, PlainPoints, Points, anchor_weights
 from spark_anchor.learn.topics import Topics, dirichlet_from_pairs, topic_pairs
-from spark_anchor.runtime.progress import Stages
-from spark_anchor.runtime.threads import single_threaded_blas
 from spark_anchor.settings.fitting import FitSettings
 
 MAX_SURPLUS = 150
 
 
+@dataclass(frozen=True)
+class Start:
+    """There may be more topics than were asked for. Seeded ones come first."""
+
+    weights: np.ndarray  # (the factor's words, topics): p(topic | word)
+    anchors: list[int]
+    candidates: np.ndarray
+    factor: Factor
+
+    def unrefined(self, mass: np.ndarray) -> Topics:
+        joint = self.weights
+        joint *= (mass / mass.sum()).astype(np.float32)[:, None]  # Bayes' rule
+        pairs, real = topic_pairs(joint, self.factor), self.factor.real_directions
+        return Topics(joint, self.anchors, dirichlet_from_pairs(pairs, joint), pairs, 0, real)
+
+    def alpha(self, joint: np.ndarray) -> np.ndarray:
+        """From the sketch's moments: inferred mixtures look more even than the true ones."""
+        return dirichlet_from_pairs(topic_pairs(joint, self.factor), joint)
+
+
 @dataclass
-class Learner:
+class AnchorFinder:
     """Holds what all values of k share."""
 
     sketch: Sketch  # of `documents` documents, and not of those held out
     documents: int
     words: list[str]
-    corpus: Corpus
     held: HeldOut | None
-    stages: Stages
     _spectrum: Spectrum | None = None
 
-    def topics(
-        self, settings: FitSettings, seeds: Sequence[np.ndarray] = (), use_held_out: bool = True
-    ) -> Topics:
-        """Seeded topics come first. Without `use_held_out`, the slice can still score them."""
-        k, passes, mass = settings.k, settings.passes, self.sketch.row_sums
-        with single_threaded_blas(), self.stages("anchors", "Finding anchors"):
-            candidates = self.candidates(settings)
-            factor = self._factor(settings, candidates, seeds)
-            count, real = factor.rows.shape[1], factor.real_directions
-            points: Points = (
-                PlainPoints(self.sketch)
-                if settings.method == "plain"
-                else FactorPoints(rectified(factor), mass)
+    @classmethod
+    def sketching(
+        cls,
+        corpus: Corpus,
+        words: list[str],
+        settings: FitSettings,
+        held_share: float,
+        seeds: Sequence[np.ndarray] = (),
+    ) -> "AnchorFinder":
+        """Sketch all but a held-out slice, for any k up to `settings.k` and these seeds."""
+        census, size, keys = corpus.census, len(words), word_keys(words, settings.seed)
+        projection, weighting = (
+            plan_projection(settings, settings.k, size),
+            plan_weighting(settings, census),
+        )
+        budget, part = settings.task_memory * 10**6, (held_share, 1)
+        held = HeldOut.of(corpus, held_share, keys)
+        documents = census.documents - (held.counts.shape[0] if held else 0)
+        core_only = settings.passes != 0 and reads_core_only(projection, size)
+        if core_only or settings.min_anchor_df or settings.k > size // 10:
+            # There may be too few candidates, and counting them costs far less than the sketch.
+            early = cls(
+                sketch_sums(corpus, keys, projection, weighting, part), documents, words, held
             )
-            anchors, weights = anchor_weights(
-                points, factor.words, candidates, count, settings.clean_up, seeds
-            )
-            del points  # as large as the topics
-            if passes == 0:
-                weights *= (mass / mass.sum()).astype(np.float32)[:, None]  # Bayes' rule
-                pairs = topic_pairs(weights, factor)
-                alpha = dirichlet_from_pairs(pairs, weights)
-                return Topics(weights, anchors, alpha, pairs, 0, real)
+            core = early.core(early.candidates(settings), seeds)
+            if core_only:
+                return replace(early, sketch=with_rows(early.sketch, core, corpus, budget, part))
+        sketch = sketch_corpus(corpus, keys, projection, weighting, budget, part)
+        return cls(sketch, documents, words, held)
 
-        with single_threaded_blas(), self.stages("refine", "Refining"):
-            refiner = Refiner(self.corpus, self.sketch.weighting, self.held, seeds)
-            early = min(SURPLUS_PASSES, (passes or 2 * SURPLUS_PASSES) // 2) if count > k else 0
-            tokens = mass * (self.corpus.census.tokens / mass.sum())
-            table, origins = refiner.reduce_surplus(weights, factor.words, tokens, k, early)
-            done = refiner.polish(table, passes and passes - early, lambda t: _alpha(t, factor))
-            if use_held_out:
-                done = refiner.with_held_out(done)
-            joint = done.counts + np.float32(SMOOTHING) * done.counts.any(axis=1, keepdims=True)
-            joint /= np.float32(joint.sum(dtype=np.float64))
-            anchors = _lasting_anchors(joint, [anchors[i] for i in origins], candidates, len(seeds))
-            pairs = done.pairs / done.pairs.sum()
-            return Topics(joint, anchors, _alpha(joint, factor), pairs, refiner.passes, real)
+    def start(self, settings: FitSettings, seeds: Sequence[np.ndarray]) -> Start:
+        candidates = self.candidates(settings)
+        factor = self._factor(settings, candidates, seeds)
+        points: Points = (
+            PlainPoints(self.sketch)
+            if settings.method == "plain"
+            else FactorPoints(rectified(factor), self.sketch.row_sums)
+        )
+        anchors, weights = anchor_weights(
+            points, factor.words, candidates, factor.rows.shape[1], settings.clean_up, seeds
+        )
+        return Start(weights, anchors, candidates, factor)
 
     def _factor(
         self, settings: FitSettings, candidates: np.ndarray, seeds: Sequence[np.ndarray]
@@ -114,12 +141,7 @@ class Learner:
         )
 
 
-def _alpha(joint: np.ndarray, factor: Factor) -> np.ndarray:
-    # From the sketch's moments: inferred mixtures look more even than the true ones.
-    return dirichlet_from_pairs(topic_pairs(joint, factor), joint)
-
-
-def _lasting_anchors(
+def lasting_anchors(
     joint: np.ndarray, anchors: list[int], candidates: np.ndarray, seeded: int
 ) -> list[int]:
     """Replace each anchor that is no longer its topic's own, or is obscure, by one that is."""

@@ -1,0 +1,102 @@
+"""Counts as a column: Spark's Vectors in their SQL form, or lists that hold every count."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import scipy.sparse as sp
+
+from spark_anchor.errors import InputError
+
+VECTOR = pa.struct(
+    {
+        "type": pa.int8(),
+        "size": pa.int32(),
+        "indices": pa.list_(pa.int32()),
+        "values": pa.list_(pa.float64()),
+    }
+)
+
+
+def counts_to_vectors(counts: sp.csr_matrix) -> pa.StructArray:
+    """Values that are float32 stay so, and are not copied."""
+    (rows, width), offsets = counts.shape, pa.array(counts.indptr, pa.int32())
+    values = counts.data if counts.dtype == np.float32 else counts.data.astype(float, copy=False)
+    fields = [
+        pa.array(np.zeros(rows, np.int8)),
+        pa.array(np.full(rows, width, np.int32)),
+        pa.ListArray.from_arrays(offsets, pa.array(counts.indices, pa.int32())),
+        pa.ListArray.from_arrays(offsets, pa.array(values)),
+    ]
+    return pa.StructArray.from_arrays(fields, [field.name for field in VECTOR])
+
+
+def vector_sizes(vectors: pa.Array) -> pa.Array:
+    sizes, indices, values = _parts(vectors)
+    return pc.if_else(indices.is_valid(), sizes, pc.list_value_length(values).cast(pa.int32()))
+
+
+def vectors_to_counts(
+    vectors: pa.Array, width: int, first_row: int = 0, where: str = ""
+) -> sp.csr_matrix:
+    """A null Vector is empty."""
+    size = vector_sizes(vectors).fill_null(width).to_numpy()
+    if len(wrong := np.flatnonzero(size != width)):
+        raise InputError(
+            f"Counts of {width:,} words are needed, but row {first_row + wrong[0]}{where} is a "
+            f"Vector of size {size[wrong[0]]:,}. Count all documents with the model's vocabulary, "
+            "as with one CountVectorizerModel."
+        )
+    _, indices, values = _parts(vectors)
+    entries = pc.list_value_length(values).fill_null(0).to_numpy()
+    sparse = indices.is_valid().to_numpy(zero_copy_only=False)
+    indptr = np.r_[0, np.cumsum(entries)]
+    columns = pc.list_flatten(indices).to_numpy()
+    if not sparse.all():
+        stored, columns = columns, np.arange(indptr[-1]) - np.repeat(indptr[:-1], entries)
+        columns[np.repeat(sparse, entries)] = stored
+    data = pc.list_flatten(values).to_numpy(zero_copy_only=False)
+    is_count = np.isfinite(data) & (data >= 0) & (data == np.floor(data))
+    if len(wrong := np.flatnonzero(~is_count | (columns < 0) | (columns >= width))):
+        row = np.searchsorted(indptr, wrong[0], side="right") - 1
+        raise InputError(
+            f"Counts are needed, but row {first_row + row}{where} has {data[wrong[0]]:g} for "
+            f"word {columns[wrong[0]]} of {width:,}. Give whole numbers of at least 0, as from "
+            "CountVectorizer; tf-idf and other weights will not do."
+        )
+    arrays = data.astype(np.float32), columns.astype(np.int32), indptr
+    counts = sp.csr_matrix(arrays, shape=(len(vectors), width))
+    counts.sum_duplicates()
+    counts.eliminate_zeros()
+    return counts
+
+
+def _parts(vectors: pa.Array) -> list[pa.Array]:
+    if pa.types.is_struct(vectors.type):
+        return vectors.flatten()[1:]
+    return [*(pa.nulls(len(vectors), VECTOR[name].type) for name in ("size", "indices")), vectors]
+
+
+def checked_vocabulary(vocabulary: Iterable[str] | None, size: int) -> list[str]:
+    """The names of `size` columns. Without any, a word is its index as text."""
+    if vocabulary is None:
+        return [str(index) for index in range(size)]
+    if isinstance(vocabulary, Mapping):  # scikit-learn's vocabulary_ and gensim's token2id
+        if all(isinstance(word, str) for word in vocabulary):
+            vocabulary = sorted(vocabulary, key=vocabulary.__getitem__)
+        else:
+            vocabulary = [vocabulary[index] for index in sorted(vocabulary)]
+    words = list(vocabulary) if isinstance(vocabulary, Iterable) else [None]
+    if isinstance(vocabulary, str) or not all(isinstance(word, str) for word in words):
+        raise InputError("The vocabulary must be a list of strings, one for each column.")
+    if len(words) != size:
+        raise InputError(
+            f"The vocabulary has {len(words):,} words, but there are {size:,} columns. "
+            "Give the vocabulary that the numbers were made with."
+        )
+    if len(set(words)) < size:
+        repeated = Counter(words).most_common(1)[0][0]
+        raise InputError(f"The vocabulary holds {repeated!r} more than once. Name each word once.")
+    return [str(word) for word in words]

@@ -1,0 +1,1 @@
+"""The seam between the work on documents and the place where it runs."""

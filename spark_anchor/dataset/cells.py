@@ -1,0 +1,14 @@
+"""A whole table as one binary cell, which Spark moves far faster than its rows."""
+
+import pyarrow as pa
+
+
+def table_to_bytes(table: pa.Table | pa.RecordBatch) -> bytes:
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, table.schema) as writer:
+        writer.write(table)
+    return sink.getvalue().to_pybytes()
+
+
+def table_from_bytes(content: bytes | pa.Buffer) -> pa.Table:
+    return pa.ipc.open_stream(content).read_all()

@@ -1,0 +1,213 @@
+"""A DataFrame as a dataset: tasks run on the executors."""
+
+import math
+import pickle
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from functools import cached_property, reduce
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_type
+from pyspark.sql.types import (
+    ArrayType,
+    DataType,
+    MapType,
+    StructType,
+    TimestampType,
+    UserDefinedType,
+)
+
+from spark_anchor.dataset.base import Arrays, Batches, Dataset, Needs, Path, Total
+from spark_anchor.dataset.cells import table_from_bytes, table_to_bytes
+from spark_anchor.errors import InputError
+from spark_anchor.spark.columns import named
+from spark_anchor.spark.context import (
+    CACHED,
+    broadcast,
+    collected,
+    streamed,
+    task_slots,
+    use_every_core,
+)
+from spark_anchor.spark.executors import check_executors
+from spark_anchor.spark.failures import input_errors_unwrapped
+from spark_anchor.spark.memory import check_memory
+from spark_anchor.spark.reduce import sum_arrays
+from spark_anchor.spark.udf import arrow_udf, note_origin
+
+_FAN_IN = 8  # results that one task, or the driver, merges
+
+
+class SparkDataset(Dataset):
+    def __init__(self, frame: DataFrame, slots: int | None = None):
+        self.frame, self._slots = frame, slots
+
+    @cached_property
+    def schema(self) -> pa.Schema:
+        return pa.schema(_arrow_type(self.frame.schema))
+
+    @property
+    def slots(self) -> int:  # type: ignore[override]
+        self._slots = self._slots or task_slots(self.frame.sparkSession)
+        return self._slots
+
+    def _select(self, columns: Mapping[str, Path], as_text: Collection[str]) -> Dataset:
+        def selected(name: str, path: Path) -> Column:
+            return (
+                self._column(path).cast("string") if name in as_text else self._column(path)
+            ).alias(name)
+
+        return self._with(self.frame.select(*(selected(*pair) for pair in columns.items())))
+
+    def between(self, column: str, low: int, high: int) -> Dataset:
+        return self._with(self.frame.where((named(column) >= low) & (named(column) < high)))
+
+    def map(
+        self, task: Callable[[Batches, Any], Batches], schema: pa.Schema, shared: Any = None
+    ) -> Dataset:
+        run, _ = self._bound(task, shared)
+        return self._with(self.frame.mapInArrow(lambda b: iter(run(b)), from_arrow_schema(schema)))
+
+    def with_columns(
+        self, function: Callable[[pa.Array], pa.Table], column: str, schema: pa.Schema
+    ) -> "SparkDataset":
+        self._check_new(schema.names)
+        plain = pa.schema(field.with_name(f"c{at}") for at, field in enumerate(schema))
+        result = arrow_udf(self.frame.sparkSession, function, plain)(self._column((column,)))
+        added = (result[f"c{at}"].alias(name) for at, name in enumerate(schema.names))
+        return self._with(self.frame.select("*", *added))
+
+    def shuffle(self, column: str) -> Dataset:
+        return self._with(self.frame.repartition(self.slots, column).sortWithinPartitions(column))
+
+    def spread(self) -> Dataset:
+        with self._running():
+            return self._with(use_every_core(self.frame))
+
+    def cache(self) -> Dataset:
+        return self._with(self.frame.persist(CACHED))
+
+    def release(self) -> None:
+        self.frame.unpersist()
+
+    def reduce(
+        self,
+        task: Callable[[Batches, Any], Arrays],
+        shared: Any,
+        totals: dict[str, np.ndarray],
+        rounds: int = 1,
+        task_bytes: int = 0,
+    ) -> None:
+        """Each task sends arrays as large as the result, so there is only one for each core."""
+        with self._once(task, shared) as run:
+            sum_arrays(self.frame.coalesce(self.slots), self.slots * rounds, run, totals)
+
+    def merge(self, task: Callable[[Batches, Any], Total], shared: Any, total: Total) -> Total:
+        with self._once(task, shared) as run:
+            tasks = self.slots
+            parts = self.frame.coalesce(tasks).mapInArrow(_pickling(run), "part binary")
+            while tasks > _FAN_IN:
+                tasks = math.ceil(tasks / _FAN_IN)
+                parts = parts.repartition(tasks).mapInArrow(_pickling(_merged), "part binary")
+            for (part,) in parts.collect():
+                total.merge(pickle.loads(part))  # type: ignore[attr-defined]
+        return total
+
+    def batches(self) -> Iterator[pa.RecordBatch]:
+        def cells(batches: Batches) -> Iterator[pa.RecordBatch]:
+            return (pa.record_batch([[table_to_bytes(batch)]], ["cell"]) for batch in batches)
+
+        names = self.frame.columns
+        plain = self.frame.toDF(*(f"c{at}" for at in range(len(names))))  # no dot for mapInArrow
+        with self._running():
+            for (cell,) in streamed(plain.mapInArrow(cells, "cell binary")):
+                yield from table_from_bytes(bytes(cell)).rename_columns(names).to_batches()
+
+    def collect(self) -> pa.Table:
+        with self._running():
+            batches = collected(self.frame)
+        return pa.Table.from_batches(batches) if batches else self.schema.empty_table()
+
+    def first(self, column: str) -> pa.Array:
+        values = self.frame.select(self._column((column,)).alias("value"))
+        found = self._with(values.where(F.col("value").isNotNull()).limit(1)).collect()
+        return found["value"].combine_chunks()
+
+    def is_empty(self) -> bool:
+        with self._running():
+            return self.frame.isEmpty()
+
+    def check_memory(self, needs: Needs, words: int) -> None:
+        check_memory(self.frame.sparkSession, needs, words)
+
+    def _with(self, frame: DataFrame) -> "SparkDataset":
+        return SparkDataset(frame, self._slots)
+
+    def _column(self, path: Path) -> Column:
+        """With a Vector in its SQL form."""
+        column = reduce(lambda outer, name: outer[name], path[1:], named(path[0]))
+        kind: Any = reduce(lambda outer, name: outer[name].dataType, path, self.frame.schema)  # type: ignore[arg-type, return-value]
+        return F.unwrap_udt(column) if isinstance(kind, UserDefinedType) else column
+
+    def _bound(self, task: Callable, shared: Any) -> tuple[Callable[[Batches], Any], Any]:
+        check_executors(self.frame.sparkSession)
+        handle = None if shared is None else broadcast(self.frame.sparkSession, shared)
+
+        def run(batches: Batches) -> Any:
+            note_origin()
+            return task(batches, handle and handle.value)
+
+        return run, handle
+
+    @contextmanager
+    def _once(self, task: Callable, shared: Any) -> Iterator[Callable[[Batches], Any]]:
+        run, handle = self._bound(task, shared)
+        try:
+            with self._running():
+                yield run
+        finally:
+            if handle:
+                handle.destroy()
+
+    @contextmanager
+    def _running(self) -> Iterator[None]:
+        if self.frame.isStreaming:
+            raise InputError("A stream cannot be fitted. Fit on a batch, and transform the stream.")
+        with input_errors_unwrapped():
+            yield
+
+
+def _arrow_type(kind: DataType) -> pa.DataType:
+    if isinstance(kind, UserDefinedType):
+        return _arrow_type(kind.sqlType())
+    if isinstance(kind, StructType):
+        return pa.struct([(field.name, _arrow_type(field.dataType)) for field in kind])
+    if isinstance(kind, ArrayType):
+        return pa.list_(_arrow_type(kind.elementType))
+    if isinstance(kind, MapType):
+        return pa.map_(_arrow_type(kind.keyType), _arrow_type(kind.valueType))
+    if isinstance(kind, TimestampType):
+        return pa.timestamp("us", "UTC")
+    with suppress(TypeError, NotImplementedError):
+        return to_arrow_type(kind)
+    return pa.binary()  # such a column is only ever carried along, inside the JVM
+
+
+def _pickling(work: Callable[[Batches], Any]) -> Callable[[Batches], Iterator[pa.RecordBatch]]:
+    def emit(batches: Batches) -> Iterator[pa.RecordBatch]:
+        if (part := work(batches)) is not None:
+            yield pa.record_batch([[pickle.dumps(part)]], ["part"])
+
+    return emit
+
+
+def _merged(batches: Batches) -> Any:
+    parts = (pickle.loads(cell.as_py()) for batch in batches for cell in batch["part"])
+    first: Any = next(parts, None)
+    for part in parts:
+        first.merge(part)
+    return first
