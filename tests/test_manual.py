@@ -1,9 +1,12 @@
 """The manual's links, commands and reference hold. production/test_examples.py runs them."""
 
+import pydoc
 import re
+from operator import attrgetter
 
 import pytest
 
+import spark_anchor
 from scripts.generate import GENERATED
 from spark_anchor.cli.main import _parsers
 from tests.manual import PAGES, commands, examples, page_name
@@ -38,3 +41,18 @@ def test_every_command_parses():
 @pytest.mark.parametrize("path", GENERATED, ids=page_name)
 def test_generated_files_are_up_to_date(path):
     assert path.read_text() == GENERATED[path](), "run `make generated`"
+
+
+@pytest.mark.parametrize(
+    ("name", "shown"),
+    [
+        ("fit_topics", "min_df=None"),
+        ("TopicModel.infer", "inference='mean'"),
+        ("AnchorLDA", "minDF=None"),
+        ("AnchorLDAModel.udf", "maxTopics=None"),
+    ],
+)
+def test_help_shows_each_keyword_with_its_meaning(name, shown):
+    text = pydoc.plain(pydoc.render_doc(attrgetter(name)(spark_anchor)))
+    assert shown in text
+    assert re.search(rf"{shown.partition('=')[0]}( : default .*)?\n[ |]+[\w[]", text)

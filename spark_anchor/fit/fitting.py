@@ -5,7 +5,7 @@ import os
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -28,9 +28,16 @@ from spark_anchor.model.topic_model import TopicModel, open_model
 from spark_anchor.runtime.progress import stage, timing
 from spark_anchor.runtime.threads import chunks, single_threaded_blas
 from spark_anchor.settings.fitting import FitSettings, SeedLists
+from spark_anchor.settings.signatures import takes
 from spark_anchor.sketches.corpus_sketch import CorpusSketch, open_sketch
 
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
+    from spark_anchor.settings import keywords
+
+
+@takes(FitSettings)
 def fit_topics(
     documents: Any = None,
     vocabulary: Iterable[str] | None = None,
@@ -38,7 +45,7 @@ def fit_topics(
     k: int,
     sketch: CorpusSketch | str | os.PathLike[str] | None = None,
     align_to: Any = None,
-    **options: Any,
+    **options: "Unpack[keywords.Fit]",
 ) -> TopicModel:
     """Fit k topics in this process, with no JVM.
 
@@ -46,8 +53,8 @@ def fit_topics(
     `vocabulary` names. With a `sketch` they only refine its topics, and may be left out.
     `align_to` is a model, its path, or a list of those.
     """
-    options = {"k": k, **options}
-    settings = FitSettings.from_keywords(options)
+    given = {"k": k, **options}
+    settings = FitSettings.from_keywords(given)
     listed = align_to if isinstance(align_to, list | tuple) else [align_to]
     earlier = [open_model(one) for one in listed if one is not None]
     if documents is None and (sketch is None or vocabulary is not None):
@@ -57,7 +64,7 @@ def fit_topics(
         if sketch is None:
             model, topics = _from_documents(documents, settings)
         else:
-            model, topics = _from_sketch(sketch, documents, options)
+            model, topics = _from_sketch(sketch, documents, given)
     model = aligned(model, earlier) if earlier else model
     found = list(map(TopicWarning, fit_warnings(model, topics.real_directions)))
     model.summary.update(seconds=seconds, warnings=list(map(str, found)))

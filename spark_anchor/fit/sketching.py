@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import asdict, replace
 from functools import partial
 from hashlib import blake2b
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -26,27 +26,31 @@ from spark_anchor.model.topic_model import TopicModel, open_model
 from spark_anchor.runtime.progress import stage
 from spark_anchor.settings.base import checked, switch
 from spark_anchor.settings.fitting import StoredSketchSettings
+from spark_anchor.settings.signatures import takes
 from spark_anchor.sketches.agreement import FILTERS, given_only, inherited, with_stop_words
 from spark_anchor.sketches.corpus_sketch import CorpusSketch, open_sketch
 from spark_anchor.sketches.stored import SKETCH, SUMS, Body
 from spark_anchor.storage.files import files_for
 from spark_anchor.text.tokenizer import Tokenizer
 
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from spark_anchor.settings import keywords
+
 _UNKNOWN_CAP = 10_000  # for sketches like a model that does not record its own
 
 
+@takes(StoredSketchSettings)
 def sketch_documents(
     documents: Any,
     vocabulary: Iterable[str] | None = None,
     *,
     like: CorpusSketch | TopicModel | str | os.PathLike[str] | None = None,
     same_vocabulary: bool = False,
-    **options: Any,
+    **options: "Unpack[keywords.Sketch]",
 ) -> CorpusSketch:
-    """Sketch documents in this process, with no JVM. They are given as to `fit_topics`.
-
-    Options are those of `spark-anchor sketch`, in snake_case.
-    """
+    """Sketch documents in this process, with no JVM. They are given as to `fit_topics`."""
     return plan_sketch(like, same_vocabulary, options)(as_documents(documents, vocabulary))
 
 

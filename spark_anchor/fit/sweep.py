@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -21,6 +21,12 @@ from spark_anchor.model.evaluation import COHERENCE_WORDS, diversity, documents_
 from spark_anchor.runtime.progress import log, stage
 from spark_anchor.settings.base import checked
 from spark_anchor.settings.fitting import FitSettings, SeedLists, topic_counts
+from spark_anchor.settings.signatures import takes
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from spark_anchor.settings import keywords
 
 ENOUGH_GAIN = 0.98  # of the best k's gain in log likelihood over having no topics
 
@@ -35,8 +41,13 @@ class Sweep:
         return {**vars(self), "scores": self.scores.to_pylist()}
 
 
+@takes(FitSettings)
 def sweep_topics(
-    documents: Any, vocabulary: Iterable[str] | None = None, *, k: Iterable[int], **options: Any
+    documents: Any,
+    vocabulary: Iterable[str] | None = None,
+    *,
+    k: Iterable[int],
+    **options: "Unpack[keywords.Fit]",
 ) -> Sweep:
     """Score each value in `k` on held-out documents, and recommend one. Else as `fit_topics`."""
     sizes = checked("k", topic_counts, k)

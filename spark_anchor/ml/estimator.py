@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from pyspark.ml import Estimator
@@ -18,12 +18,24 @@ from spark_anchor.fit.sketching import sketch_documents
 from spark_anchor.fit.sweep import Sweep, sweep_topics
 from spark_anchor.infer.solver import alpha_per_topic
 from spark_anchor.ml.model import AnchorLDAModel
-from spark_anchor.ml.params import SharedParams, declare, declare_settings, on_spark, warn_once
+from spark_anchor.ml.params import (
+    SharedParams,
+    declare,
+    declare_settings,
+    on_spark,
+    show_params,
+    warn_once,
+)
 from spark_anchor.settings.base import checked
 from spark_anchor.settings.fitting import FitSettings, StoredSketchSettings
 from spark_anchor.settings.inference import InferenceSettings, concentration
 from spark_anchor.sketches.corpus_sketch import CorpusSketch
 from spark_anchor.sketches.merging import merge_sketches
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from spark_anchor.settings import keywords
 
 
 class AnchorLDA(
@@ -37,7 +49,7 @@ class AnchorLDA(
     `explainParams()` lists them.
     """
 
-    def __init__(self, **params: Any):
+    def __init__(self, **params: "Unpack[keywords.EstimatorParams]"):
         super().__init__()
         self.setParams(**params)
 
@@ -136,3 +148,4 @@ declare(
     "the words behind count Vectors' indices, or the only words to count in text",
     TypeConverters.toListString,
 )
+show_params(AnchorLDA)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -21,8 +21,14 @@ from spark_anchor.report.result import Report
 from spark_anchor.settings.base import checked, whole
 from spark_anchor.settings.inference import InferenceSettings
 from spark_anchor.settings.report import ReportSettings
+from spark_anchor.settings.signatures import takes
 from spark_anchor.spark.columns import named
 from spark_anchor.spark.dataset import SparkDataset
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from spark_anchor.settings import keywords
 
 Self = TypeVar("Self", bound="Exploration")
 
@@ -36,9 +42,13 @@ class Exploration:
     _documents: Callable[..., Documents]
     transform: Callable[..., DataFrame]
 
+    @takes(ReportSettings, spelling=camel)
     @on_spark()
     def report(
-        self, dataset: DataFrame | None = None, idCol: str | None = None, **options: Any
+        self,
+        dataset: DataFrame | None = None,
+        idCol: str | None = None,
+        **options: "Unpack[keywords.ReportParams]",
     ) -> Report:
         """Report on the model, and on its topics in `dataset` if there is one.
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 from pyspark.ml import Model
@@ -17,7 +17,7 @@ from spark_anchor.corpus.vectors import checked_vocabulary
 from spark_anchor.dataset.base import ORIGIN
 from spark_anchor.errors import InputError
 from spark_anchor.ml.exploration import Exploration
-from spark_anchor.ml.params import SharedParams, on_spark
+from spark_anchor.ml.params import SharedParams, camel, on_spark, show_params
 from spark_anchor.ml.persistence import ModelReader, ModelWriter
 from spark_anchor.model.evaluation import BoundScorer, Evaluation
 from spark_anchor.model.inference import (
@@ -27,9 +27,16 @@ from spark_anchor.model.inference import (
 )
 from spark_anchor.model.topic_model import TopicModel
 from spark_anchor.settings.inference import InferenceSettings
+from spark_anchor.settings.ranking import RankSettings
+from spark_anchor.settings.signatures import takes
 from spark_anchor.spark.columns import named
 from spark_anchor.spark.dataset import SparkDataset
 from spark_anchor.spark.udf import arrow_udf
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from spark_anchor.settings import keywords
 
 _ROWS_TO_JUDGE = 20
 
@@ -37,7 +44,7 @@ _ROWS_TO_JUDGE = 20
 class AnchorLDAModel(Model, SharedParams, Exploration, MLReadable, MLWritable):
     """Get one from `AnchorLDA.fit` or `AnchorLDAModel.load`, or wrap any `TopicModel`."""
 
-    def __init__(self, topicModel: TopicModel, **params: Any):
+    def __init__(self, topicModel: TopicModel, **params: "Unpack[keywords.ModelParams]"):
         super().__init__()
         self._topics = topicModel
         self._defaultParamMap[self.getParam("k")] = topicModel.k
@@ -71,8 +78,9 @@ class AnchorLDAModel(Model, SharedParams, Exploration, MLReadable, MLWritable):
         self._topics = replace(self._topics, vocabulary=named_words, anchors=anchors)
         return self
 
+    @takes(InferenceSettings, spelling=camel)
     @on_spark()
-    def udf(self, **options: Any) -> Any:
+    def udf(self, **options: "Unpack[keywords.InferenceParams]") -> Any:
         """A UDF from a document to a struct of the inference columns, with plain arrays.
 
         Options, such as `inference`, override the model's Params. For SQL, pass the result to
@@ -97,8 +105,11 @@ class AnchorLDAModel(Model, SharedParams, Exploration, MLReadable, MLWritable):
         )
         return result.withColumn(mixture, array_to_vector(named(mixture)))
 
+    @takes(RankSettings, without=("top",))
     @on_spark()
-    def describeTopics(self, maxTermsPerTopic: int = 10, **options: Any) -> DataFrame:
+    def describeTopics(
+        self, maxTermsPerTopic: int = 10, **options: "Unpack[keywords.Rank]"
+    ) -> DataFrame:
         """MLlib's columns, then terms, anchor, name, prevalence and topicId.
 
         `rank` orders the terms by "probability", "relevance" or "frex".
@@ -164,3 +175,6 @@ def _judged(inference: Inference, documents: pa.Array) -> pa.Table:
     if ORIGIN.get()[0] == 0 and len(documents) >= _ROWS_TO_JUDGE:
         warn_if_mostly_unknown(*token_totals(table))
     return table
+
+
+show_params(AnchorLDAModel)

@@ -15,6 +15,7 @@ from spark_anchor.errors import InputError, TopicWarning, respelled, suggestion
 from spark_anchor.settings.base import Settings, checked
 from spark_anchor.settings.fitting import FitSettings
 from spark_anchor.settings.inference import InferenceSettings
+from spark_anchor.settings.signatures import Keyword, show_keywords
 from spark_anchor.spark.dataset import SparkDataset
 from spark_anchor.spark.files import session_files
 from spark_anchor.storage.files import reaching
@@ -89,6 +90,12 @@ def declare_settings(owner: type, group: type[Settings], only: tuple[str, ...] =
             return None if value is None else json.loads(json.dumps(checked(name, check, value)))
 
         declare(owner, camel(field.name), field.metadata["help"], convert, field.default)
+
+
+def show_params(owner: Any) -> None:
+    """List the Params in `help()` as the keywords of the constructor."""
+    found = owner._defaults.items()
+    show_keywords(owner.__init__, (Keyword(n, value, getattr(owner, n).doc) for n, value in found))
 
 
 class SharedParams(Params):

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -29,8 +29,14 @@ from spark_anchor.model.stored import read_model, write_model
 from spark_anchor.settings.base import checked
 from spark_anchor.settings.inference import InferenceSettings, concentration
 from spark_anchor.settings.ranking import RankSettings
+from spark_anchor.settings.signatures import takes
 from spark_anchor.storage.files import files_for
 from spark_anchor.text.tokenizer import Tokenizer
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from spark_anchor.settings import keywords
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -94,11 +100,13 @@ class TopicModel:
         """A copy in which these topics, by number, have new names. None takes a name away."""
         return replace(self, _names=renamed(self._names, names))
 
-    def top_words(self, top: int = 10, **options: Any) -> list[list[str]]:
+    @takes(RankSettings)
+    def top_words(self, top: int = 10, **options: "Unpack[keywords.Rank]") -> list[list[str]]:
         """Each topic's words, ranked by `rank`: "probability", "relevance" or "frex"."""
         return [[self.vocabulary[i] for i in words] for words in self._ranked(top, options)]
 
-    def describe_topics(self, top: int = 10, **options: Any) -> pa.Table:
+    @takes(RankSettings)
+    def describe_topics(self, top: int = 10, **options: "Unpack[keywords.Rank]") -> pa.Table:
         """A row for each topic, with MLlib's columns first. Options are those of `top_words`."""
         ranked = self._ranked(top, options)
         return pa.table(
@@ -126,11 +134,9 @@ class TopicModel:
             }
         )
 
-    def infer(self, documents: Any, **options: Any) -> pa.Table:
-        """A row for each of the documents: strings, token lists, or a matrix of counts.
-
-        Options are those of `spark-anchor transform`, such as `inference` and `alpha`.
-        """
+    @takes(InferenceSettings)
+    def infer(self, documents: Any, **options: "Unpack[keywords.Inference]") -> pa.Table:
+        """A row for each of the documents: strings, token lists, or a matrix of counts."""
         settings, documents = InferenceSettings.from_keywords(options), as_documents(documents)
         table = with_mixtures(self, documents, settings).collect()
         table = table.drop_columns(documents.rows.schema.names)
@@ -157,7 +163,7 @@ class TopicModel:
     def _repr_html_(self) -> str:
         return topics_html(self)
 
-    def _ranked(self, top: int, options: dict[str, Any]) -> list[np.ndarray]:
+    def _ranked(self, top: int, options: Mapping[str, Any]) -> list[np.ndarray]:
         settings = RankSettings.from_keywords({"top": top, **options})
         return top_word_indices(self.topic_word, self.prevalence, settings)
 

@@ -1,7 +1,7 @@
 """Gather a report. What leaves the tasks has a bounded size."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 import pyarrow as pa
@@ -18,8 +18,15 @@ from spark_anchor.report.result import Report
 from spark_anchor.report.tally import Tallier, Tally
 from spark_anchor.report.timeline import plan_timeline
 from spark_anchor.settings.report import ReportSettings
+from spark_anchor.settings.signatures import takes
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from spark_anchor.settings import keywords
 
 
+@takes(ReportSettings)
 def report_topics(
     model: TopicModel,
     documents: Any = None,
@@ -28,14 +35,14 @@ def report_topics(
     id_col: Any = None,
     time_col: Any = None,
     group_col: Any = None,
-    **options: Any,
+    **options: "Unpack[keywords.Report]",
 ) -> Report:
     """Report on a model, and on its topics in `documents` if there are any.
 
     `documents` is a pandas or Arrow table, or what `TopicModel.infer` takes. `id_col`, `time_col`
-    and `group_col` each name a column of the table, or hold a value for each document. Options are
-    those of `spark-anchor report`, in snake_case.
+    and `group_col` each name a column of the table, or hold a value for each document.
     """
+    chosen: dict[str, Any] = dict(options)
     if not isinstance(model, TopicModel):
         raise InputError("report_topics takes a TopicModel. On an AnchorLDAModel, call .report().")
     table = documents if isinstance(documents, pd.DataFrame | pa.Table | Mapping) else {}
@@ -44,14 +51,14 @@ def report_topics(
     asked = {"id": id_col, "time": time_col, "group": group_col}
     asked = {role: given for role, given in asked.items() if given is not None}
     for role in asked.keys() - {"id"}:
-        options[f"{role}_col"] = asked[role] if isinstance(asked[role], str) else role
-    settings = ReportSettings.from_keywords(options)
+        chosen[f"{role}_col"] = asked[role] if isinstance(asked[role], str) else role
+    settings = ReportSettings.from_keywords(chosen)
     if documents is None:
         return report_of(model, None, settings)
     documents = as_column(_column(table, text_col, "text") if table is documents else documents)
     columns = {"__document": documents, "__id": _cells(range(len(documents)), "id", len(documents))}
     for role, given in asked.items():
-        name = "__id" if role == "id" else options[f"{role}_col"]
+        name = "__id" if role == "id" else chosen[f"{role}_col"]
         columns[name] = _cells(_column(table, given, role), role, len(documents))
     rows = LocalDataset.of(pa.table(columns))
     return report_of(model, Documents(rows, "__document", id_column="__id"), settings)

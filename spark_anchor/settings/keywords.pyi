@@ -1,3 +1,253 @@
 """The keywords of public functions, for editors. `make generated` writes this file."""
 
 from typing import Any, TypedDict
+
+class Merge(TypedDict, total=False):
+    vocab_size: Any
+    """keep at most this many words, those in the most documents (default: 250,000, or as many as
+    the largest of the sketches has)"""
+
+class Rank(TypedDict, total=False):
+    rank: Any
+    """[probability|relevance|frex] relevance and frex favour words that are special to the topic
+    (default: 'probability')"""
+    weight: Any
+    """weight of probability against specialness (default: 0.6 for relevance, 0.5 for frex)"""
+
+class Report(TypedDict, total=False):
+    time_format: Any
+    """day-first, month-first, or a strptime pattern such as %d.%m.%Y (default: detected)"""
+    time_unit: Any
+    """one of day, week, month, quarter, year, decade, century (default: the finest that has enough
+    documents)"""
+    title: Any
+    """heading of the page (default: 'Topics')"""
+
+class ReportParams(TypedDict, total=False):
+    timeCol: Any
+    """column of dates or years, to show the topics over time"""
+    timeFormat: Any
+    """day-first, month-first, or a strptime pattern such as %d.%m.%Y (default: detected)"""
+    timeUnit: Any
+    """one of day, week, month, quarter, year, decade, century (default: the finest that has enough
+    documents)"""
+    groupCol: Any
+    """column of labels, to show the topics by group"""
+    title: Any
+    """heading of the page (default: 'Topics')"""
+
+class Inference(TypedDict, total=False):
+    inference: Any
+    """[mean|map|assign|sample] what to compute for each document: its average mixture, its most
+    probable mixture, the most probable topic of each word, or posterior draws (default: 'mean')"""
+    solver: Any
+    """for mean: correlated; for map: eg, cccp, greedy or enumerate; for assign: exact or local; for
+    sample: walk or gibbs; auto picks from alpha and the number of topics (default: 'auto')"""
+    alpha: Any
+    """Dirichlet prior of the mixtures: one number, or one for each topic (default: the model's)"""
+    epsilon: Any
+    """for map: the least share of any topic (default: 1e-06)"""
+    max_topics: Any
+    """for map and assign: use at most this many topics in a document (default: no limit)"""
+    samples: Any
+    """for sample: draws for each document (default: 20)"""
+    budget: Any
+    """for map, assign and sample: millions of steps of work on one document, after which the best
+    answer so far is returned (default: 500.0)"""
+    seed: Any
+    """seed of every random choice (default: 0)"""
+
+class InferenceParams(TypedDict, total=False):
+    inference: Any
+    """[mean|map|assign|sample] what to compute for each document: its average mixture, its most
+    probable mixture, the most probable topic of each word, or posterior draws (default: 'mean')"""
+    solver: Any
+    """for mean: correlated; for map: eg, cccp, greedy or enumerate; for assign: exact or local; for
+    sample: walk or gibbs; auto picks from alpha and the number of topics (default: 'auto')"""
+    alpha: Any
+    """Dirichlet prior of the mixtures: one number, or one for each topic (default: the model's)"""
+    epsilon: Any
+    """for map: the least share of any topic (default: 1e-06)"""
+    maxTopics: Any
+    """for map and assign: use at most this many topics in a document (default: no limit)"""
+    samples: Any
+    """for sample: draws for each document (default: 20)"""
+    budget: Any
+    """for map, assign and sample: millions of steps of work on one document, after which the best
+    answer so far is returned (default: 500.0)"""
+    seed: Any
+    """seed of every random choice (default: 0)"""
+
+class Sketch(TypedDict, total=False):
+    language: Any
+    """language of the text, such as de or german, or none; give a list for several (default:
+    detected)"""
+    stop_words: Any
+    """[LANG|FILE|none] more words to leave out, from a file; a language or none replaces the usual
+    list (default: that of the text's language, and none for tokens and counts)"""
+    min_df: Any
+    """keep words in at least this many documents, or this share if written with a point (default:
+    5, or fewer in a small corpus)"""
+    max_df: Any
+    """keep words in at most this many documents, or this share if written with a point (default:
+    0.4, unless that would drop over a tenth of the words)"""
+    vocab_size: Any
+    """keep at most this many words, those in the most documents (default: 100,000)"""
+    method: Any
+    """[rectified|plain] plain is the published anchor method, kept as a reference (default:
+    'rectified')"""
+    projection: Any
+    """[striped|fixed|sparse|gaussian|none] the random projection (default: striped, or none if
+    there are fewer words than dimensions)"""
+    dimensions: Any
+    """columns of the sketch (default: 1,024, or 4k if that is more)"""
+    density: Any
+    """share of the projection that is not zero (default: 0.01)"""
+    keep_duplicates: Any
+    """count every copy of a repeated document, as plain always does (default: False)"""
+    task_memory: Any
+    """most that a sketching task's accumulator may take; a larger sketch takes more passes
+    (default: 1000)"""
+    seed: Any
+    """seed of every random choice (default: 0)"""
+    sample_memory: Any
+    """most that the sample of documents in a sketch may take, at 8 bytes for each distinct word of
+    a document (default: 100.0)"""
+
+class Fit(TypedDict, total=False):
+    language: Any
+    """language of the text, such as de or german, or none; give a list for several (default:
+    detected)"""
+    stop_words: Any
+    """[LANG|FILE|none] more words to leave out, from a file; a language or none replaces the usual
+    list (default: that of the text's language, and none for tokens and counts)"""
+    min_df: Any
+    """keep words in at least this many documents, or this share if written with a point (default:
+    5, or fewer in a small corpus)"""
+    max_df: Any
+    """keep words in at most this many documents, or this share if written with a point (default:
+    0.4, unless that would drop over a tenth of the words)"""
+    vocab_size: Any
+    """keep at most this many words, those in the most documents (default: 100,000)"""
+    method: Any
+    """[rectified|plain] plain is the published anchor method, kept as a reference (default:
+    'rectified')"""
+    projection: Any
+    """[striped|fixed|sparse|gaussian|none] the random projection (default: striped, or none if
+    there are fewer words than dimensions)"""
+    dimensions: Any
+    """columns of the sketch (default: 1,024, or 4k if that is more)"""
+    density: Any
+    """share of the projection that is not zero (default: 0.01)"""
+    keep_duplicates: Any
+    """count every copy of a repeated document, as plain always does (default: False)"""
+    task_memory: Any
+    """most that a sketching task's accumulator may take; a larger sketch takes more passes
+    (default: 1000)"""
+    seed: Any
+    """seed of every random choice (default: 0)"""
+    refine_passes: Any
+    """[auto|N] passes over the counts after the sketch (default: auto, until a held-out slice stops
+    improving; 0 for plain)"""
+    min_anchor_df: Any
+    """an anchor must occur in this many documents (default: 0.3% of them, within 10 to 150)"""
+    clean_up: Any
+    """choose each anchor a second time, given all the others (default: False)"""
+    seed_words: Any
+    """topics to look for, one a line, as `name: word word ...`"""
+
+class ModelParams(TypedDict, total=False):
+    inputCol: Any
+    """the documents: string, array<string> or count Vector"""
+    featuresCol: Any
+    """MLlib's name for inputCol (default: 'features')"""
+    topicDistributionCol: Any
+    """column of the mixtures (default: 'topicDistribution')"""
+    outputPrefix: Any
+    """put before the name of each added column (default: '')"""
+    docConcentration: Any
+    """MLlib's alpha; the model keeps it if optimizeDocConcentration is false"""
+    optimizeDocConcentration: Any
+    """learn alpha (default: True)"""
+    maxIter: Any
+    """MLlib's; accepted and ignored, since refinePasses sets the number of passes (default: 20)"""
+    optimizer: Any
+    """MLlib's; accepted and ignored, since method chooses the algorithm (default: 'online')"""
+    learningOffset: Any
+    """MLlib's; accepted and ignored, since there is no learning rate (default: 1024.0)"""
+    learningDecay: Any
+    """MLlib's; accepted and ignored, since there is no learning rate (default: 0.51)"""
+    subsamplingRate: Any
+    """MLlib's; accepted and ignored, since every document is used (default: 0.05)"""
+    topicConcentration: Any
+    """MLlib's; accepted and ignored, since the topics' smoothing is learned"""
+    checkpointInterval: Any
+    """MLlib's; accepted and ignored, since no checkpoint is needed (default: 10)"""
+    keepLastCheckpoint: Any
+    """MLlib's; accepted and ignored, since no checkpoint is needed (default: True)"""
+    k: Any
+    """number of topics (default: 10)"""
+    inference: Any
+    """what to compute for each document: its average mixture, its most probable mixture, the most
+    probable topic of each word, or posterior draws (default: 'mean')"""
+    solver: Any
+    """for mean: correlated; for map: eg, cccp, greedy or enumerate; for assign: exact or local; for
+    sample: walk or gibbs; auto picks from alpha and the number of topics (default: 'auto')"""
+    alpha: Any
+    """Dirichlet prior of the mixtures: one number, or one for each topic (default: the model's)"""
+    epsilon: Any
+    """for map: the least share of any topic (default: 1e-06)"""
+    maxTopics: Any
+    """for map and assign: use at most this many topics in a document (default: no limit)"""
+    samples: Any
+    """for sample: draws for each document (default: 20)"""
+    budget: Any
+    """for map, assign and sample: millions of steps of work on one document, after which the best
+    answer so far is returned (default: 500.0)"""
+    seed: Any
+    """seed of every random choice (default: 0)"""
+
+class EstimatorParams(ModelParams, total=False):
+    language: Any
+    """language of the text, such as de or german, or none; repeat it for several (default:
+    detected)"""
+    stopWords: Any
+    """more words to leave out, from a file; a language or none replaces the usual list (default:
+    that of the text's language, and none for tokens and counts)"""
+    minDF: Any
+    """keep words in at least this many documents, or this share if written with a point (default:
+    5, or fewer in a small corpus)"""
+    maxDF: Any
+    """keep words in at most this many documents, or this share if written with a point (default:
+    0.4, unless that would drop over a tenth of the words)"""
+    vocabSize: Any
+    """keep at most this many words, those in the most documents (default: 100,000)"""
+    method: Any
+    """plain is the published anchor method, kept as a reference (default: 'rectified')"""
+    projection: Any
+    """the random projection (default: striped, or none if there are fewer words than dimensions)"""
+    dimensions: Any
+    """columns of the sketch (default: 1,024, or 4k if that is more)"""
+    density: Any
+    """share of the projection that is not zero (default: 0.01)"""
+    keepDuplicates: Any
+    """count every copy of a repeated document, as plain always does (default: False)"""
+    taskMemory: Any
+    """most that a sketching task's accumulator may take; a larger sketch takes more passes
+    (default: 1000)"""
+    refinePasses: Any
+    """passes over the counts after the sketch (default: auto, until a held-out slice stops
+    improving; 0 for plain)"""
+    minAnchorDF: Any
+    """an anchor must occur in this many documents (default: 0.3% of them, within 10 to 150)"""
+    cleanUp: Any
+    """choose each anchor a second time, given all the others (default: False)"""
+    seedWords: Any
+    """topics to look for, one a line, as `name: word word ...`"""
+    sampleMemory: Any
+    """most that the sample of documents in a sketch may take, at 8 bytes for each distinct word of
+    a document (default: 100.0)"""
+    alignTo: Any
+    """a model, its path, or a list of those, whose topics' numbers, ids and names are kept"""
+    vocabulary: Any
+    """the words behind count Vectors' indices, or the only words to count in text"""

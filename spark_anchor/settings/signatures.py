@@ -33,10 +33,14 @@ def keywords_of(*groups: type[Settings]) -> list[Keyword]:
 
 
 def takes(
-    *groups: type[Settings], spelling: Callable[[str], str] = str
+    *groups: type[Settings], spelling: Callable[[str], str] = str, without: tuple[str, ...] = ()
 ) -> Callable[[Function], Function]:
     """Declare that a function passes its `**options` to these settings, which check them."""
-    keywords = [each._replace(name=spelling(each.name)) for each in keywords_of(*groups)]
+    keywords = [
+        each._replace(name=spelling(each.name))
+        for each in keywords_of(*groups)
+        if each.name not in without
+    ]
     return lambda function: show_keywords(function, keywords)
 
 
@@ -56,7 +60,8 @@ def show_keywords(function: Function, keywords: Iterable[Keyword]) -> Function:
         lines.append(textwrap.indent(textwrap.fill(keyword.meaning, 88), "    "))
     function.__doc__ = "\n".join(lines).strip()
     # That annotation names what only a type checker imports, so `get_type_hints` would fail on it.
-    for_editors = function.__annotations__.pop(inspect.getfullargspec(function).varkw or "")
+    options = list(signature.parameters)[-1]
+    for_editors = function.__annotations__.pop(options)
     shown = signature.replace(parameters=named)
     vars(function).update(__signature__=shown, _keywords=added, _for_editors=for_editors)
     return function

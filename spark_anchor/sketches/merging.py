@@ -4,7 +4,7 @@ import os
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +15,7 @@ from spark_anchor.errors import InputError, TopicWarning
 from spark_anchor.learn.sample import Sample, sample_budget
 from spark_anchor.runtime.progress import log
 from spark_anchor.settings.fitting import MergeSettings
+from spark_anchor.settings.signatures import takes
 from spark_anchor.sketches.agreement import FILTERS, READING, SHARED, described
 from spark_anchor.sketches.corpus_sketch import CorpusSketch, open_sketch
 from spark_anchor.sketches.stored import SUMS, Body
@@ -22,19 +23,22 @@ from spark_anchor.text.bags import Bags
 from spark_anchor.text.tokenizer import Tokenizer
 from spark_anchor.text.vocabulary import most_frequent, summed_frequencies
 
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from spark_anchor.settings import keywords
+
 DEFAULT_SIZE = 250_000
 _MANY_COPIES = 0.2  # of a sketch's documents
 _ADDED = "documents", "skipped_documents", "duplicate_documents"
 Named = list[tuple[str, CorpusSketch]]
 
 
+@takes(MergeSettings)
 def merge_sketches(
-    sketches: Iterable[CorpusSketch | str | os.PathLike[str]], **options: Any
+    sketches: Iterable[CorpusSketch | str | os.PathLike[str]], **options: "Unpack[keywords.Merge]"
 ) -> CorpusSketch:
-    """One sketch of all their documents. Those given as paths are read a part at a time.
-
-    Options are those of `spark-anchor merge`, in snake_case.
-    """
+    """One sketch of all their documents. Those given as paths are read a part at a time."""
     size = MergeSettings.from_keywords(options).vocab_size
     given = list(sketches) if isinstance(sketches, Iterable) else []
     if isinstance(sketches, str) or not given:
