@@ -18,11 +18,11 @@ from pyspark.sql import functions as F
 from spark_anchor.cli.session import spark_session
 from spark_anchor.corpus.counting import counted
 from spark_anchor.corpus.documents import Documents
-from spark_anchor.readers.documents import read_documents
 from spark_anchor.settings.fitting import SketchSettings
 from spark_anchor.settings.inputs import InputSettings
 from spark_anchor.spark.columns import named
 from spark_anchor.spark.dataset import SparkDataset
+from spark_anchor.spark.reading import read_documents
 
 MIN_DF, VOCABULARY_SIZE = 5, 100_000
 TARGET = 4.0

@@ -17,11 +17,12 @@ if TYPE_CHECKING:
     from spark_anchor.ml.estimator import AnchorLDA
     from spark_anchor.ml.model import AnchorLDAModel
     from spark_anchor.model.topic_model import TopicModel
-    from spark_anchor.readers.documents import read_documents
+    from spark_anchor.readers.table import read_table
     from spark_anchor.report.reporting import report_topics
     from spark_anchor.report.result import Report
     from spark_anchor.sketches.corpus_sketch import CorpusSketch
     from spark_anchor.sketches.merging import merge_sketches
+    from spark_anchor.spark.reading import read_documents
 
 __version__ = "0.1.0"
 
@@ -37,6 +38,7 @@ __all__ = [
     "fit_topics",
     "merge_sketches",
     "read_documents",
+    "read_table",
     "report_topics",
     "sketch_documents",
     "sweep_topics",
@@ -53,7 +55,8 @@ _MODULES = {
     "TopicWarning": "errors",
     "fit_topics": "fit.fitting",
     "merge_sketches": "sketches.merging",
-    "read_documents": "readers.documents",
+    "read_documents": "spark.reading",
+    "read_table": "readers.table",
     "report_topics": "report.reporting",
     "sketch_documents": "fit.sketching",
     "sweep_topics": "fit.sweep",

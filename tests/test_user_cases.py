@@ -48,7 +48,7 @@ def test_null_empty_and_tiny_documents_are_skipped_and_counted(model, texts):
     assert sorted(sorted(words) for words in model.top_words(12)) == sorted(THEMES)
 
 
-def test_transform_keeps_every_row_and_id_in_order(spark, model, tmp_path):
+def test_transform_keeps_every_row_and_id_in_order(model, tmp_path):
     model.save(tmp_path / "model")
     with (tmp_path / "in.csv").open("w", newline="") as file:
         rows = [(f"00{9 - n}", text, "x") for n, text in enumerate([*ODD, "lawa lawb zebra"])]

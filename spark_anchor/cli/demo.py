@@ -31,14 +31,13 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(run: Run) -> None:
-    from spark_anchor.corpus import documents as corpus
+    import pyarrow as pa
+
+    from spark_anchor.corpus.documents import Documents
     from spark_anchor.fit.fitting import fit_topics
-    from spark_anchor.model.inference import Inference
     from spark_anchor.model.stored import MODEL
-    from spark_anchor.readers.documents import Documents
     from spark_anchor.report.terminal import corpus_text, topics_text
-    from spark_anchor.spark.dataset import SparkDataset
-    from spark_anchor.writers.mixtures import check_output
+    from spark_anchor.writers import check_output
 
     folder, overwrite = run.values["output"] or FOLDER, bool(run.values["overwrite"])
     model_path, mixtures_path = f"{folder}/model", f"{folder}/mixtures.parquet"
@@ -47,16 +46,14 @@ def run(run: Run) -> None:
     MODEL.check_target(run.files(model_path), model_path, overwrite)
     report.check_target(run, report_path)
     table = paragraphs()
-    check_output(run.spark, mixtures_path, [], overwrite)
+    check_output(mixtures_path, [], overwrite)
 
-    schema = "id string, year int, president string, text string"
-    frame = run.spark.createDataFrame(table, schema)
-    rows = corpus.Documents(SparkDataset(frame), "text", id_column="id")
+    schema = pa.schema({"id": "string", "year": "int32", "president": "string", "text": "string"})
+    table = pa.table([list(table[name]) for name in table], schema.names).cast(schema)
+    rows = Documents(run.dataset(table), "text", id_column="id")
     model = fit_topics(rows, k=settings.k, seed=settings.seed)
     fit.save(run, model, model_path)
-    inference = Inference(model, InferenceSettings())
-    documents = Documents(frame, "text", id_column="id")
-    transform.write_inference(run, model, inference, documents, mixtures_path)
+    transform.write_mixtures(run, model, rows, InferenceSettings(), mixtures_path)
     report.write_report(run, model, rows, REPORT_SETTINGS, report_path)
     run.console.result(topics_text(model))
     run.finish(

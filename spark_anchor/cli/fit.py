@@ -51,7 +51,6 @@ def run(run: Run) -> None:
     values = run.values
     if not values["inputs"] and not values["sketch"]:
         raise InputError("There is nothing to fit. Give an INPUT, or --sketch SKETCH.")
-    values["uses_spark"] = bool(values["inputs"])
     require(values, "k", "20")
     output = require(values, "output", "model")
     FitSettings.picked_from(values)

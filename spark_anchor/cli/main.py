@@ -24,6 +24,7 @@ from spark_anchor.cli import (
 )
 from spark_anchor.cli.arguments import Parser, apply_config, with_flags
 from spark_anchor.cli.console import console
+from spark_anchor.cli.engine import ENGINES, given_paths
 from spark_anchor.cli.run import Run
 from spark_anchor.cli.summary import Summary
 from spark_anchor.errors import InputError, suggestion
@@ -46,8 +47,7 @@ COMMANDS: dict[str, Any] = {
 }
 _MASTER = "Spark master, or sc://HOST:PORT for Spark Connect (default: this machine)"
 _SUMMARY = "for the run's JSON summary (default: a new file in ~/.local/state/spark-anchor/runs)"
-# What --summary must keep clear of.
-_PATHS = "inputs", "model", "sketch", "sketches", "output", "rejects", "vocabulary", "config"
+_ENGINE = "where the work runs (default: auto, which is local for a small input on this machine)"
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -119,13 +119,12 @@ def _dispatch(arguments: list[str], run: Run, summary: Summary) -> int:
     values = run.values
     try:
         command = _read_options(arguments, run)
+        run.choose_engine(command)
     except InputError:
         _keep_summary_of_bad_options(arguments, summary)
         raise
     if path := values["summary"]:
-        given = [values.get(name) or [] for name in _PATHS]
-        others = [one for some in given for one in (some if isinstance(some, list) else [some])]
-        summary.choose(run.files(path), path, list(map(str, others)))
+        summary.choose(run.files(path), path, given_paths(values))
     else:
         summary.write()
     return COMMANDS[command].run(run) or 0
@@ -142,7 +141,7 @@ def _read_options(arguments: list[str], run: Run) -> str:
         flags = [name for action in parser.options().values() for name in action.option_strings]
         hint = suggestion(unknown[0].partition("=")[0], flags)
         raise InputError(f"{command} does not take {unknown[0]}.{hint} See `{parser.prog} --help`.")
-    values.update(vars(parsed), uses_spark=command not in ("topics", "merge", "rename"))
+    values.update(vars(parsed))
     run.console.set_detail(values["quiet"], values["verbose"])
     if values["config"]:
         apply_config(values, run.read_config(), command, parsers)
@@ -169,6 +168,7 @@ def _parsers() -> tuple[Parser, dict[str, Parser]]:
         parser = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(parser)
         group = parser.add_argument_group("run")
+        group.add_argument("--engine", choices=ENGINES, help=_ENGINE)
         group.add_argument("--master", metavar="URL", help=_MASTER)
         group.add_argument("--summary", metavar="FILE", help=_SUMMARY)
         group.add_argument("--config", metavar="FILE.toml", help="options to use unless given here")

@@ -27,7 +27,6 @@ def run(run: Run) -> None:
 
     output = require(run.values, "output", "report.html")
     settings = ReportSettings.picked_from(run.values)
-    run.values["uses_spark"] = bool(run.values["inputs"])
     model = TopicModel.load(run.values["model"])
     check_target(run, output)
     documents = run.read_documents() if run.values["inputs"] else None

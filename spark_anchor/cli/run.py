@@ -1,24 +1,30 @@
 """What a command has to work with: its options, the console, and Spark once it asks for it."""
 
 import os
+from collections import Counter
 from collections.abc import Iterable
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from spark_anchor.cli.console import Console
-from spark_anchor.cli.session import remote_address, spark_session
+from spark_anchor.cli.engine import HADOOP_SETTINGS, Engine, choose_engine, given_paths
+from spark_anchor.cli.session import is_submitted, remote_address, spark_session
 from spark_anchor.errors import InputError
 from spark_anchor.runtime.progress import log, note, stage
+from spark_anchor.settings.base import checked, strings
 from spark_anchor.settings.inputs import InputSettings
 from spark_anchor.storage.files import ArrowFiles, Files, overlapping, scheme
 
 if TYPE_CHECKING:
+    import pyarrow as pa
     from pyspark.sql import SparkSession
 
-    from spark_anchor.corpus import documents as corpus
-    from spark_anchor.readers.documents import Documents
+    from spark_anchor.corpus.documents import Documents
+    from spark_anchor.dataset.base import Dataset
+    from spark_anchor.readers.table import DocumentTable
+    from spark_anchor.spark.reading import DocumentFrame
 
 
 @dataclass
@@ -30,11 +36,28 @@ class Run:
     closing: ExitStack
     seconds: dict[str, float]  # spent in each stage
     rejected: int = 0  # malformed records
+    engine: Engine = field(default=Engine("local", "no options are read yet"))
+    _is_announced: bool = False
+
+    @property
+    def on_spark(self) -> bool:
+        return self.engine.name == "spark"
+
+    def choose_engine(self, command: str) -> None:
+        self.engine = choose_engine(command, self.values)
+        note("engine", name=self.engine.name, reason=self.engine.reason)
+
+    def _announce_engine(self) -> None:
+        """Once, when the work begins: a mistake in the options gets one line and no more."""
+        if not self._is_announced:
+            log.info(f"Engine: {self.engine.name}, as {self.engine.reason}")
+        self._is_announced = True
 
     @cached_property
     def spark(self) -> "SparkSession":
         from spark_anchor.spark.context import running_tasks
 
+        self._announce_engine()
         with stage("start", "Starting Spark"):
             session = spark_session(self.values["master"], bool(self.values["verbose"]))
             spark = self.closing.enter_context(session)
@@ -46,8 +69,10 @@ class Run:
         """The session's file systems, unless this is a local path that can be had without a JVM."""
         if scheme(path) in ("", "file") and not self._plain_paths_may_be_remote(path):
             return ArrowFiles()
-        if scheme(path) in ArrowFiles.SCHEMES and not self.values["uses_spark"]:
+        if scheme(path) in ArrowFiles.SCHEMES and not self.on_spark:
             return ArrowFiles()
+        if self.values["engine"] == "local":
+            raise InputError(f"Only Spark reaches {path}. Leave out --engine local.")
         from spark_anchor.spark.files import session_files
 
         return session_files(self.spark)
@@ -72,40 +97,76 @@ class Run:
         if check_writable := getattr(files, "check_writable", None):
             check_writable(output)
 
-    def read_documents(self) -> "corpus.Documents":
-        from spark_anchor.corpus.documents import Documents
-        from spark_anchor.spark.dataset import SparkDataset
+    def read_documents(self) -> "Documents":
+        return self._read()._documents()
 
-        read = self.read_frame()
-        return Documents(
-            SparkDataset(read.frame), read.column, read.vocabulary, read.id_column, read.width
-        )
+    def read_for_output(self, output: str) -> "Documents":
+        """For `write_rows`: with an id in every row, and only the columns of --keep-cols."""
+        from spark_anchor.writers import check_output, is_one_file
 
-    def read_frame(self) -> "Documents":
-        from spark_anchor.readers.documents import check_inputs, read_documents
+        if self.engine.fault:
+            raise self.engine.fault
+        others = given_paths(self.values, ("model", "inputs", "vocabulary", "rejects"))
+        check_output(output, others, bool(self.values["overwrite"]))
+        keep = self.values["keep_cols"] and checked("keep_cols", strings, self.values["keep_cols"])
+        return self._read()._for_output(is_one_file(output), keep)
 
-        inputs, settings = self.values["inputs"], InputSettings.picked_from(self.values)
-        self.protect(filter(None, [*inputs, settings.vocabulary]))
-        if not self._plain_paths_may_be_remote(""):
-            check_inputs(inputs, settings)
-        spark = self.spark
-        with stage("open", "Opening the input"):
-            documents = read_documents(spark, inputs, settings)
-        self.rejected = documents.rejected
-        return documents
+    def write_rows(self, rows: "Dataset", output: str, **options: Any) -> Counter[str]:
+        from spark_anchor.writers import write_rows
+
+        if self.on_spark:
+            from spark_anchor.spark.files import session_files
+            from spark_anchor.spark.writing import SparkSink
+
+            options["sink"] = SparkSink(session_files(self.spark))
+        return write_rows(rows, output, overwrite=bool(self.values["overwrite"]), **options)
+
+    def dataset(self, table: "pa.Table") -> "Dataset":
+        if self.on_spark:
+            from spark_anchor.spark.dataset import SparkDataset
+            from spark_anchor.spark.transport import uploaded
+
+            return SparkDataset(uploaded(self.spark, table))
+        from spark_anchor.dataset.local import LocalDataset
+
+        return LocalDataset.of(table)
+
+    def _read(self) -> "DocumentTable | DocumentFrame":
+        from spark_anchor.readers.inputs import Input
+
+        paths, settings = self.values["inputs"], InputSettings.picked_from(self.values)
+        self.protect(filter(None, [*paths, settings.vocabulary]))
+        if self.engine.fault:
+            raise self.engine.fault
+        self._announce_engine()
+        read: DocumentTable | DocumentFrame
+        if self.on_spark:
+            from spark_anchor.spark.files import session_files
+            from spark_anchor.spark.reading import frame_of
+
+            files = session_files(self.spark)
+            with stage("open", "Opening the input"):
+                read = frame_of(self.spark, Input(files, paths, settings), self.closing)
+        else:
+            from spark_anchor.readers.table import table_of
+
+            with stage("open", "Opening the input"):
+                read = table_of(self.engine.input or Input(ArrowFiles(), paths, settings))
+        self.rejected = read.rejected
+        return read
 
     def finish(self, *lines: str) -> None:
         """Print the closing summary."""
         from spark_anchor.report.terminal import seconds_text
 
+        self._announce_engine()
         if self.rejected:
             lines += (f"Malformed records: {self.rejected:,}, now in {self.values['rejects']}",)
         log.info("\n".join([*lines, seconds_text(self.seconds)]), extra={"stage": ""})
 
     def _plain_paths_may_be_remote(self, path: str) -> bool:
         """Where Hadoop is configured, a path with no scheme is on its default file system."""
-        configured = {"HADOOP_CONF_DIR", "SPARK_CONF_DIR", "SPARK_HOME"}
         if scheme(path) or (remote_address(self.values["master"]) or "").startswith("sc://"):
             return False
-        is_submitted = "PYSPARK_GATEWAY_PORT" in os.environ
-        return is_submitted or (self.values["uses_spark"] and bool(configured & set(os.environ)))
+        is_configured = any(name in os.environ for name in HADOOP_SETTINGS)
+        return self.on_spark and (is_submitted() or is_configured)

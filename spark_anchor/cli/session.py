@@ -39,7 +39,7 @@ def spark_session(master: str | None, verbose: bool) -> Iterator["SparkSession"]
             builder = builder.remote(remote)
         else:
             builder = builder.config("spark.ui.showConsoleProgress", "false")
-        if "PYSPARK_GATEWAY_PORT" in os.environ:  # spark-submit has started the JVM
+        if is_submitted():
             builder = builder.master(master) if master and not remote else builder
         elif not (remote or "").startswith("sc://"):
             builder = builder.config(map=dict(own_settings(master, remote)))
@@ -55,6 +55,11 @@ def spark_session(master: str | None, verbose: bool) -> Iterator["SparkSession"]
         yield spark
     finally:
         spark.stop()
+
+
+def is_submitted() -> bool:
+    """Whether spark-submit has started the JVM."""
+    return "PYSPARK_GATEWAY_PORT" in os.environ
 
 
 def remote_address(master: str | None) -> str | None:

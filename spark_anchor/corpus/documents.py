@@ -9,9 +9,9 @@ import pyarrow as pa
 import scipy.sparse as sp
 
 from spark_anchor.corpus.vectors import (
-    VECTOR,
     checked_vocabulary,
     counts_to_vectors,
+    is_vector,
     vectors_to_counts,
 )
 from spark_anchor.dataset.base import ORIGIN, Batches, Dataset, Path
@@ -75,7 +75,7 @@ def kind_of(kind: pa.DataType) -> str | None:
         # MLlib's LDA takes lists of numbers for dense Vectors.
         is_counts = pa.types.is_floating(kind.value_type)
         return "tokens" if is_text(kind.value_type) else "counts" if is_counts else None
-    if pa.types.is_struct(kind) and [f.name for f in kind] == [f.name for f in VECTOR]:
+    if is_vector(kind):
         return "counts"
     return "text" if is_text(kind) else None
 

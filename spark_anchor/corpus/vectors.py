@@ -20,6 +20,10 @@ VECTOR = pa.struct(
 )
 
 
+def is_vector(kind: pa.DataType) -> bool:
+    return pa.types.is_struct(kind) and [f.name for f in kind] == [f.name for f in VECTOR]
+
+
 def counts_to_vectors(counts: sp.csr_matrix) -> pa.StructArray:
     """Values that are float32 stay so, and are not copied."""
     (rows, width), offsets = counts.shape, pa.array(counts.indptr, pa.int32())

@@ -7,6 +7,7 @@ import numpy as np
 from spark_anchor.errors import InputError, suggestion
 from spark_anchor.settings.fitting import SeedLists
 from spark_anchor.storage.files import read_file
+from spark_anchor.text.decoding import decoded
 from spark_anchor.text.tokenizer import fold
 
 
@@ -45,14 +46,9 @@ def seed_indices(seeds: SeedLists, words: list[str]) -> list[np.ndarray]:
 
 def _text(path: str) -> str:
     try:
-        content = read_file(path)
-        return content.decode(
-            "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
-        )
+        return decoded(read_file(path), f"--seed-words {path}")
     except OSError:
         raise InputError(f"Cannot read --seed-words {path}. Check the path.") from None
-    except UnicodeDecodeError:
-        raise InputError(f"--seed-words {path} is not UTF-8. Save it again as UTF-8.") from None
 
 
 def _parse(text: str) -> SeedLists:

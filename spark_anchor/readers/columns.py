@@ -1,25 +1,41 @@
-"""Find the columns of text and of ids."""
+"""Choose the columns of text and of ids, from an Arrow schema and a sample of rows."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
 
-from pyspark.ml.linalg import VectorUDT
-from pyspark.sql import Column, DataFrame
-from pyspark.sql import functions as F
-from pyspark.sql.types import ArrayType, AtomicType, DataType, StringType, StructType
+import pyarrow as pa
 
+from spark_anchor.corpus.documents import kind_of
+from spark_anchor.corpus.vectors import is_vector
 from spark_anchor.errors import InputError, suggestion
-from spark_anchor.readers.choice import choose_text_column
-from spark_anchor.readers.parts import DOCUMENT, HIDDEN, Part
+from spark_anchor.readers.columnar import as_in_spark
+from spark_anchor.readers.header import TEXT_NAMES
+from spark_anchor.readers.records import HIDDEN
 from spark_anchor.runtime.progress import log
-from spark_anchor.spark.columns import named
+from spark_anchor.text.segmenters import HAN, KANA
 
-_SAMPLE_ROWS, _SAMPLE_CHARACTERS = 500, 5_000
+SAMPLE_ROWS, SAMPLE_CHARACTERS = 500, 5_000
+_CLEAR_LEAD = 2  # a column with this many times the words of any other is the text
+_WORD = rf"[{HAN}{KANA}]{{1,2}}|(?<!\S)\W?[^\W\d_]{{2}}[^\s/@\d{HAN}{KANA}]*"
 
-Fields = dict[str, tuple[Column, DataType]]  # with the fields of structs, as "user.name"
+
+class Field(NamedTuple):
+    """A column, or a field of a struct."""
+
+    path: tuple[str, ...]
+    type: pa.DataType
+
+    @property
+    def kind(self) -> str | None:
+        return kind_of(self.type)
 
 
-def visible(frame: DataFrame) -> list[str]:
-    return [name for name in frame.columns if name not in HIDDEN]
+Sample = Callable[[list[Field]], list[list[str | None]]]  # the first rows of each, as text
+
+
+def visible(names: Iterable[str]) -> list[str]:
+    return [name for name in names if name not in HIDDEN]
 
 
 def find_column(name: str, columns: list[str], option: str) -> str:
@@ -34,107 +50,89 @@ def find_column(name: str, columns: list[str], option: str) -> str:
     )
 
 
-def with_documents(
-    frame: DataFrame, parts: list[Part], asked: tuple[str, ...] | None, id_column: str | None
-) -> tuple[DataFrame, str]:
-    """Return the frame and its column to model, which is added if it has to be made."""
-    fields = dict(_fields(StructType([f for f in frame.schema if f.name not in HIDDEN]), None, ""))
-    if asked:
-        names = [find_column(name, list(fields), "--text-col") for name in asked]
-    else:
-        names = [_detected(frame, fields, id_column)]
-        if len(fields) > 1:
-            log.info(f"  The documents are in column {names[0]!r}")
-    _require_everywhere(names, parts)
+def kept_columns(asked: Iterable[str] | None, columns: list[str], id_column: str) -> list[str]:
+    """Those that --keep-cols names, and the id."""
+    if asked is None:
+        return columns
+    names = [name for text in asked for name in ([text] if text in columns else text.split(","))]
+    kept = [find_column(name, columns, "--keep-cols") for name in names if name.strip()]
+    return list(dict.fromkeys(kept if id_column in kept else [id_column, *kept]))
 
-    kinds = [_kind(fields[name][1]) for name in names]
-    if len(names) == 1 and kinds[0] and names[0] in frame.columns:
-        return frame, names[0]
-    columns = [fields[name][0] for name in names]
-    if set(kinds) == {"tokens"}:
-        joined = F.concat(*(F.coalesce(column, F.array()) for column in columns))
-    elif kinds == ["counts"]:
-        joined = columns[0]
-    else:
-        for name, kind in zip(names, kinds, strict=True):
-            is_bytes = fields[name][1].typeName() == "binary"
-            is_among_texts = "text" in kinds and isinstance(fields[name][1], AtomicType)
-            if kind not in ("text", "tokens") and not is_bytes and not is_among_texts:
+
+def mixed_columns(schemas: Iterable[pa.Schema]) -> set[str]:
+    """Lower-case names of those with several types. They become text, which loses nothing."""
+    first: dict[str, pa.DataType] = {}
+    mixed = set()
+    for field in (field for schema in schemas for field in schema):
+        if (other := first.setdefault(field.name.lower(), own := as_in_spark(field.type))) != own:
+            if any(pa.types.is_list(kind) or is_vector(kind) for kind in (other, field.type)):
                 raise InputError(
-                    f"Column {name!r} is of type {fields[name][1].simpleString()[:80]}. Give "
-                    "--text-col columns of text or of token lists, or one of count Vectors."
+                    f"Column {field.name!r} is {other} in one input and {field.type} in another. "
+                    "Give inputs whose columns agree."
                 )
-        texts = [
-            F.array_join(column, " ") if kind == "tokens" else column.cast("string")
-            for column, kind in zip(columns, kinds, strict=True)
-        ]
-        joined = F.concat_ws("\n", *texts)
-    return frame.withColumn(DOCUMENT, joined), DOCUMENT
+            mixed.add(field.name.lower())
+    return mixed
 
 
-def _fields(
-    schema: StructType, parent: Column | None, prefix: str
-) -> Iterator[tuple[str, tuple[Column, DataType]]]:
-    for field in schema:
-        column = named(field.name) if parent is None else parent[field.name]
-        yield prefix + field.name, (column, field.dataType)
-        if isinstance(field.dataType, StructType):
-            yield from _fields(field.dataType, column, f"{prefix}{field.name}.")
+def text_fields(
+    schema: pa.Schema, asked: tuple[str, ...] | None, id_column: str | None, sample: Sample
+) -> list[Field]:
+    """Those to model: one of counts, or any number that can be joined."""
+    fields = {".".join(f.path): f for f in _fields(schema, ()) if f.path[0] not in HIDDEN}
+    if not asked:
+        name = _detected({n: field for n, field in fields.items() if n != id_column}, sample)
+        if len(fields) > 1:
+            log.info(f"  The documents are in column {name!r}")
+        return [fields[name]]
+    chosen = [fields[find_column(name, list(fields), "--text-col")] for name in asked]
+    kinds = [field.kind for field in chosen]
+    for field in chosen if kinds != ["counts"] else ():
+        is_among_texts = "text" in kinds and not pa.types.is_nested(field.type)
+        if not (field.kind in ("text", "tokens") or field.type == pa.binary() or is_among_texts):
+            raise InputError(
+                f"Column {'.'.join(field.path)!r} is of type {str(field.type)[:80]}. Give "
+                "--text-col columns of text or of token lists, or one of count Vectors."
+            )
+    return chosen
 
 
-def _kind(kind: DataType) -> str | None:
-    if isinstance(kind, ArrayType):
-        numbers = kind.elementType.typeName() in ("float", "double")
-        return (
-            "tokens" if isinstance(kind.elementType, StringType) else "counts" if numbers else None
-        )
-    return (
-        "text"
-        if isinstance(kind, StringType)
-        else "counts"
-        if isinstance(kind, VectorUDT)
-        else None
+def choose_text_column(samples: dict[str, list[str | None]]) -> str:
+    words = {
+        name: sum(len(re.findall(_WORD, text or "")) for text in texts) / max(1, len(texts))
+        for name, texts in samples.items()
+    }
+    ranked = sorted(words, key=words.__getitem__, reverse=True)
+    rivals = [name for name in ranked if words[name] * _CLEAR_LEAD > words[ranked[0]]]
+    usual = [name for name in rivals or ranked if name.lower() in TEXT_NAMES]
+    if len(rivals) == 1 or len(usual) == 1:
+        return (usual or rivals)[0]
+    candidates = ", ".join(f"{name!r} ({words[name]:.0f} words a row)" for name in rivals or ranked)
+    raise InputError(
+        f"Cannot tell which column holds the text: {candidates}. Name it with --text-col; repeat "
+        "that option to join columns."
     )
 
 
-def _detected(frame: DataFrame, fields: Fields, id_column: str | None) -> str:
-    kinds = {name: _kind(kind) for name, (_, kind) in fields.items() if name != id_column}
-    candidates = [name for name, kind in kinds.items() if kind in ("text", "tokens")]
-    vectors = [name for name in kinds if isinstance(fields[name][1], VectorUDT)]
-    for name in candidates:
-        if name.lower() == "text":
-            return name
+def _fields(fields: Iterable[pa.Field], above: tuple[str, ...]) -> Iterator[Field]:
+    for field in fields:
+        yield Field((*above, field.name), field.type)
+        if pa.types.is_struct(field.type) and not is_vector(field.type):
+            yield from _fields(field.type, (*above, field.name))
+
+
+def _detected(fields: dict[str, Field], sample: Sample) -> str:
+    candidates = [name for name, field in fields.items() if field.kind in ("text", "tokens")]
+    vectors = [name for name, field in fields.items() if is_vector(field.type)]
+    if named := [name for name in candidates if name.lower() == "text"]:
+        return named[0]
     if len(vectors) == 1 and (vectors == ["features"] or not candidates):
         return vectors[0]
     if not candidates:
-        found = ", ".join(f"{name} ({kind.typeName()})" for name, (_, kind) in fields.items())
+        found = ", ".join(f"{name} ({str(field.type)[:20]})" for name, field in fields.items())
         raise InputError(
             f"No column holds text, token lists or one set of count Vectors, among {found}. "
             "Check the input, or name a column with --text-col."
         )
-    if len(candidates) == 1:
-        return candidates[0]
-    texts = [
-        fields[name][0] if kinds[name] == "text" else F.array_join(fields[name][0], " ")
-        for name in candidates
-    ]
-    rows = frame.select(*(text.substr(1, _SAMPLE_CHARACTERS) for text in texts)).take(_SAMPLE_ROWS)
-    if not rows:
-        return candidates[-1]  # there is nothing to model, which the caller will find
-    return choose_text_column(
-        dict(zip(candidates, map(list, zip(*rows, strict=True)), strict=True))
-    )
-
-
-def _require_everywhere(names: list[str], parts: list[Part]) -> None:
-    """A file whose text is under another name would give empty documents, in silence."""
-    wanted = {part for name in names for part in (name.lower(), name.lower().split(".")[0])}
-    for part in parts:
-        layouts = part.layouts or {frozenset(map(str.lower, part.frame.columns)): part.name}
-        for columns, file in layouts.items():
-            if not columns & wanted and visible(part.frame):
-                own = ", ".join(sorted(columns - set(HIDDEN)))
-                raise InputError(
-                    f"{file} has no column {names[0]!r}, only {own}. Rename its column of text, "
-                    "or give --text-col once for each name."
-                )
+    if len(candidates) == 1 or not all(texts := sample([fields[name] for name in candidates])):
+        return candidates[-1]  # with no rows there is nothing to model, as the caller will find
+    return choose_text_column(dict(zip(candidates, texts, strict=True)))

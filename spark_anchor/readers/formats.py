@@ -7,14 +7,11 @@ from contextlib import suppress
 from itertools import groupby, islice
 
 from spark_anchor.errors import InputError
-from spark_anchor.readers.decoding import Text
 from spark_anchor.readers.delimited import DELIMITERS, has_named_columns
 from spark_anchor.readers.json_records import looks_like_json
-from spark_anchor.readers.opening import first_bytes
-from spark_anchor.readers.sources import Source
-from spark_anchor.readers.storage import Storage
-from spark_anchor.runtime.progress import log
+from spark_anchor.readers.sources import Source, Storage
 from spark_anchor.settings.inputs import InputSettings
+from spark_anchor.text.decoding import Text
 
 _SUFFIXES = {
     suffix: format
@@ -45,31 +42,21 @@ def assign_formats(
     storage: Storage, sources: list[Source], settings: InputSettings
 ) -> list[Source]:
     """Set each source's format, and return those that are to be read."""
-    kept = []
-    for _, group in groupby(sources, lambda source: source.origin):
-        found = list(group)
-        chosen = _of_one_input(found, settings.format)
-        if len(chosen) < len(found):
-            wanted = set(map(id, chosen))
-            others = [source.name for source in found if id(source) not in wanted]
-            log.warning(f"Not read, as they are not data in this format: {_some(others)}")
-        kept += chosen
-
+    inputs = groupby(sources, lambda source: source.origin)
+    kept = [one for _, group in inputs for one in _of_one_input(list(group), settings.format)]
     plain = [source for source in kept if not source.format]
-    if not plain:
-        return kept
     loose = [source for source in plain if not source.in_folder]
     # Files in bulk are told by the first of them; a few named ones are each looked at.
     bulks = [list(group) for _, group in groupby(plain, lambda s: s.origin if s.in_folder else -1)]
     for bulk in bulks:
         if not bulk[0].in_folder and len(loose) < _MANY_FILES:
             for source in bulk:
-                source.format = sniff(first_bytes(storage, source), source, settings)
+                source.format = sniff(storage.first_bytes(source), source, settings)
             continue
         first = next((source for source in bulk if source.size), bulk[0])
         format = "files"
         with suppress(InputError):  # if it is one odd document, that is reported later
-            format = sniff(first_bytes(storage, first), first, settings)
+            format = sniff(storage.first_bytes(first), first, settings)
         is_parts = all(re.fullmatch(_PART, source.file_name) for source in bulk)
         is_data = is_parts or format in ("parquet", "orc", "jsonl", "uci") or settings.delimiter
         for source in bulk:
@@ -83,7 +70,7 @@ def sniff(start: bytes, source: Source, settings: InputSettings) -> str:
         return "parquet" if start.startswith(b"PAR1") else "orc"
     if start.startswith(b"PK\x03\x04") and b"xl/" in start:
         return "xlsx"
-    text = Text(io.BytesIO(start), source.name, settings.encoding, lambda _: None)
+    text = Text(io.BytesIO(start), source.name, settings.encoding)
     written = list(islice(text.lines(), 200))
     if len(start) > 200_000 and len(written) > 1:
         written.pop()  # it may be cut short
@@ -157,7 +144,3 @@ def _most(pattern: str, lines: list[str], share: float = 0.8) -> bool:
     """A few lines may be malformed, and must not hide the format."""
     fitting = sum(bool(re.fullmatch(pattern, line.strip(" "))) for line in lines)
     return bool(lines) and fitting >= share * len(lines)
-
-
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")

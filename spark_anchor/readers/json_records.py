@@ -8,10 +8,10 @@ from itertools import chain, islice
 from typing import Any
 
 from spark_anchor.errors import InputError
-from spark_anchor.readers.decoding import too_large
 from spark_anchor.readers.header import TEXT_NAMES
 from spark_anchor.readers.records import Malformed, Parsed, Reading, Record, distinct_names
 from spark_anchor.readers.values import WrittenFloat
+from spark_anchor.text.decoding import too_large
 from spark_anchor.text.limits import DOCUMENT_BYTES
 
 _DECODER = json.JSONDecoder(parse_float=WrittenFloat, strict=False)  # a raw tab is no harm
@@ -123,7 +123,10 @@ def _envelope_key(value: Any) -> str | None:
 
 
 class _Scanner:
-    """A window on the text, from which the json module decodes one value at a time."""
+    """A window on the text, from which the json module decodes one value at a time.
+
+    ijson would refuse the NaN that Python writes, and cannot give the line of a fault.
+    """
 
     def __init__(self, blocks: Iterator[str], name: str):
         self._blocks, self._name = filter(None, blocks), name

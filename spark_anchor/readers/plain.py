@@ -3,8 +3,8 @@
 import re
 
 from spark_anchor.errors import InputError
-from spark_anchor.readers.decoding import too_large
 from spark_anchor.readers.records import Malformed, Parsed, Reading, Record
+from spark_anchor.text.decoding import too_large
 from spark_anchor.text.limits import DOCUMENT_BYTES
 
 

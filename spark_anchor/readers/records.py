@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import IO, Any, NamedTuple
 
-from spark_anchor.readers.decoding import Text
 from spark_anchor.readers.sources import Source
 from spark_anchor.settings.inputs import InputSettings
+from spark_anchor.text.decoding import Text
 
 
 class Record(NamedTuple):
@@ -23,6 +23,13 @@ class Malformed(NamedTuple):
 
 
 Parsed = Iterator[Record | Malformed]
+
+# Columns of our own, which are never written out.
+SOURCE, NUMBER = "__source", "__number"  # of a row's file, and of the row in it
+POSITION = "__position"  # on Spark, sorts rows into the order of the input
+PLACE = "__place"  # the id of a row that has none
+DOCUMENT = "__document"  # what is modelled, where that is no column of the input
+HIDDEN = SOURCE, NUMBER, POSITION, PLACE, DOCUMENT
 
 
 @dataclass
@@ -40,7 +47,8 @@ class Reading:
     tallies: Counter[str] = field(default_factory=Counter)  # what was passed over
 
     def __post_init__(self) -> None:
-        self.text = Text(self.stream, self.source.name, self.settings.encoding, self.note)
+        encoding = self.settings.encoding or self.source.encoding
+        self.text = Text(self.stream, self.source.name, encoding)
 
     def note(self, finding: str) -> None:
         self.notes[finding] = None

@@ -3,15 +3,17 @@
 import os
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import takewhile
+from typing import IO, Any
 from urllib.parse import unquote
 
 import pyarrow as pa
 
 from spark_anchor.errors import InputError, suggestion
-from spark_anchor.readers.archives import opened_zip
-from spark_anchor.readers.storage import Entry, Storage, is_local
+from spark_anchor.readers.streams import damage_named, decompressed, opened_zip
+from spark_anchor.storage.files import ArrowFiles, Entry, Files, scheme
 
 # What operating systems, editors and Hadoop leave beside data. Other names that start with
 # "_" or "." are read, though Spark would skip them.
@@ -28,18 +30,25 @@ class Source:
     """A file, a member of a zip archive, or the folder of a table with its own log."""
 
     path: str
-    size: int  # of the file at `path`
+    size: int  # a member has an equal share of its archive's
     origin: int  # which of the user's inputs gave it
     in_folder: bool = False
     member: str | None = None
     folder: str = ""  # the outermost folder that it was found in
     name: str = ""  # relative to what all inputs share; in ids and messages
     format: str = ""
+    encoding: str | None = None  # that of its start, for the pieces of a file that is cut
     shape: tuple[int, int, int] | None = None  # a sparse matrix's rows, columns and entries
 
     @property
     def file_name(self) -> str:
         return (self.member or self.path).rpartition("/")[2]
+
+    @property
+    def weight(self) -> int:
+        """Roughly its size when it is unpacked."""
+        is_packed = self.path.lower().endswith((".gz", ".bz2", ".xz", ".zip"))
+        return self.size * (4 if is_packed or self.format in ("xlsx", "parquet", "orc") else 1)
 
     @property
     def partition(self) -> dict[str, str | None]:
@@ -52,21 +61,94 @@ class Source:
         }
 
 
-def partition_columns(
-    sources: list[Source], like: dict[str, pa.Array] | None = None
-) -> dict[str, pa.Array]:
-    """Each key=value folder's value for each source: a number only if nothing is lost by that."""
-    partitions = [source.partition for source in sources]
-    columns = {}
-    for key in like or dict.fromkeys(key for partition in partitions for key in partition):
-        values = [partition.get(key) for partition in partitions]
-        is_whole = all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", value or "0") for value in values)
-        kind = like[key].type if like else pa.int64() if is_whole else pa.string()
-        columns[key] = pa.array(values, pa.string()).cast(kind)
+class Storage:
+    """Reaches local files directly, and all others by `files`. A plain path is a local one."""
+
+    def __init__(self, files: Files):
+        self.files, self._is_local_by_default = files, scheme(files.qualified("/")) == "file"
+
+    def absolute(self, path: str) -> str:
+        if scheme(path) == "file":
+            path = re.sub("^file:(//(localhost)?)?", "", unquote(path))
+        elif scheme(path) or not self._is_local_by_default:
+            return self.files.qualified(path).rstrip("/")
+        return os.path.abspath(os.path.expanduser(path)).replace(os.sep, "/")
+
+    def of(self, path: str) -> Files:
+        return self.files if scheme(path) else ArrowFiles()
+
+    def entry(self, path: str) -> Entry | None:
+        entry = self.of(path).entry(path)
+        if entry is None and os.path.exists(path):
+            raise InputError(f"{path} is a pipe or a device. Save its content to a file first.")
+        return entry
+
+    def entries(self, folder: str) -> list[Entry]:
+        return self.of(folder).entries(folder)
+
+    def matches(self, pattern: str) -> list[Entry]:
+        """The path itself if it exists; else what it matches with *, **, ?, [a-z] and {a,b}."""
+        if found := self.entry(pattern):
+            return [found]
+        if choice := re.search(r"\{([^{}]*)\}", pattern):
+            before, after = pattern[: choice.start()], pattern[choice.end() :]
+            return [e for one in choice[1].split(",") for e in self.matches(before + one + after)]
+        return _globbed(self, pattern) if re.search(r"[*?\[]", pattern) else []
+
+    def open(self, path: str) -> IO[bytes]:
+        return self.of(path).open(path)
+
+    @contextmanager
+    def opened(self, source: Source) -> Iterator[IO[bytes]]:
+        """The whole content of one source, unpacked."""
+        with damage_named(source.name), self.open(source.path) as stream:
+            if source.member:
+                stream = opened_zip(stream, source.path).open(source.member)
+            yield decompressed(stream, source.name)
+
+    def first_bytes(self, source: Source) -> bytes:
+        with self.opened(source) as stream:
+            return stream.read(256 << 10)
+
+
+def _globbed(storage: Storage, pattern: str) -> list[Entry]:
+    from fsspec import AbstractFileSystem
+
+    class Listing(AbstractFileSystem):
+        cachable = False
+
+        def ls(self, path: str, *_: Any, **__: Any) -> list[dict[str, Any]]:
+            return [
+                {"name": e.path, "size": e.size, "type": "directory" if e.size is None else "file"}
+                for e in storage.entries(path)
+                if (name := e.path.rpartition("/")[2])[0] != "." or f"/{name}" in pattern
+            ]
+
+        def info(self, path: str, **_: Any) -> dict[str, Any]:
+            return {"name": path, "size": None, "type": "directory"}
+
+    return [Entry(path, it["size"]) for path, it in Listing().glob(pattern, detail=True).items()]
+
+
+def partition_columns(sources: list[Source]) -> dict[str, pa.Array]:
+    """Each key=value folder's value for each source.
+
+    Beside Parquet and ORC it has the type that Spark gives it. Beside text, whose cells stay as
+    they are written, it is a number only if nothing is lost by that.
+    """
+    partitions, columns = [source.partition for source in sources], {}
+    for key in dict.fromkeys(key for partition in partitions for key in partition):
+        texts = columns[key] = pa.array([one.get(key) for one in partitions], pa.string())
+        is_typed = sources[0].format in ("parquet", "orc")
+        for kind in ("int32", "int64", "double", "date32") if is_typed else ("int64",):
+            with suppress(pa.ArrowInvalid):
+                if is_typed or texts.cast(kind).cast("string") == texts:
+                    columns[key] = texts.cast(kind)
+                    break
     return columns
 
 
-def missing(storage: Storage, given: str) -> InputError:
+def _missing(storage: Storage, given: str) -> InputError:
     folder, _, name = storage.absolute(given).rpartition("/")
     try:
         hint = suggestion(name, [e.path.rpartition("/")[2] for e in storage.entries(folder)])
@@ -87,7 +169,7 @@ def list_sources(storage: Storage, inputs: list[str]) -> list[Source]:
             path = storage.absolute(given)
             entries = storage.matches(path)
             if not entries:
-                raise missing(storage, given)
+                raise _missing(storage, given)
             if entries[0].path != path:
                 entries = [entry for entry in entries if not _is_litter(entry)]
                 roots.append(re.sub(r"/[^/]*[*?\[{].*", "", path))
@@ -121,7 +203,7 @@ def _within(
     storage: Storage, entry: Entry, origin: int, above: tuple[str, ...]
 ) -> Iterator[Source]:
     if entry.size is None:
-        real = os.path.realpath(entry.path) if is_local(entry.path) else entry.path
+        real = entry.path if scheme(entry.path) else os.path.realpath(entry.path)
         if real in above:  # a link to a folder that is already being read
             return
         entries = storage.entries(entry.path)
@@ -132,11 +214,11 @@ def _within(
             if not _is_litter(inner):
                 yield from _within(storage, inner, origin, (*above, real))
     elif entry.path.lower().endswith(".zip"):
-        with storage.open(entry.path) as stream, opened_zip(stream, entry.path) as archive:
-            names = sorted(info.filename for info in archive.infolist() if not info.is_dir())
+        with storage.open(entry.path) as stream:
+            names = sorted(n for n in opened_zip(stream, entry.path).namelist() if n[-1:] != "/")
         names = [name for name in names if not any(map(_LITTER.fullmatch, name.split("/")))]
         for name in names:
-            yield Source(entry.path, entry.size, origin, len(names) > 1, name)
+            yield Source(entry.path, entry.size // len(names), origin, len(names) > 1, name)
     else:
         yield Source(entry.path, entry.size, origin, bool(above))
 

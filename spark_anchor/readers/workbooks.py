@@ -9,14 +9,12 @@ from itertools import islice
 from typing import Any
 
 from spark_anchor.errors import InputError
-from spark_anchor.readers.archives import damaged, opened_zip
 from spark_anchor.readers.header import filled, find_header, note_header
 from spark_anchor.readers.records import Parsed, Reading, Record
+from spark_anchor.readers.streams import damage_named, opened_zip
 
 _SAMPLE_ROWS = 200
-_CLEAR_LEAD = (
-    5  # a sheet with this many times the text of any other is the data, and they are notes
-)
+_CLEAR_LEAD = 5  # a sheet with this many times the text of any other is the data
 
 
 def parse_workbook(reading: Reading) -> Parsed:
@@ -48,15 +46,15 @@ class _Workbook:
         self._content, self._name = content, name
         if content.startswith(b"\xd0\xcf\x11\xe0"):
             raise InputError(f"{name} is an old or locked Excel file. Save it as plain .xlsx.")
-        with opened_zip(io.BytesIO(content), name):
-            self._book = self._load(results=False)
+        opened_zip(io.BytesIO(content), name)  # checks its size
+        self._book = self._load(results=False)
         self._results: Any = None
         self.sheets = {sheet.title: sheet.sheet_state for sheet in self._book.worksheets}
 
     def rows(self, sheet: str) -> Iterator[list[str]]:
         """A formula gives its saved result, or its own text if it was never calculated."""
         results, passed = None, 0
-        try:
+        with damage_named(self._name, Exception):  # openpyxl raises a dozen kinds
             for at, cells in enumerate(self._cells(self._book, sheet)):
                 texts = [_text(cell) for cell in cells]
                 if any(cell.data_type == "f" for cell in cells):
@@ -68,19 +66,14 @@ class _Workbook:
                         for cell, text in zip(saved, texts, strict=True)
                     ]
                 yield texts
-        except Exception as error:  # openpyxl raises a dozen kinds on a damaged file
-            raise damaged(self._name, error) from None
 
     def _load(self, results: bool) -> Any:
         import openpyxl
 
-        try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")  # about styles and extensions, which are not read
-                stream = io.BytesIO(self._content)
-                return openpyxl.load_workbook(stream, read_only=True, data_only=results)
-        except Exception as error:
-            raise damaged(self._name, error) from None
+        with damage_named(self._name, Exception), warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # about styles and extensions, which are not read
+            stream = io.BytesIO(self._content)
+            return openpyxl.load_workbook(stream, read_only=True, data_only=results)
 
     @staticmethod
     def _cells(book: Any, sheet: str) -> Iterator[Any]:

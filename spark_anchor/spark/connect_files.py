@@ -5,13 +5,14 @@ inputs there, and also stored folders if PyArrow cannot. Only PyArrow can write,
 of Spark Connect makes or deletes a file of a given name.
 """
 
+import io
 import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import reduce
 from itertools import chain
-from typing import Any
+from typing import IO, Any
 from urllib.parse import unquote, urlsplit
 
 from pyspark.errors import PySparkException
@@ -20,7 +21,7 @@ from pyspark.sql import functions as F
 
 from spark_anchor.errors import InputError
 from spark_anchor.spark.failures import errors_unlogged, first_sentence
-from spark_anchor.storage.files import ArrowFiles, scheme, unglobbed
+from spark_anchor.storage.files import ArrowFiles, Entry, RangedFile, scheme, unglobbed
 
 _CHUNK_BYTES = 64 << 20  # a response may have 128 MiB at most
 # Spark lists no name that starts with "_" or ".", so those that matter are asked for.
@@ -31,8 +32,6 @@ Tree = int | dict[str, Any]  # a file's size, or what a folder holds
 class ConnectFiles(ArrowFiles):
     """Offers what `spark.files.HadoopFiles` does."""
 
-    reads_ranges = False
-
     def __init__(self, spark: SparkSession):
         self._spark = spark
         self._trees: dict[str, Tree | None] = {}
@@ -40,20 +39,19 @@ class ConnectFiles(ArrowFiles):
     def kind(self, path: str) -> str | None:
         if self._reaches(path):
             return super().kind(path)
-        return next(("folder" if size is None else "file" for size in self.sizes(path)), None)
+        entry = self.entry(path)
+        return entry and ("folder" if entry.size is None else "file")
 
     def names(self, folder: str) -> list[str]:
         if self._reaches(folder):
             return super().names(folder)
-        return [name for name, _ in self.listing(folder)]
+        return [entry.path.rpartition("/")[2] for entry in self.entries(folder)]
 
     def read(self, path: str, most: int | None = None) -> bytes:
         if self._reaches(path):
             return super().read(path, most)
-        if not (sizes := self.sizes(path)):
-            raise FileNotFoundError(f"{path}: there is no such file")
-        starts = range(0, most or sizes[0] or 0, _CHUNK_BYTES)
-        return b"".join(self.read_range(path, start, most or _CHUNK_BYTES) for start in starts)
+        with self.open(path) as stream:
+            return stream.read(-1 if most is None else most)
 
     def write(self, path: str, content: bytes | Iterable[bytes]) -> None:
         self.check_writable(path)
@@ -95,20 +93,22 @@ class ConnectFiles(ArrowFiles):
             return True
         return False
 
-    def sizes(self, path: str) -> list[int | None]:
+    def entry(self, path: str) -> Entry | None:
         tree = self._tree(path)
-        return [] if tree is None else [_size(tree)]
+        return None if tree is None else Entry(path, _size(tree))
 
-    def listing(self, folder: str) -> list[tuple[str, int | None]]:
-        tree = self._tree(folder)
-        entries = {name: _size(tree[name]) for name in tree} if isinstance(tree, dict) else {}
-        if any(name.endswith(".parquet") or "=" in name for name in entries):
-            entries |= {log: None for log in _TABLE_LOGS if self.sizes(f"{folder}/{log}")}
-        return sorted(entries.items())
+    def entries(self, folder: str) -> list[Entry]:
+        tree = self._tree(folder := folder.rstrip("/"))
+        sizes = {name: _size(tree[name]) for name in tree} if isinstance(tree, dict) else {}
+        if any(name.endswith(".parquet") or "=" in name for name in sizes):
+            sizes |= {log: None for log in _TABLE_LOGS if self.entry(f"{folder}/{log}")}
+        return [Entry(f"{folder}/{name}", size) for name, size in sorted(sizes.items())]
 
-    def read_range(self, path: str, start: int, count: int) -> bytes:
-        found = self._ask(path, F.substring("content", start + 1, count))
-        return bytes(found[0][0]) if found else b""
+    def open(self, path: str) -> IO[bytes]:
+        def read(start: int, count: int) -> bytes:
+            return bytes(self._ask(path, F.substring("content", start + 1, count))[0][0])
+
+        return io.BufferedReader(RangedFile(read, self.entry(path), _CHUNK_BYTES), 1 << 20)
 
     def _tree(self, path: str) -> Tree | None:
         """None if nothing is there. The server can only list a folder with all that is below it."""

@@ -62,4 +62,5 @@ def first_sentence(error: Exception) -> str:
     """The cause in a message from Spark, without its error class, plan or stack."""
     text = str(getattr(error, "java_exception", None) or error).strip() or type(error).__name__
     line = re.sub(r"^([\w.]+(Exception|Error): )*(\[[A-Z_.]+\] )?", "", text.splitlines()[0])
+    line = line.replace("`", "'")  # in our messages, backticks mark options
     return re.split(r"(?<=\.) [A-Z]| SQLSTATE|; line \d", line)[0].rstrip(" .;")[:300] + "."

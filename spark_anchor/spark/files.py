@@ -1,9 +1,10 @@
 """File operations on any file system that the session's Hadoop configuration reaches."""
 
+import io
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
-from typing import Any
+from typing import IO, Any
 from urllib.parse import unquote
 
 from py4j.protocol import Py4JError, Py4JJavaError
@@ -13,7 +14,7 @@ from pyspark.sql import SparkSession
 
 from spark_anchor.spark.connect_files import ConnectFiles
 from spark_anchor.spark.context import spark_context
-from spark_anchor.storage.files import ArrowFiles, scheme
+from spark_anchor.storage.files import ArrowFiles, Entry, RangedFile, scheme, unglobbed
 
 _CHUNK_BYTES = 8 << 20  # py4j holds several copies of each message in the JVM
 _LOCAL, _HDFS = ("file",), ("hdfs", "webhdfs", "swebhdfs")
@@ -25,10 +26,13 @@ def session_files(spark: SparkSession) -> "SessionFiles":
     return HadoopFiles(spark) if has_jvm else ConnectFiles(spark)
 
 
-class HadoopFiles:
-    """Implements `model.files.Files`, and what readers and writers need beyond it."""
+def for_spark(path: str) -> str:
+    """A plain path is local here."""
+    return unglobbed(path) if scheme(path) else f"file:{unglobbed(path)}"
 
-    reads_ranges = True  # without reading the whole file
+
+class HadoopFiles:
+    """Implements `storage.files.Files`, and what readers and writers need beyond it."""
 
     def __init__(self, spark: SparkSession):
         context: Any = spark_context(spark)
@@ -53,16 +57,8 @@ class HadoopFiles:
             return sorted(status.getPath().getName() for status in system.listStatus(inner))
 
     def read(self, path: str, most: int | None = None) -> bytes:
-        with self._located(path) as (system, inner):
-            size = system.getFileStatus(inner).getLen()
-            size = size if most is None else min(size, most)
-            read = self._jvm.org.apache.commons.io.IOUtils.readFully
-            stream = system.open(inner)
-            try:
-                starts = range(0, size, _CHUNK_BYTES)
-                return b"".join(read(stream, min(_CHUNK_BYTES, size - start)) for start in starts)
-            finally:
-                stream.close()
+        with self.open(path) as stream:
+            return stream.read(-1 if most is None else most)
 
     def write(self, path: str, content: bytes | Iterable[bytes]) -> None:
         with self._located(path) as (system, inner):
@@ -80,19 +76,22 @@ class HadoopFiles:
         with self._located(path) as (system, inner):
             system.delete(inner, True)
 
-    def sizes(self, path: str) -> list[int | None]:
-        """Empty if nothing is there; else the file's size, or None for a folder."""
+    def entry(self, path: str) -> Entry | None:
         with self._located(path) as (system, inner):
-            return [_size(system.getFileStatus(inner))] if system.exists(inner) else []
+            return Entry(path, _size(system.getFileStatus(inner))) if system.exists(inner) else None
 
-    def listing(self, folder: str) -> list[tuple[str, int | None]]:
+    def entries(self, folder: str) -> list[Entry]:
         with self._located(folder) as (system, inner):
-            return sorted((s.getPath().getName(), _size(s)) for s in system.listStatus(inner))
+            found = sorted((s.getPath().getName(), _size(s)) for s in system.listStatus(inner))
+        return [Entry(f"{folder.rstrip('/')}/{name}", size) for name, size in found]
 
-    def read_range(self, path: str, start: int, count: int) -> bytes:
-        with self._located(path) as (system, inner), closing(system.open(inner)) as stream:
-            stream.seek(start)
-            return self._jvm.org.apache.commons.io.IOUtils.readFully(stream, count)
+    def open(self, path: str) -> IO[bytes]:
+        def read(start: int, count: int) -> bytes:
+            with self._located(path) as (system, inner), closing(system.open(inner)) as stream:
+                stream.seek(start)
+                return self._jvm.org.apache.commons.io.IOUtils.readFully(stream, count)
+
+        return io.BufferedReader(RangedFile(read, self.entry(path), _CHUNK_BYTES), 1 << 20)
 
     def move(self, path: str, new_path: str) -> None:
         hadoop = self._jvm.org.apache.hadoop.fs

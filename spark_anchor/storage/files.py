@@ -1,18 +1,24 @@
 """The few file operations that storage needs, and their implementation without a JVM."""
 
+import io
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from fnmatch import fnmatchcase
-from typing import Protocol
+from typing import IO, Any, NamedTuple, Protocol
 from urllib.parse import quote, unquote, urlsplit
 
 import pyarrow as pa
 import pyarrow.fs
 
 from spark_anchor.errors import InputError
+
+
+class Entry(NamedTuple):
+    path: str
+    size: int | None  # None for a folder
 
 
 class Files(Protocol):
@@ -22,6 +28,15 @@ class Files(Protocol):
         """Return "file", "folder", or None if nothing is there."""
 
     def names(self, folder: str) -> list[str]: ...
+
+    def entry(self, path: str) -> Entry | None:
+        """This and the next two serve inputs, which under Spark Connect the server reaches."""
+
+    def entries(self, folder: str) -> list[Entry]:
+        """In the order of their names."""
+
+    def open(self, path: str) -> IO[bytes]:
+        """A seekable stream."""
 
     def read(self, path: str, most: int | None = None) -> bytes:
         """The whole file, or its first `most` bytes."""
@@ -123,6 +138,33 @@ def explained(failure: str) -> Iterator[None]:
         raise InputError(f"{failure} ({error}). Check the path and its permissions.") from None
 
 
+class RangedFile(io.RawIOBase):
+    """A file that is read by asking for (start, count) bytes, and never for more than `most`."""
+
+    def __init__(self, read: Callable[[int, int], bytes], entry: Entry | None, most: int):
+        if entry is None:
+            raise FileNotFoundError("there is no such file")
+        self._read, self._size, self._most, self._at = read, entry.size or 0, most, 0
+
+    def readable(self) -> bool:
+        return True
+
+    seekable = readable
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self._at = max(0, offset + (0, self._at, self._size)[whence])
+        return self._at
+
+    def readinto(self, buffer: Any) -> int:
+        if count := max(0, min(len(buffer), self._size - self._at, self._most)):
+            buffer[:count] = self._read(self._at, count)
+        self._at += count
+        return count
+
+    def readall(self) -> bytes:
+        return b"".join(iter(lambda: self.read(min(self._size, self._most)), b""))
+
+
 class ArrowFiles:
     """Local files and the object stores that PyArrow reaches."""
 
@@ -136,6 +178,32 @@ class ArrowFiles:
     def names(self, folder: str) -> list[str]:
         system, inner = self._locate(folder)
         return sorted(info.base_name for info in system.get_file_info(pa.fs.FileSelector(inner)))
+
+    def entry(self, path: str) -> Entry | None:
+        if not scheme(path):  # PyArrow takes no name that is not UTF-8
+            if os.path.isfile(path):
+                return Entry(path, os.path.getsize(path))
+            return Entry(path, None) if os.path.isdir(path) else None
+        system, inner = self._locate(path)
+        info = system.get_file_info(inner)
+        return None if info.type == pa.fs.FileType.NotFound else Entry(path, info.size)
+
+    def entries(self, folder: str) -> list[Entry]:
+        folder = folder.rstrip("/")
+        if not scheme(folder):
+            paths = (f"{folder}/{name}" for name in sorted(os.listdir(folder or "/")))
+            # A broken link stays, so that opening it fails by name. Pipes and devices do not.
+            found = (self.entry(p) if os.path.exists(p) else Entry(p, 0) for p in paths)
+            return list(filter(None, found))
+        system, inner = self._locate(folder)
+        infos = sorted(system.get_file_info(pa.fs.FileSelector(inner)), key=lambda one: one.path)
+        return [Entry(f"{folder}/{info.base_name}", info.size) for info in infos]
+
+    def open(self, path: str) -> IO[bytes]:
+        if not scheme(path):
+            return open(path, "rb")
+        system, inner = self._locate(path)
+        return io.BufferedReader(system.open_input_file(inner), 1 << 20)
 
     def read(self, path: str, most: int | None = None) -> bytes:
         system, inner = self._locate(path)

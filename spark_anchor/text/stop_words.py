@@ -1,6 +1,5 @@
 """Stop lists, and the tokeniser that the options and the corpus's language call for."""
 
-import codecs
 import re
 import warnings
 from collections.abc import Callable, Mapping
@@ -8,6 +7,7 @@ from collections.abc import Callable, Mapping
 from spark_anchor.errors import InputError, TopicWarning, suggestion
 from spark_anchor.runtime.progress import log
 from spark_anchor.settings.words import WordSettings
+from spark_anchor.text.decoding import decoded
 from spark_anchor.text.languages import (
     NAMES,
     detect_languages,
@@ -87,12 +87,10 @@ def _stop_list(source: str, read: Callable[[str], bytes]) -> frozenset[str]:
     if code := language_code(source):
         return function_words(code)
     try:
-        content = read(source)
-        is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        text = content.decode("utf-16" if is_wide else "utf-8-sig")
-    except (OSError, UnicodeDecodeError):
+        text = decoded(read(source), f"--stop-words {source}")
+    except OSError:
         raise InputError(
-            f"--stop-words {source!r} is not a known language or a readable UTF-8 file."
+            f"--stop-words {source!r} is not a known language or a readable file."
             f"{suggestion(source.lower(), NAMES.values())} Give a language, auto, none, or the "
             "path of a file with one word a line."
         ) from None

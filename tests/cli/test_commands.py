@@ -53,14 +53,30 @@ def test_fit_then_transform(spark, run, folder):
 
 @pytest.mark.connect
 def test_evaluate_exits_3_for_the_worse_model(spark, run):
-    status, out, _ = run("evaluate @true @in.parquet --against @blurred --as json")
+    status, out, _ = run("evaluate @true @in.parquet --against @blurred --as json --engine spark")
     assert (status, json.loads(out)["against"]["passed"]) == (0, True)
     status, out, _ = run("evaluate @blurred @in.parquet --against @true --tolerance 0.1")
     assert status == 3
     assert "FAILED" in out
 
 
-def test_sweep_recommends_the_planted_k(spark, run):
+def test_a_csv_file_goes_to_a_model_mixtures_and_a_report_with_no_pyspark(tmp_path):
+    (tmp_path / "in.csv").write_text("\n".join(["text", *CORPUS.texts[:300]]))
+    program = """if True:
+        import sys
+        sys.modules["pyspark"] = None  # importing it now fails
+        from spark_anchor.cli.main import main
+        sys.exit(max([main(line.split()) for line in sys.argv[1:]]))
+    """
+    lines = ["fit in.csv -k 4 --output m", "transform m in.csv --output out.csv"]
+    command = [sys.executable, "-c", program, *lines, "report m in.csv --output out.html"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert done.stderr.count("Engine: local, as the input is under") == 3
+    assert len((tmp_path / "out.csv").read_text().splitlines()) == 301
+
+
+def test_sweep_recommends_the_planted_k(run):
     status, out, _ = run("sweep @in.parquet -k 2,4,6 --refine-passes 0")
     assert status == 0
     assert "Recommended: -k 4" in out
@@ -100,6 +116,8 @@ def test_words_cannot_control_a_terminal_or_a_spreadsheet(run, folder):
         ("topics nothing", "There is no model at nothing"),
         ("transform true in.parquet --output new --alpha 1,2", "2 values"),
         ("sweep in.parquet -k 5,x", "such as 10,20,50"),
+        ("topics viewfs://test/data/m --engine local", "Only Spark reaches"),
+        ("fit in.parquet -k 4 --output new --engine local --master yarn", "Leave one out"),
         ("tropics true", "invalid choice"),
     ],
 )
@@ -119,7 +137,7 @@ def test_bad_input_exits_2_with_one_line_before_spark_starts(run, folder, line, 
     ],
 )
 def test_faults_that_only_spark_can_find_leave_no_output(spark, run, folder, options, message):
-    status, _, err = run(f"fit @in.parquet --output new {options}")
+    status, _, err = run(f"fit @in.parquet --output new --engine spark {options}")
     assert status == 2
     assert message in err.splitlines()[-1]
     assert not (folder / "new").exists()

@@ -17,8 +17,9 @@ def test_the_run_stops_at_once_and_names_what_is_missing(tmp_path):
     venv.create(tmp_path / "bare", symlinks=True)
     TopicModel.from_topics(np.eye(2)).save(tmp_path / "model")
     (tmp_path / "in.txt").write_text("one\ntwo\n")
+    line = "transform model in.txt --output out --engine spark"
     done = subprocess.run(
-        [sys.executable, "-m", "spark_anchor", "transform", "model", "in.txt", "--output", "out"],
+        [sys.executable, "-m", "spark_anchor", *line.split()],
         cwd=tmp_path,
         env=os.environ | {"PYSPARK_PYTHON": str(tmp_path / "bare/bin/python"), "PYTHONPATH": ""},
         capture_output=True,

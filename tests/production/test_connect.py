@@ -118,9 +118,9 @@ LINES = """
 import os.path, sys
 from pyspark.sql import SparkSession
 from spark_anchor.cli.main import main
-from spark_anchor.readers import pieces
+from spark_anchor.spark import transport
 
-os.path.realpath, pieces.SMALL_BYTES = (lambda path, **_: path), 200
+os.path.realpath, transport.SMALL_BYTES = (lambda path, **_: path), 200
 SparkSession.builder.getOrCreate()
 sys.exit(max([main(line.split()) for line in sys.argv[1:]]))
 """

@@ -111,7 +111,7 @@ def test_transform_keeps_its_old_output_through_sigkill_and_sigterm(tmp_path):
     work = tmp_path / ".out.jsonl.spark-anchor"
 
     def run(stop_with):
-        command = [sys.executable, "-m", "spark_anchor", *line.split()]
+        command = [sys.executable, "-m", "spark_anchor", *line.split(), "--engine", "spark"]
         began = time.time()
         with subprocess.Popen(command, cwd=tmp_path, start_new_session=True) as process:
             while stop_with and process.poll() is None:

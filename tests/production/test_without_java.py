@@ -38,6 +38,7 @@ def test_the_command_and_the_python_classes_run(tmp_path):
             command, cwd=tmp_path, env=environment, text=True, timeout=600
         )
 
-    run(installed / "spark-anchor", "fit", "texts.csv", "-k=4", "--max-df=1.0", "--output=model")
+    line = "fit texts.csv -k 4 --max-df 1.0 --output model --engine spark"
+    run(installed / "spark-anchor", *line.split())
     assert planted.errors(TopicModel.load(tmp_path / "model"))[0].max() < 0.2
     assert run(sys.executable, "-c", SCRIPT).split()[-1] == str(len(planted.texts))

@@ -3,32 +3,25 @@ from types import SimpleNamespace
 
 import pytest
 
-from spark_anchor.errors import InputError
-from spark_anchor.readers.formats import assign_formats
-from spark_anchor.readers.pieces import Piece, Plan
-from spark_anchor.readers.sources import list_sources
-from spark_anchor.readers.storage import Storage
-from spark_anchor.readers.survey import NUMBER, SOURCE, described, rejects_of, rows_of, take_survey
+from spark_anchor.readers.columns import visible
+from spark_anchor.readers.inputs import Input
+from spark_anchor.readers.table import read_here
 from spark_anchor.settings.inputs import InputSettings
+from spark_anchor.storage.files import ArrowFiles
 
 
 @pytest.fixture(scope="session")
 def parse_paths():
-    """Both passes of the parsed formats, as the executors run them, with no JVM."""
+    """The rows as they are parsed, before any column is chosen or added."""
 
     def parse(*paths, **options):
-        storage, settings = Storage(), InputSettings(**options)
-        sources = list_sources(storage, list(map(str, paths)))
-        plan = Plan(assign_formats(storage, sources, settings), settings)
-        pieces = list(map(Piece, range(len(plan.sources))))
-        survey = take_survey(plan, plan.streams(pieces))
-        if survey.first_fault and not settings.rejects:
-            raise InputError(described(plan, survey))
-        batches = rows_of(plan, plan.streams(pieces), survey.schema("id"), {})
+        input = Input(ArrowFiles(), list(map(str, paths)), InputSettings(**options))
+        (table,) = [read_here(input, *group) for group in input.groups()]
+        input._rejects.seek(0)
         return SimpleNamespace(
-            format=plan.sources[0].format,
-            rows=[row for b in batches for row in b.drop_columns([SOURCE, NUMBER]).to_pylist()],
-            rejects=list(map(json.loads, rejects_of(plan, plan.streams(pieces), {}))),
+            format=input.sources[0].format,
+            rows=table.select(visible(table.column_names)).to_pylist(),
+            rejects=list(map(json.loads, input._rejects)),
         )
 
     return parse

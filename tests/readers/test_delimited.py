@@ -82,8 +82,8 @@ def test_odd_but_sound_tables(parse, content, rows):
 def test_a_malformed_record_stops_the_read_or_is_set_aside(parse, record, reason):
     content = 'id,text\n1,"é\né"\n'.encode() + record + b'\n3,"c"\n4,d\n'
     with pytest.raises(InputError, match=rf"a\.csv, record 2 \(line 4\): .*{reason}"):
-        parse("a.csv", content)
-    result = parse("a.csv", content, rejects="rejects.jsonl")
+        parse("a.csv", content, encoding="utf-8")
+    result = parse("a.csv", content, encoding="utf-8", rejects="rejects.jsonl")
     assert [row["id"] for row in result.rows] == ["1", "3", "4"]
     (rejected,) = result.rejects
     assert rejected["line"] == 4
@@ -99,10 +99,9 @@ def test_a_malformed_record_stops_the_read_or_is_set_aside(parse, record, reason
         ("mac_roman", "Le café était très animé pendant l'été à Genève"),
     ],
 )
-def test_other_encodings_are_asked_for_and_never_guessed(parse, encoding, text):
+def test_other_encodings_are_detected_or_named(parse, encoding, text):
     content = f"id,text\n1,{text}\n".encode(encoding)
-    with pytest.raises(InputError, match="--encoding"):
-        parse("a.csv", content)
+    assert parse("a.csv", content).rows[0]["text"] == text
     assert parse("a.csv", content, encoding=encoding).rows[0]["text"] == text
 
 

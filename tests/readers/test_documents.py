@@ -1,4 +1,4 @@
-"""Reading through Spark. Parsing and detection are tested without it, in the other files."""
+"""Reading on both engines. Parsing and detection are tested in the other files."""
 
 import bz2
 import datetime
@@ -11,25 +11,38 @@ import pyarrow.orc
 import pyarrow.parquet as pq
 import pytest
 
-from spark_anchor.errors import InputError
-from spark_anchor.readers import pieces
-from spark_anchor.readers.documents import read_documents
+from spark_anchor import InputError, read_documents, read_table
+from spark_anchor.corpus.vectors import vectors_to_counts
+from spark_anchor.readers.columns import visible
+from spark_anchor.readers.records import DOCUMENT
+from spark_anchor.spark import transport
 
 
 @pytest.fixture
-def read(spark):
+def on_spark(spark):
     return lambda *paths, **options: read_documents(spark, paths, **options)
 
 
+@pytest.fixture(params=["local", pytest.param("spark", marks=pytest.mark.spark)])
+def read(request):
+    if request.param == "spark":
+        return request.getfixturevalue("on_spark")
+    return lambda *paths, **options: read_table(paths, **options)
+
+
+def table(documents):
+    rows = documents._for_output(in_order=True).rows
+    return rows.select(rows.schema.names).collect()
+
+
 def rows(documents, *columns):
-    frame = documents.for_output(in_order=True)
-    return [tuple(row) for row in frame.select(*columns).collect()]
+    return [tuple(row.values()) for row in table(documents).select(columns).to_pylist()]
 
 
 @pytest.fixture
 def large(monkeypatch):
     """Makes files of a few hundred bytes take the ways of large ones."""
-    monkeypatch.setattr(pieces, "SMALL_BYTES", 200)
+    monkeypatch.setattr(transport, "SMALL_BYTES", 200)
 
 
 @pytest.mark.connect
@@ -38,8 +51,9 @@ def test_mixed_inputs_come_in_the_order_given_with_an_id_in_every_row(read, tmp_
     pq.write_table(pa.table({"id": [5], "story": ["seven eight nine"]}), tmp_path / "a[1].parquet")
     pq.write_table(pa.table({"id": [6], "story": ["the wrong file"]}), tmp_path / "a1.parquet")
     documents = read(tmp_path / "z.csv", tmp_path / "a[1].parquet")
-    assert (documents.columns, documents.column) == (["ID", "a.b", "Story"], "Story")
-    assert rows(documents, "id", "`a.b`", "story") == [
+    assert visible(table(documents).column_names) == ["ID", "a.b", "Story"]
+    assert documents.column == "Story"
+    assert rows(documents, "ID", "a.b", "Story") == [
         ("007", "x", "one two three"),
         ("row-z.csv:2", "y", "four five six"),
         ("5", None, "seven eight nine"),
@@ -49,14 +63,14 @@ def test_mixed_inputs_come_in_the_order_given_with_an_id_in_every_row(read, tmp_
 @pytest.mark.connect
 @pytest.mark.parametrize("is_remote", [False, True])
 def test_large_inputs_give_every_record_and_the_true_line_of_each_fault(
-    spark, read, large, viewfs_folder, tmp_path, is_remote
+    spark, on_spark, large, viewfs_folder, tmp_path, is_remote
 ):
     folder = viewfs_folder / f"large {is_remote}"
     folder.mkdir()
     lines = [json.dumps({"text": f"line {n} é"}, ensure_ascii=False) for n in range(1, 61)]
     lines[49] = "{broken"
     (folder / "a.jsonl").write_text("\n".join(lines), encoding="utf-8")
-    table = "text,n\n" + "".join(f'"cell\n{n} é",{n}\n' for n in range(1, 31))
+    table = "text,n\n" + "".join(f'"cell\n{n} café",{n}\n' for n in range(1, 31))
     (folder / "b.csv").write_text(table, encoding="cp1252")
     (folder / "c.csv").write_text(table, encoding="utf-16")
     (folder / "_d.csv.gz").write_bytes(gzip.compress(table.encode()))
@@ -67,12 +81,13 @@ def test_large_inputs_give_every_record_and_the_true_line_of_each_fault(
     root = f"viewfs://test/data/{folder.name}" if is_remote else folder
     spark.conf.set("spark.sql.files.maxPartitionBytes", 400)
     try:
-        documents = read(*(f"{root}/{name}" for name in names), rejects=tmp_path / "bad.jsonl")
+        paths = [f"{root}/{name}" for name in names]
+        documents = on_spark(*paths, rejects=tmp_path / "bad.jsonl")
         found = rows(documents, "id", "text")
     finally:
         spark.conf.unset("spark.sql.files.maxPartitionBytes")
     assert found == [(f"a.jsonl:{n}", f"line {n} é") for n in range(1, 61) if n != 50] + [
-        (f"{name}:{n}", f"cell\n{n} é")
+        (f"{name}:{n}", f"cell\n{n} café")
         for name in [*names[1:-1], "f.zip/g.csv"]
         for n in range(1, 31)
     ]
@@ -84,7 +99,7 @@ def test_large_inputs_give_every_record_and_the_true_line_of_each_fault(
 @pytest.mark.connect
 def test_a_fault_deep_in_a_large_file_stops_the_read(read, large, tmp_path):
     (tmp_path / "a.jsonl").write_text('{"text": "fine"}\n' * 40 + "{broken\n" + '{"text": "x"}\n')
-    with pytest.raises(InputError, match=r"a\.jsonl, line 41: it is not valid JSON.*--rejects"):
+    with pytest.raises(InputError, match=r"a\.jsonl, line 41: it is not valid JSON.*`rejects`"):
         read(tmp_path / "a.jsonl")
 
 
@@ -96,7 +111,8 @@ def test_rejects_never_replace_another_file(read, tmp_path):
             read(tmp_path / "a.txt", rejects=tmp_path / name)
 
 
-def test_where_reaches_the_parquet_scan_and_partition_columns_stay(read, tmp_path):
+def test_where_reaches_the_parquet_scan_and_partition_columns_stay(spark, on_spark, tmp_path):
+    read = on_spark
     when = pa.array([datetime.datetime(2024, 1, 2, 3, 4, 5, 6)] * 2, pa.timestamp("ns"))
     for day in (1, 2):
         (tmp_path / f"day={day}").mkdir()
@@ -108,6 +124,7 @@ def test_where_reaches_the_parquet_scan_and_partition_columns_stay(read, tmp_pat
     assert rows(documents, "id", "text", "day", "at") == [
         ("day=2/p.parquet:2", "b", 2, when[0].as_py())
     ]
+    assert spark.conf.get("spark.sql.legacy.parquet.nanosAsLong") == "false"
     (tmp_path / "README.md").write_text("About")
     assert sorted(read(tmp_path).frame.select("day", "stars").collect()) == [
         (1, 1),
@@ -115,21 +132,22 @@ def test_where_reaches_the_parquet_scan_and_partition_columns_stay(read, tmp_pat
         (2, 1),
         (2, 5),
     ]
-    with pytest.raises(InputError, match=r"--where.*`stras`.*columns text, stars, at, day"):
+    with pytest.raises(InputError, match=r"`where`.*'stras'.*columns text, stars, at, day"):
         read(tmp_path, where="stras > 3")
 
 
 @pytest.mark.connect
-def test_where_skips_unwanted_csv_partitions_and_compares_decimals_as_numbers(read, tmp_path):
+def test_where_skips_unwanted_csv_partitions_and_compares_decimals_as_numbers(on_spark, tmp_path):
     for day, content in (("01", '"never closed'), ("02", "a,3.50\nb,3\nc,\n")):
         (tmp_path / f"day={day}").mkdir()
         (tmp_path / f"day={day}" / "p.csv").write_text(f"text,score\n{content}")
-    documents = read(tmp_path, where="score > 3 AND day = '02'")
+    documents = on_spark(tmp_path, where="score > 3 AND day = '02'")
     assert rows(documents, "text", "score", "day") == [("a", "3.50", "02")]
 
 
 @pytest.mark.connect
-def test_orc_and_catalog_tables_get_ids_that_do_not_depend_on_order(spark, read, tmp_path):
+def test_orc_and_catalog_tables_get_ids_that_do_not_depend_on_order(spark, on_spark, tmp_path):
+    read = on_spark
     pyarrow.orc.write_table(pa.table({"text": ["a", "b", "a"]}), tmp_path / "t.orc")
     spark.sql("select * from values ('b'), ('a'), ('a') t(text)").createOrReplaceTempView("stories")
     from_file = rows(read(tmp_path / "t.orc"), "id", "text")
@@ -151,11 +169,11 @@ def test_text_columns_are_joined_and_checked(read, tmp_path):
     (tmp_path / "a.jsonl").write_text('{"title": "One", "post": {"body": "two"}, "n": 1}\n')
     (tmp_path / "b.jsonl").write_text('{"heading": "Three"}\n')
     documents = read(tmp_path / "a.jsonl", text_col=["TITLE", "post.body"])
-    assert rows(documents, "id", documents.column) == [("1", "One\ntwo")]
-    assert documents.columns == ["id", "title", "post", "n"]
+    assert rows(documents, "id", DOCUMENT) == [("1", "One\ntwo")]
+    assert visible(table(documents).column_names) == ["id", "title", "post", "n"]
     for column, message in (
         ("titel", "Did you mean 'title'"),
-        ("n", "of type bigint"),
+        ("n", "of type int64"),
         ("title", "b.jsonl has no column 'title'"),
     ):
         with pytest.raises(InputError, match=message):
@@ -173,22 +191,29 @@ BAGS = {
 
 
 @pytest.mark.parametrize("name", BAGS)
-def test_bags_of_words_give_one_vector_for_each_document(read, tmp_path, name):
-    (tmp_path / name).write_text(BAGS[name])
+def test_bags_of_words_give_one_vector_for_each_document(read, tmp_path, name, monkeypatch):
+    monkeypatch.setattr(transport, "SMALL_BYTES", 100)
+    content = BAGS[name]
+    if "word" in name:  # a matrix is cut in two, within a document
+        content = content[:-6] + "\n" * 100 + content[-6:]
+    (tmp_path / name).write_text(content)
     (tmp_path / "vocabulary.txt").write_text("ant\nbee\ncat\ndog\n")
     documents = read(tmp_path / name, vocabulary=tmp_path / "vocabulary.txt")
-    found = [(id, list(vector.toArray())) for id, vector in rows(documents, "id", documents.column)]
-    assert found == [("1", [2, 0, 1, 0]), ("2", [0, 0, 0, 0]), ("3", [0, 0, 0, 5])]
+    found = table(documents)
+    assert found["id"].to_pylist() == ["1", "2", "3"]
+    counts = vectors_to_counts(found[DOCUMENT].combine_chunks(), 4)
+    assert counts.toarray().tolist() == [[2, 0, 1, 0], [0, 0, 0, 0], [0, 0, 0, 5]]
     assert documents.vocabulary == ["ant", "bee", "cat", "dog"]
 
 
 @pytest.mark.connect
-def test_bags_meet_a_model_by_name_and_faulty_ones_are_refused(read, tmp_path):
+def test_bags_meet_a_model_by_name_and_faulty_ones_are_refused(on_spark, tmp_path):
+    read = on_spark
     counts, vocabulary = tmp_path / "docword.txt", tmp_path / "vocabulary.txt"
     counts.write_text(BAGS["docword.txt"])
     vocabulary.write_text("ant\nbee\ncat\ndog\n")
     documents = read(counts, vocabulary=vocabulary).for_model(["dog", "ant"])
-    assert rows(documents, documents.column) == [(["ant", "ant", "cat"],), ([],), (["dog"] * 5,)]
+    assert rows(documents, DOCUMENT) == [(["ant", "ant", "cat"],), ([],), (["dog"] * 5,)]
     with pytest.raises(InputError, match="numbers 4 words, and the model has 2"):
         read(counts).for_model(["dog", "ant"])
     vocabulary.write_text("ant\nbee\n")
@@ -197,3 +222,31 @@ def test_bags_meet_a_model_by_name_and_faulty_ones_are_refused(read, tmp_path):
     counts.write_text(BAGS["docword.txt"].removesuffix("1 3 1\n"))
     with pytest.raises(InputError, match="has 2 entries, but its header says 3"):
         read(counts)
+
+
+def test_the_executors_parse_a_large_file_twice_for_a_transform(spark, large, tmp_path):
+    from spark_anchor import TopicModel
+    from spark_anchor.cli.main import main
+
+    def parses():
+        store = spark._jsparkSession.sharedState().statusStore()
+        runs = [store.executionsList().apply(at) for at in range(store.executionsCount())]
+        return sum(
+            int(store.executionMetrics(run.executionId()).get(metric.accumulatorId()).get())
+            for run in runs[before:]
+            for node in scala(store.planGraph(run.executionId()).allNodes())
+            for metric in scala(node.metrics())
+            if node.name() == "Range" and metric.name() == "number of output rows"
+            if store.executionMetrics(run.executionId()).contains(metric.accumulatorId())
+        )
+
+    def scala(items):
+        return [items.apply(at) for at in range(items.size())]
+
+    TopicModel.from_topics([[1, 0], [0, 1]], ["cat", "dog"]).save(tmp_path / "model")
+    (tmp_path / "a.csv").write_text("id,kind,story\n" + ",pet,the cat and the dog\n" * 50)
+    before = spark._jsparkSession.sharedState().statusStore().executionsCount()
+    paths = [str(tmp_path / name) for name in ("model", "a.csv", "out.csv")]
+    assert main(["transform", *paths[:2], "--output", paths[2], "--engine", "spark"]) == 0
+    spark.sparkContext._jsc.sc().listenerBus().waitUntilEmpty()
+    assert parses() == 2  # one task reads the file, and each of its runs is a row of a Range

@@ -11,12 +11,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spark_anchor.errors import InputError
-from spark_anchor.readers import archives, decoding
-from spark_anchor.readers.choice import choose_text_column
-from spark_anchor.readers.documents import check_inputs
-from spark_anchor.readers.opening import whole_lines
-from spark_anchor.readers.pieces import PARSERS
-from spark_anchor.readers.where import conjuncts
+from spark_anchor.readers import streams
+from spark_anchor.readers.columns import choose_text_column
+from spark_anchor.readers.parsing import PARSERS
+from spark_anchor.readers.streams import whole_lines
+from spark_anchor.readers.table import read_table
+from spark_anchor.text import decoding
 
 RECORDS = [{"id": "007", "text": "één\ntwee"}, {"id": "008", "text": "drie"}]
 LINES = "".join(json.dumps(record) + "\n" for record in RECORDS)
@@ -147,16 +147,16 @@ def test_a_folder_gives_a_document_for_each_file(parse_paths, tmp_path):
         parse_paths(tmp_path)
     assert len(parse_paths(tmp_path, rejects="r").rejects) == 1
     (tmp_path / "labels.csv").write_text("id,text\n1,a\n")
-    with pytest.raises(InputError, match=r"several formats.*--format"):
+    with pytest.raises(InputError, match=r"several formats.*`format`"):
         parse_paths(tmp_path)
     assert parse_paths(tmp_path, format="csv").rows == [{"id": "1", "text": "a"}]
 
 
 def test_a_missing_path_fails_with_no_jvm(tmp_path):
-    (tmp_path / "reviews.csv").touch()
-    check_inputs([str(tmp_path / "*.csv"), tmp_path.as_uri()])
+    (tmp_path / "reviews.csv").write_text("text\nfine")
+    assert len(read_table([tmp_path / "*.csv", tmp_path.as_uri()]).table) == 1
     with pytest.raises(InputError, match=r"does not exist\. Did you mean 'reviews\.csv'"):
-        check_inputs([str(tmp_path / "review.csv")])
+        read_table(tmp_path / "review.csv")
 
 
 def test_a_workbook_is_read_as_it_is_shown(parse):
@@ -174,13 +174,13 @@ def test_a_workbook_is_read_as_it_is_shown(parse):
         {"id": "8", "text": "long " * 20, "day": "0.5"},
     ]
     content = workbook(May=data, June=[*data[:-1], [9, "other " * 20]])
-    with pytest.raises(InputError, match=r"'May', 'June'.*--sheet"):
+    with pytest.raises(InputError, match=r"'May', 'June'.*`sheet`"):
         parse("a.xlsx", content)
     assert parse("a.xlsx", content, sheet="june").rows[1]["id"] == "9"
 
 
 def test_limits_refuse_a_runaway_file(parse, monkeypatch):
-    monkeypatch.setattr(archives, "ARCHIVE_BYTES", 2 << 20)
+    monkeypatch.setattr(streams, "ARCHIVE_BYTES", 2 << 20)
     monkeypatch.setattr(decoding, "DOCUMENT_BYTES", 1 << 20)
     bomb = b"a\n" * (2 << 20)
     for name, content in (("a.gz", gzip.compress(bomb)), ("a.zip", zipped({"a.txt": bomb}))):
@@ -196,11 +196,13 @@ def test_the_text_column_is_the_one_with_by_far_the_most_words():
     assert (
         choose_text_column({"tag": ["sports news"], "标题": ["北京今天下了很大的雨雪"]}) == "标题"
     )
-    with pytest.raises(InputError, match=r"'x' \(9 words a row\), 'y'.*--text-col"):
+    with pytest.raises(InputError, match=r"'x' \(9 words a row\), 'y'.*`text_col`"):
         choose_text_column(columns | {"y": ["word " * 7]})
 
 
 def test_only_conditions_that_bind_every_row_can_skip_files():
+    from spark_anchor.spark.where import conjuncts
+
     assert conjuncts("a between 1 and 2 AND (b or c) and d = 'x and y'") == [
         "a between 1 and 2",
         "(b or c)",

@@ -11,7 +11,7 @@ from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import StringType
 
 from spark_anchor.errors import InputError
-from spark_anchor.readers.parts import HIDDEN
+from spark_anchor.readers.columns import visible
 from spark_anchor.runtime.progress import log
 from spark_anchor.spark.columns import named
 from spark_anchor.spark.failures import errors_unlogged, first_sentence
@@ -33,8 +33,8 @@ def filtered(frame: DataFrame, where: str | None, *, cells_are_text: bool = Fals
     except PySparkException as error:
         if InputError.__name__ in str(error):
             raise
-        columns = ", ".join(name for name in frame.columns if name not in HIDDEN)
-        reason = re.sub(r"`__\w+`(, )?", "", first_sentence(error))
+        columns = ", ".join(visible(frame.columns))
+        reason = re.sub(r"'__\w+'(, )?", "", first_sentence(error))
         raise InputError(
             f"Cannot apply --where {where!r}: {reason} Write a Spark SQL condition, with text in "
             f"single quotes, on the columns {columns}."
@@ -43,9 +43,8 @@ def filtered(frame: DataFrame, where: str | None, *, cells_are_text: bool = Fals
     return kept
 
 
-def wanted_partitions(spark: SparkSession, columns: dict[str, pa.Array], where: str) -> list[int]:
+def wanted_partitions(spark: SparkSession, table: pa.RecordBatch, where: str) -> list[int]:
     """The files that can hold wanted rows, by those parts of `where` that need no other column."""
-    table = pa.table(columns)
     rows = [tuple(row.values()) for row in table.to_pylist()]
     distinct = list(dict.fromkeys(rows))
     frame = spark.createDataFrame(distinct, from_arrow_schema(table.schema))

@@ -1,0 +1,221 @@
+"""Run the parsers on the executors, and bring them the bytes.
+
+Python can open only local files. Others come through Spark's own readers: as lines, which bounds
+memory, or else whole.
+"""
+
+import io
+import pickle
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial, reduce
+from itertools import groupby
+from urllib.parse import unquote
+
+import numpy as np
+import pyarrow as pa
+from pyspark import StorageLevel
+from pyspark.errors import PySparkException
+from pyspark.ml.linalg import VectorUDT
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import from_arrow_schema
+from pyspark.sql.types import StructField, StructType
+
+from spark_anchor.corpus.vectors import is_vector
+from spark_anchor.errors import InputError
+from spark_anchor.readers.bags import BAGS, gathered
+from spark_anchor.readers.inputs import Input
+from spark_anchor.readers.json_records import is_json_lines
+from spark_anchor.readers.parsing import Piece, Plan, Streams, Survey
+from spark_anchor.readers.records import NUMBER, SOURCE
+from spark_anchor.readers.sources import Source, Storage
+from spark_anchor.readers.streams import as_stream, decompressed
+from spark_anchor.spark.context import broadcast, streamed, task_slots
+from spark_anchor.spark.files import for_spark
+from spark_anchor.storage.files import scheme
+from spark_anchor.text.decoding import encoding_of
+
+Batches = Iterator[pa.RecordBatch]
+Work = Callable[[Plan, Streams], Batches]
+SMALL_BYTES = 16 << 20  # an input of up to this size is read by the driver, and sent along
+_PIECE_BYTES, _OPENING_COST = 32 << 20, 8 << 10
+
+
+def uploaded(spark: SparkSession, table: pa.Table) -> DataFrame:
+    """A table of the driver's, spread in order over the cores."""
+    count = min(task_slots(spark), 1 + table.nbytes // (256 << 10))
+    shared, step = broadcast(spark, table), -(-len(table) // count)
+
+    def rows(batches: Batches) -> Batches:
+        for at in (at for batch in batches for at in batch["id"].to_pylist()):
+            # Spark 3.5 misreads a batch that is a slice of another.
+            kept = np.arange(len(shared.value))[at * step :][:step]
+            yield from shared.value.take(kept).to_batches()
+
+    return spark.range(0, count, 1, count).mapInArrow(rows, _spark_schema(table.schema))
+
+
+def parsed(
+    spark: SparkSession, input: Input, sources: list[Source], facts: pa.RecordBatch
+) -> DataFrame:
+    """As `read_here` gives them. One pass checks every record before this returns."""
+    plan, survey = input.plan(sources), Survey()
+    run = _runner(spark, input.storage, plan)
+
+    def surveys(plan: Plan, streams: Streams) -> Batches:
+        found = _surveyed(plan, streams)
+        yield pa.record_batch([[pickle.dumps(replace(found, faults=found.faults[:1]))]], ["survey"])
+
+    for row in run(surveys, "survey binary").collect():
+        survey.add(pickle.loads(row.survey))
+    offsets = survey.offsets()
+
+    def reject_lines(plan: Plan, streams: Streams) -> Batches:
+        for line in plan.rejects(_surveyed(plan, streams), offsets):
+            yield pa.record_batch([[line]], ["line"])
+
+    def rejects() -> Iterator[str]:  # the driver holds one partition at a time, so they are small
+        lines = run(reject_lines, "line string").withColumn("at", F.monotonically_increasing_id())
+        lines = lines.repartitionByRange(1 + survey.rejected // 10_000, "at")
+        yield from (row.line for row in streamed(lines.sortWithinPartitions("at")))
+
+    layout = input.accept(plan, survey, facts, rejects())
+    shared, schema, width = broadcast(spark, layout), _spark_schema(layout.schema), layout.width
+
+    def rows(plan: Plan, streams: Streams) -> Batches:
+        yield from map(shared.value.batch, plan.chunks(streams, again := Survey()))
+        if again.faults and not plan.settings.rejects:
+            raise InputError(f"The input changed while it was read: {plan.first_fault(again)}")
+
+    def documents(batches: Batches) -> Batches:
+        if parts := list(batches):
+            yield from gathered(pa.Table.from_batches(parts), width).to_batches()
+
+    if not layout.is_matrix:
+        return run(rows, schema)
+    count = max(task_slots(spark), survey.entries.total() >> 21)
+    return run(rows, schema).repartition(count, SOURCE, NUMBER).mapInArrow(documents, schema)
+
+
+def kept(frame: DataFrame) -> DataFrame:
+    with suppress(PySparkException):  # a serverless Spark refuses
+        return frame.persist(StorageLevel.DISK_ONLY)
+    return frame
+
+
+def _surveyed(plan: Plan, streams: Streams) -> Survey:
+    for _ in plan.chunks(streams, survey := Survey()):
+        pass
+    return survey
+
+
+def _spark_schema(schema: pa.Schema) -> StructType:
+    made = zip(schema, from_arrow_schema(schema, prefer_timestamp_ntz=True), strict=True)
+    return StructType(
+        [StructField(f.name, VectorUDT()) if is_vector(f.type) else s for f, s in made]
+    )
+
+
+def _runner(
+    spark: SparkSession, storage: Storage, plan: Plan
+) -> Callable[[Work, StructType | str], DataFrame]:
+    total = sum(source.weight for source in plan.sources)
+    step = min(_PIECE_BYTES, max(SMALL_BYTES // 4, -(-total // task_slots(spark))))
+    tasks: list[list[Piece]] = []  # runs of local pieces in input order, of about equal size
+    remote, room = defaultdict[str, set[str]](set), 0
+    for at, source in enumerate(plan.sources):
+        route = _route(storage, plan, source) if source.size > step else "whole"
+        if scheme(source.path):
+            remote[route].add(source.path)
+        elif route == "lines":
+            tasks += [[Piece(at, start, start + step)] for start in range(0, source.size, step)]
+            room = 0
+        else:
+            if room <= 0:
+                tasks.append([])
+                room = step
+            tasks[-1].append(Piece(at))
+            room -= max(source.weight, _OPENING_COST)
+    frames = {route: _fetched(spark, route, sorted(paths)) for route, paths in remote.items()}
+    if tasks:
+        frames["local"] = spark.range(0, len(tasks), 1, len(tasks))
+    shared = broadcast(spark, (plan, tasks))
+
+    def task(work: Work, route: str, batches: Batches) -> Batches:
+        plan, tasks = shared.value
+        if route != "local":
+            return work(plan, _streams(plan, route, batches))
+        pieces = [one for batch in batches for at in batch["id"].to_pylist() for one in tasks[at]]
+        return work(plan, plan.streams(pieces, partial(open, mode="rb")))
+
+    return lambda work, schema: reduce(
+        lambda one, other: one.union(other),
+        [rows.mapInArrow(partial(task, work, route), schema) for route, rows in frames.items()],
+    )
+
+
+def _route(storage: Storage, plan: Plan, source: Source) -> str:
+    """How a large file is parsed: in pieces of "lines", as all its "lines in order", or "whole"."""
+    if not source.member and source.format not in ("xlsx", "files"):
+        with storage.open(source.path) as stream:
+            content = decompressed(stream, source.name)
+            is_packed, start = content is not stream, content.read(256 << 10)
+        source.encoding = plan.settings.encoding or encoding_of(start)
+        has_lines = b"\n" in start and not re.match("utf-[137]|iso2022", source.encoding or "")
+        hadoop_unpacks_it = bool(scheme(source.path)) and source.path.endswith((".gz", ".bz2"))
+        if has_lines and is_packed == hadoop_unpacks_it:
+            is_json = source.format in ("json", "jsonl")
+            if is_json and is_json_lines(start.decode("utf-8-sig", "replace"), source.format):
+                return "lines"
+            return "lines" if source.format in ("lines", "mallet", *BAGS) else "lines in order"
+    if scheme(source.path) and source.size >= 2**31:
+        raise InputError(
+            f"{source.path} is over 2 GiB, and must be fetched in one piece. Unpack it, save it "
+            "as UTF-8 with a record a line, or copy it to a local disk."
+        )
+    return "whole"
+
+
+def _fetched(spark: SparkSession, route: str, paths: list[str]) -> DataFrame:
+    """Rows of (file, start, content), in which those of one piece follow one another."""
+    reader, escaped = spark.read.option("recursiveFileLookup", True), list(map(for_spark, paths))
+    file, from_top = F.col("_metadata.file_path").alias("file"), F.lit(0).alias("start")
+    if route == "whole":
+        return reader.load(escaped, "binaryFile").select(file, from_top, "content")
+    content = F.concat("value", F.lit("\n")).cast("binary").alias("content")
+    start = F.col("_metadata.file_block_start").alias("start")
+    lines = reader.text(escaped, lineSep="\n").select(file, start, content)
+    if route == "lines in order":
+        lines = lines.withColumn("line", F.monotonically_increasing_id())
+        lines = lines.repartition(len(paths), "file").sortWithinPartitions("file", "start", "line")
+        lines = lines.select("file", from_top, "content")
+    # Where Spark cuts a file depends on the executors of the moment. Both passes need one cut.
+    return kept(lines)
+
+
+def _streams(plan: Plan, route: str, batches: Batches) -> Streams:
+    by_path = defaultdict(list)
+    for at, source in enumerate(plan.sources):
+        by_path[source.path].append(at)
+    for (file, start), runs in groupby(_runs(batches), lambda run: run[0]):
+        chosen = by_path.get(unquote(file)) or by_path[file]
+        blocks = (block for _, block in runs)
+        if route == "whole":
+            content = io.BytesIO(b"".join(blocks))
+            yield from plan.streams(map(Piece, chosen), lambda _: content)  # noqa: B023
+        elif chosen:
+            yield Piece(chosen[0], start, start), as_stream(blocks)
+
+
+def _runs(batches: Batches) -> Iterator[tuple[tuple[str, int], bytes]]:
+    """The joined content of each run of rows that belong to one piece."""
+    for batch in filter(len, batches):
+        files, starts = batch["file"].dictionary_encode(), batch["start"].to_numpy()
+        cuts = np.flatnonzero(np.diff(files.indices.to_numpy()) | np.diff(starts)) + 1
+        for first, last in zip([0, *cuts], [*cuts, len(batch)], strict=True):
+            key = files[first].as_py(), int(starts[first])
+            yield key, b"".join(batch["content"][first:last].to_pylist())

@@ -1,0 +1,62 @@
+"""Let the executors write an output's parts, wherever they can."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from pyspark.sql import Column, DataFrame, Observation
+from pyspark.sql import functions as F
+
+from spark_anchor.errors import InputError
+from spark_anchor.readers.records import HIDDEN
+from spark_anchor.spark.columns import named
+from spark_anchor.spark.failures import input_errors_unwrapped
+from spark_anchor.spark.files import SessionFiles
+from spark_anchor.writers import Sink
+
+
+class SparkSink(Sink):
+    """For a SparkDataset."""
+
+    files: SessionFiles
+
+    def lines(self, blocks: Any, start: bytes, path: str) -> Counter[str]:
+        files = self.files
+        if not files.spark_can_write(path):
+            return super().lines(blocks, start, path)
+
+        def write(frame: DataFrame, folder: str) -> None:
+            text = F.expr("cast(substring(content, 1, length(content) - 1) as string)")
+            frame.select(text).write.text(folder, compression="none", lineSep="\n")
+
+        sums = {name: named(name) for name in blocks.schema.names[1:]}
+        totals, parts = _written(blocks.frame, sums, write, files, f"{path}-parts")
+        files.concatenate(start, parts, path)
+        return totals
+
+    def parquet(self, rows: Any, sums: Sequence[str], path: str) -> Counter[str]:
+        files = self.files
+        if not files.spark_can_write(path):
+            return super().parquet(rows, sums, path)
+        columns = {"rows": F.lit(1)} | {name: named(name) for name in sums}
+        frame = rows.frame.drop(*HIDDEN)
+        return _written(frame, columns, lambda f, to: f.write.parquet(to), files, path)[0]
+
+
+def _written(
+    frame: DataFrame,
+    sums: dict[str, Column],
+    write: Callable[[DataFrame, str], None],
+    files: SessionFiles,
+    folder: str,
+) -> tuple[Counter[str], list[str]]:
+    """The totals, and the files that Spark wrote, in order."""
+    seen = Observation()
+    totals = [F.coalesce(F.sum(column), F.lit(0)).alias(name) for name, column in sums.items()]
+    with input_errors_unwrapped():
+        write(frame.observe(seen, *totals), files.qualified(folder))
+    names = [name for name in files.names(folder) if name.startswith("part-")]
+    if seen.get["rows"] and not names:
+        raise InputError("The executors and the driver do not share --output. Use a shared path.")
+    names.sort(key=lambda name: (int(name.split("-")[1]), name))
+    return Counter(seen.get), [f"{folder}/{name}" for name in names]

@@ -1,0 +1,105 @@
+"""From bytes to lines of text, in an encoding that is given or that chardet names."""
+
+import codecs
+import io
+import re
+from collections.abc import Iterator
+from typing import IO
+
+from spark_anchor.errors import InputError
+from spark_anchor.text.limits import DOCUMENT_BYTES, size
+
+BLOCK_BYTES = 1 << 20
+_UNDECODED = re.compile("[\udc00-\udcff]")
+_CONTROL_CODE = re.compile("[\x00-\x07\x0e-\x19\x1c\x1d]")
+
+
+def _keep_as_surrogates(error: UnicodeError) -> tuple[str, int]:
+    """As "surrogateescape", which does not serve UTF-16."""
+    assert isinstance(error, UnicodeDecodeError)
+    return "".join(chr(0xDC00 + byte) for byte in error.object[error.start : error.end]), error.end
+
+
+codecs.register_error(__name__, _keep_as_surrogates)
+
+
+def encoding_of(sample: bytes) -> str | None:
+    """None for plain ASCII, which leaves open what the rest of a file is in."""
+    if sample.isascii() and b"\0" not in sample:
+        return None
+    import chardet
+
+    found = chardet.detect(sample, max_bytes=len(sample), prefer_superset=True)
+    return codecs.lookup(found["encoding"] or "utf-8").name
+
+
+def decoded(content: bytes, name: str) -> str:
+    """The text of a small file."""
+    text = Text(io.BytesIO(content), name)
+    whole = "".join(text.blocks())
+    if text.fault(whole):
+        raise InputError(f"{name} is not valid {text.encoding}. Save it again as UTF-8.")
+    return whole
+
+
+class Text:
+    """The characters of a stream. Bytes that do not decode are kept, for `fault` to find."""
+
+    def __init__(self, stream: IO[bytes], name: str, encoding: str | None = None):
+        self._stream, self._name, self.encoding = stream, name, encoding
+        self._has_faults = False
+
+    def blocks(self) -> Iterator[str]:
+        decoder, is_first = None, True
+        while True:
+            block = self._stream.read(BLOCK_BYTES)
+            if self.encoding is None and not block.isascii():  # a few bytes tell too little
+                block += self._stream.read(64 << 10)
+            if decoder is None and (encoding := self.encoding or encoding_of(block)):
+                if encoding in ("utf-16", "utf-32") and b"\xfe" not in block[:4]:  # no mark
+                    encoding += "-le"
+                self.encoding, decoder = encoding, codecs.getincrementaldecoder(encoding)(__name__)
+            text = decoder.decode(block, final=not block) if decoder else block.decode("ascii")
+            if is_first and _is_binary(block, text[:4096]):
+                raise InputError(f"{self._name} is not a text file. Convert it, or leave it out.")
+            self._has_faults = self._has_faults or bool(decoder and _UNDECODED.search(text))
+            yield text.removeprefix("\ufeff") if is_first else text
+            if not block:
+                return
+            is_first = False
+
+    def lines(self, blocks: Iterator[str] | None = None, *, any_end: bool = False) -> Iterator[str]:
+        """Lines with their ends. A lone CR ends one if `any_end`, or if most lines end so."""
+        pending: list[str] = []
+        for position, block in enumerate(self.blocks() if blocks is None else blocks):
+            if position == 0 and block.count("\r", 0, -1) > 2 * block.count("\n"):
+                any_end = True
+            # A CR at the very end may be half of a CRLF.
+            if end := max(block.rfind("\n"), block.rfind("\r", 0, -1) if any_end else -1) + 1:
+                yield from io.StringIO("".join([*pending, block[:end]]), "" if any_end else "\n")
+                pending = []
+            pending.append(block[end:])
+            if sum(map(len, pending)) > DOCUMENT_BYTES:
+                raise too_large(self._name, "a line")
+        yield from io.StringIO("".join(pending), "" if any_end else "\n")
+
+    def fault(self, text: str) -> str | None:
+        """Why a piece of this text is not what the file's writer meant, if it is not."""
+        if self._has_faults and (found := _UNDECODED.search(text)):
+            return (
+                f"byte 0x{ord(found[0]) - 0xDC00:02x} is not valid {self.encoding} (if the whole "
+                "file has another encoding, name it with --encoding)"
+            )
+        return None
+
+
+def too_large(name: str, what: str) -> InputError:
+    return InputError(
+        f"{name} has {what} over the limit of {size(DOCUMENT_BYTES)} for one document. Split it "
+        "into smaller documents, or check --format."
+    )
+
+
+def _is_binary(block: bytes, start: str) -> bool:
+    many = len(_CONTROL_CODE.findall(start)) > max(2, len(start) // 25)
+    return many or block.startswith((b"%PDF-", b"PK\x03\x04", b"\x89PNG", b"\xff\xd8\xff"))

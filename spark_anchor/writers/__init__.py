@@ -1,1 +1,0 @@
-"""Writes the mixtures of documents to files."""

@@ -1,0 +1,100 @@
+import codecs
+import csv
+import json
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from spark_anchor.dataset.local import LocalDataset
+from spark_anchor.errors import InputError
+from spark_anchor.writers import check_output, write_rows
+
+pytestmark = pytest.mark.connect
+TEXTS = ['=HYPERLINK("x")', 'two\nlines,\r\n"é"', "\x1b[2J\x9b\u202e", "-5", "😀" * 40_000, None]
+TABLE = pa.table({"id": [f"00{n}" for n in range(6)], "the.text": TEXTS, "n": range(6)})
+
+
+@pytest.fixture(params=["local", pytest.param("spark", marks=pytest.mark.spark)])
+def write(request):
+    def write(table, path, overwrite=False, change=lambda rows: rows):
+        options = {"overwrite": overwrite, "sums": ["n"]}
+        if request.param == "local":
+            return write_rows(change(LocalDataset.of(table)), str(path), **options)
+        from spark_anchor.spark.dataset import SparkDataset
+        from spark_anchor.spark.files import session_files
+        from spark_anchor.spark.transport import uploaded
+        from spark_anchor.spark.writing import SparkSink
+
+        spark = request.getfixturevalue("spark")
+        rows = change(SparkDataset(uploaded(spark, table)))
+        return write_rows(rows, str(path), sink=SparkSink(session_files(spark)), **options)
+
+    return write
+
+
+def test_csv_is_one_file_that_is_safe_in_excel(write, tmp_path):
+    assert write(TABLE, tmp_path / "out.csv") == {"rows": 6, "n": 15}
+    (path,) = tmp_path.iterdir()
+    assert path.read_bytes().startswith(codecs.BOM_UTF8 + b'id,"the.text",n\r\n"000",')
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        _, *rows = csv.reader(file)
+    guarded = ["'" + TEXTS[0], TEXTS[1], "\ufffd[2J\ufffd\ufffd", "-5", TEXTS[4], ""]
+    assert rows == [[f"00{n}", text, str(n)] for n, text in enumerate(guarded)]
+
+
+def test_json_lines_keep_every_text_and_escape_control_codes(write, tmp_path):
+    write(TABLE, tmp_path / "out.jsonl")
+    content = (tmp_path / "out.jsonl").read_text("utf-8")
+    assert not set(content) & {"\x1b", "\x9b"}
+    assert [json.loads(line)["the.text"] for line in content.splitlines()] == TEXTS
+
+
+def test_no_rows_give_a_header_alone(write, tmp_path):
+    assert write(TABLE[:0], tmp_path / "out.tsv")["rows"] == 0
+    assert (tmp_path / "out.tsv").read_text("utf-8-sig") == 'id\t"the.text"\tn\n'
+
+
+def test_the_old_output_stays_until_a_new_one_is_complete(write, tmp_path):
+    def failing(rows):
+        return rows.select(["n"]).map(lambda *_: 1 / 0, pa.schema({"n": pa.int64()}))
+
+    path = tmp_path / "out"
+    assert write(TABLE, path) == {"rows": 6, "n": 15}
+    with pytest.raises(InputError, match="overwrite"):
+        write(TABLE, path)
+    with pytest.raises(Exception, match="division by zero"):
+        write(TABLE, path, overwrite=True, change=failing)
+    assert pq.read_table(path)["the.text"].to_pylist() == TEXTS
+    assert write(TABLE[:1], path, overwrite=True)["rows"] == len(pq.read_table(path)) == 1
+    assert [entry.name for entry in tmp_path.iterdir()] == ["out"]
+
+
+@pytest.mark.spark
+@pytest.mark.parametrize("write", ["spark"], indirect=True)
+@pytest.mark.parametrize("hdfs", [("file",), ()], ids=["as on HDFS", "as on an object store"])
+def test_outputs_are_replaced_in_the_ways_of_other_file_systems(write, tmp_path, monkeypatch, hdfs):
+    monkeypatch.setattr("spark_anchor.spark.files._LOCAL", ())
+    monkeypatch.setattr("spark_anchor.spark.files._HDFS", hdfs)
+    for name in ("out", "out.jsonl"):
+        write(TABLE, tmp_path / name)
+        write(TABLE[3:4], tmp_path / name, overwrite=True)
+    assert pq.read_table(tmp_path / "out")["id"].to_pylist() == ["003"]
+    assert (tmp_path / "out" / "_SUCCESS").exists()
+    assert json.loads((tmp_path / "out.jsonl").read_text())["id"] == "003"
+    assert not list(tmp_path.glob("*.spark-anchor"))
+
+
+def test_inputs_and_other_peoples_folders_are_never_replaced(tmp_path):
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data" / "part-0.csv").write_text("mine")
+    (tmp_path / "link").symlink_to(tmp_path / "data")
+    for output, given, message in [
+        ("data", "elsewhere", "transform did not write"),
+        ("link/part-0.csv", "data/part-0.csv", "overlaps"),
+        ("data/part-0.csv", "data/*.csv", "overlaps"),
+        ("data/inside", "data", "overlaps"),
+        ("out.ods", "data", r"\.csv"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            check_output(str(tmp_path / output), [str(tmp_path / given)], True)
