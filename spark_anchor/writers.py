@@ -1,4 +1,4 @@
-"""Write rows as a Parquet folder, or as one file of CSV or JSON Lines.
+"""Write rows as a Parquet folder, or as one file of CSV, JSON Lines or xlsx.
 
 Tasks encode the rows, on either engine, and a `Sink` puts their bytes in place.
 """
@@ -9,6 +9,7 @@ import datetime
 import decimal
 import io
 import json
+import math
 import re
 import uuid
 from collections import Counter
@@ -17,6 +18,7 @@ from itertools import chain
 from pathlib import PurePosixPath
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
@@ -32,10 +34,10 @@ from spark_anchor.storage.staging import is_half_moved, staged
 
 # Tells our folders from other people's. Parquet readers skip names that start with "_".
 MARKER = "_SPARK_ANCHOR"
-EXCEL_ROWS = 1_048_576
+EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_CELL = 1_048_576, 16_384, 32_767
 _DELIMITERS = {".csv": ",", ".tsv": "\t"}
-_ONE_FILE = (*_DELIMITERS, ".jsonl", ".ndjson", ".json")
-_NOT_WRITTEN = (".xlsx", ".xls", ".ods", ".txt", ".orc", ".gz", ".bz2", ".zip")
+_ONE_FILE = (*_DELIMITERS, ".jsonl", ".ndjson", ".json", ".xlsx")
+_NOT_WRITTEN = (".xls", ".ods", ".txt", ".orc", ".gz", ".bz2", ".zip")
 _PART_BYTES = 32 << 20
 # What a spreadsheet would run. A signed number is harmless, and must stay a number.
 _FORMULA, _NUMBER = r"^(\s*[-=+@＝＋－＠]|\t)", r"^[-+]?\d+([.,]\d+)?([eE][-+]?\d+)?$"
@@ -69,11 +71,24 @@ def is_one_file(path: str) -> bool:
     return _suffix(path) in _ONE_FILE
 
 
+def check_size(rows: Dataset, path: str) -> None:
+    """Refuse too many rows for a workbook. Ask before adding columns, so that it costs little."""
+    if _suffix(path) != ".xlsx":
+        return
+    totals = {"rows": np.zeros(1)}
+    rows.select({"one": rows.schema.names[0]}).reduce(_count, None, totals)
+    if totals["rows"][0] >= EXCEL_ROWS:
+        raise InputError(
+            f"There are {int(totals['rows'][0]):,} rows, and a sheet holds {EXCEL_ROWS - 1:,}. End "
+            "--output in .csv or .parquet, or choose rows with --where."
+        )
+
+
 def check_output(path: str, inputs: Iterable[str], overwrite: bool) -> None:
     """Refuse an output that would destroy something, before any work is done."""
     if _suffix(path) in _NOT_WRITTEN:
         raise InputError(
-            f"Cannot write {_suffix(path)} files. End --output in .csv (which Excel opens), .tsv "
+            f"Cannot write {_suffix(path)} files. End --output in .xlsx, .csv, .tsv "
             "or .jsonl for one file, or in .parquet for a Parquet folder."
         )
     files = files_for(path)
@@ -118,6 +133,9 @@ def write_rows(
             header = re.sub(f'(?<![^{delimiter}])"(\\w+)"(?![^{delimiter}\r])', r"\1", quoted)
             blocks = _encoded(rows, lambda table: _csv(for_sheet(table), delimiter), sums)
             totals = sink.lines(blocks, codecs.BOM_UTF8 + header.encode(), new)
+        elif _suffix(path) == ".xlsx":
+            content, totals = _workbook(rows, for_sheet, sums)
+            sink.files.write(new, content)
         elif is_one_file(path):
             totals = sink.lines(_encoded(rows, _json_lines, sums), b"", new)
         else:
@@ -127,6 +145,51 @@ def write_rows(
         log.warning(f"Excel shows only {EXCEL_ROWS - 1:,} of the {totals['rows']:,} rows.")
     note("counts", rows=totals["rows"])
     return totals
+
+
+def _count(batches: Iterable[pa.RecordBatch], _: None) -> Iterator[tuple[str, np.ndarray]]:
+    yield "rows", np.array([sum(map(len, batches))], float)
+
+
+def _workbook(rows: Dataset, for_sheet: Reshape, sums: Sequence[str]) -> tuple[bytes, Counter[str]]:
+    import openpyxl
+    from openpyxl.cell import WriteOnlyCell
+
+    names, totals, cut = for_sheet(_no_rows(rows)).column_names, Counter[str](), Counter[str]()
+    if len(names) > EXCEL_COLUMNS:
+        raise InputError(f"A sheet holds {EXCEL_COLUMNS:,} columns. End --output in .parquet.")
+    sheet = (book := openpyxl.Workbook(write_only=True)).create_sheet("Sheet1")
+    sheet.freeze_panes = "A2"
+
+    def cell(value: Any, column: str) -> Any:
+        if value is None or (not isinstance(value, str) and _is_exact_in_excel(value)):
+            return value
+        text = re.sub("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]", "\ufffd", str(value))
+        if len(units := text.encode("utf-16-le")) > 2 * EXCEL_CELL:
+            text = units[: 2 * EXCEL_CELL - 2].decode("utf-16-le", "ignore") + "…"
+            cut[column] += 1
+        made = WriteOnlyCell(sheet, text)
+        made.data_type = "s"  # and never a formula or an error code
+        return made
+
+    sheet.append([cell(name, name) for name in names])
+    for batch in rows.select(visible(rows.schema.names)).batches():
+        table = for_sheet(pa.Table.from_batches([batch]))
+        totals.update({"rows": len(batch)} | {n: pc.sum(batch[n]).as_py() or 0 for n in sums})
+        for row in zip(*(_values(_cells(column)) for column in table.columns), strict=True):
+            sheet.append(list(map(cell, row, names)))
+    for column, count in cut.items():
+        log.warning(
+            f"Cells of {column!r} that were cut to Excel's limit of {EXCEL_CELL:,} characters: "
+            f"{count:,}. The whole texts were used; CSV and Parquet would keep them."
+        )
+    book.save(content := io.BytesIO())
+    return content.getvalue(), totals
+
+
+def _is_exact_in_excel(number: Any) -> bool:
+    """It keeps 15 digits, which would change a long id."""
+    return math.isfinite(number) and (isinstance(number, float) or len(str(abs(number))) <= 15)
 
 
 def _no_rows(rows: Dataset) -> pa.Table:

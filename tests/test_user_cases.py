@@ -159,6 +159,14 @@ def test_a_report_does_not_grow_with_the_corpus_and_keeps_the_topics_numbers(mod
     assert [topic["name"] for topic in topics] == model.topic_names
 
 
+def test_odd_items_among_texts_are_mended_or_named_by_row(model):
+    table = model.infer(["seaa \ud83d", 10, float("nan"), "lawa"])
+    assert table["knownTokens"].to_pylist() == [1, 0, 0, 1]
+    for odd in ({"text": "lawa"}, b"lawa", ["lawa"]):
+        with pytest.raises(InputError, match="Row 2 of the documents"):
+            model.infer(["seaa", "arta", odd])
+
+
 def test_new_words_are_counted_and_warned_of(model):
     with pytest.warns(TopicWarning, match="does not know 60%"):
         table = model.infer(["seaa zebra yak gnu", "seaa"])

@@ -2,13 +2,14 @@ import codecs
 import csv
 import json
 
+import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 from spark_anchor.dataset.local import LocalDataset
 from spark_anchor.errors import InputError
-from spark_anchor.writers import check_output, write_rows
+from spark_anchor.writers import check_output, check_size, write_rows
 
 pytestmark = pytest.mark.connect
 TEXTS = ['=HYPERLINK("x")', 'two\nlines,\r\n"é"', "\x1b[2J\x9b\u202e", "-5", "😀" * 40_000, None]
@@ -48,6 +49,28 @@ def test_json_lines_keep_every_text_and_escape_control_codes(write, tmp_path):
     content = (tmp_path / "out.jsonl").read_text("utf-8")
     assert not set(content) & {"\x1b", "\x9b"}
     assert [json.loads(line)["the.text"] for line in content.splitlines()] == TEXTS
+
+
+def test_a_workbook_keeps_text_as_text_and_reports_what_it_cuts(write, tmp_path, caplog):
+    table = TABLE.append_column("long", [[2**60] * 6])
+    assert write(table, tmp_path / "out.xlsx") == {"rows": 6, "n": 15}
+    header, *rows = openpyxl.load_workbook(tmp_path / "out.xlsx").active
+    assert [cell.value for cell in header] == table.column_names
+    assert [(cell.value, cell.data_type) for cell in rows[0]] == [
+        ("000", "s"),
+        (TEXTS[0], "s"),
+        (0, "n"),
+        (str(2**60), "s"),
+    ]
+    assert rows[4][1].value == "😀" * 16_383 + "…" and rows[5][1].value is None
+    assert "'the.text' that were cut" in caplog.text
+
+
+def test_too_many_rows_for_a_workbook_are_refused():
+    rows = LocalDataset.of(pa.table({"n": pa.repeat(1, 1_048_576)}))
+    check_size(rows, "out.csv")
+    with pytest.raises(InputError, match="1,048,576 rows, and a sheet holds 1,048,575"):
+        check_size(rows, "out.xlsx")
 
 
 def test_no_rows_give_a_header_alone(write, tmp_path):

@@ -102,14 +102,16 @@ class Run:
 
     def read_for_output(self, output: str) -> "Documents":
         """For `write_rows`: with an id in every row, and only the columns of --keep-cols."""
-        from spark_anchor.writers import check_output, is_one_file
+        from spark_anchor.writers import check_output, check_size, is_one_file
 
         if self.engine.fault:
             raise self.engine.fault
         others = given_paths(self.values, ("model", "inputs", "vocabulary", "rejects"))
         check_output(output, others, bool(self.values["overwrite"]))
         keep = self.values["keep_cols"] and checked("keep_cols", strings, self.values["keep_cols"])
-        return self._read()._for_output(is_one_file(output), keep)
+        documents = self._read()._for_output(is_one_file(output), keep)
+        check_size(documents.rows, output)
+        return documents
 
     def write_rows(self, rows: "Dataset", output: str, **options: Any) -> Counter[str]:
         from spark_anchor.writers import write_rows

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 def add_arguments(parser: Parser) -> None:
     parser.add_model()
     parser.add_inputs()
-    parser.add_output("PATH", "a Parquet folder, or one file if it ends in .csv or .jsonl")
+    parser.add_output("PATH", "a Parquet folder, or one file if it ends in .csv, .jsonl or .xlsx")
     parser.add_argument(
         "--keep-cols",
         action="append",

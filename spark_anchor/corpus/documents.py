@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from numbers import Number
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -107,12 +108,39 @@ def as_column(documents: Any) -> pa.Array | pa.ChunkedArray:
             "From a table, pass one column; for a Spark DataFrame, use AnchorLDA."
         )
     if not isinstance(documents, pa.Array | pa.ChunkedArray):
+        items = list(documents)
         try:
-            documents = pa.array(list(documents), from_pandas=True)
-        except (pa.ArrowException, UnicodeError) as error:
-            raise InputError(f"Cannot read the documents ({error}). {_EXPECTED}") from None
+            documents = pa.array(items, from_pandas=True)
+        except (pa.ArrowException, UnicodeError, OverflowError):
+            documents = None
+        if documents is None or documents.type == pa.binary():
+            documents = _mended(items)
     _required_kind(documents)
     return documents
+
+
+def _mended(items: list[Any]) -> pa.Array:
+    """As the readers do: a number among texts is text, and half of an emoji becomes U+FFFD."""
+
+    def is_list(item: Any) -> bool:
+        return isinstance(item, list | tuple | np.ndarray)
+
+    def mended(item: Any, row: int, depth: int) -> Any:
+        if depth and is_list(item):
+            return [mended(token, row, 0) for token in item]
+        if not isinstance(item, Iterable) and pd.isna(item):
+            return None
+        if depth or not isinstance(item, str | Number):
+            raise InputError(
+                f"Row {row} of the documents holds the {type(item).__name__} {item!r:.40}, which "
+                f"is unlike the rest or no text. {_EXPECTED}"
+            )
+        return str(item).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+    import pandas as pd
+
+    are_tokens = sum(map(is_list, items)) > sum(isinstance(item, str) for item in items)
+    return pa.array([mended(item, row, are_tokens) for row, item in enumerate(items)])
 
 
 def pieces(

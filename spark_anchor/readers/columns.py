@@ -18,6 +18,7 @@ from spark_anchor.text.segmenters import HAN, KANA
 SAMPLE_ROWS, SAMPLE_CHARACTERS = 500, 5_000
 _CLEAR_LEAD = 2  # a column with this many times the words of any other is the text
 _WORD = rf"[{HAN}{KANA}]{{1,2}}|(?<!\S)\W?[^\W\d_]{{2}}[^\s/@\d{HAN}{KANA}]*"
+_CODE = re.compile(r"https?://\S+|[\d\W]+|(?=[!-~]*[\d/@_])[!-~]+")
 
 
 class Field(NamedTuple):
@@ -97,9 +98,18 @@ def text_fields(
 
 
 def choose_text_column(samples: dict[str, list[str | None]]) -> str:
+    """Never one that is constant, or URLs or ids. A repeated value counts once."""
+    unfit = {name: why for name, texts in samples.items() if (why := _why_no_text(texts))}
+    fit = [name for name in samples if name not in unfit]
+    if not fit:
+        found = "; ".join(f"{name!r} {why}" for name, why in list(unfit.items())[:10])
+        raise InputError(f"No column seems to hold the text: {found}. Name one with --text-col.")
+    if named := [name for name in fit if name.lower() == "text" or len(fit) == 1]:
+        return named[0]
     words = {
-        name: sum(len(re.findall(_WORD, text or "")) for text in texts) / max(1, len(texts))
+        name: sum(len(re.findall(_WORD, text or "")) for text in set(texts)) / len(texts)
         for name, texts in samples.items()
+        if name in fit
     }
     ranked = sorted(words, key=words.__getitem__, reverse=True)
     rivals = [name for name in ranked if words[name] * _CLEAR_LEAD > words[ranked[0]]]
@@ -113,6 +123,15 @@ def choose_text_column(samples: dict[str, list[str | None]]) -> str:
     )
 
 
+def _why_no_text(texts: list[str | None]) -> str | None:
+    present = [text.strip() for text in texts if text and text.strip()]
+    if len(present) > 2 and len(set(present)) == 1:
+        return "is the same in every row"
+    if present and sum(bool(_CODE.fullmatch(text)) for text in present) > 0.9 * len(present):
+        return "holds URLs, ids or numbers"
+    return None
+
+
 def _fields(fields: Iterable[pa.Field], above: tuple[str, ...]) -> Iterator[Field]:
     for field in fields:
         yield Field((*above, field.name), field.type)
@@ -123,16 +142,23 @@ def _fields(fields: Iterable[pa.Field], above: tuple[str, ...]) -> Iterator[Fiel
 def _detected(fields: dict[str, Field], sample: Sample) -> str:
     candidates = [name for name, field in fields.items() if field.kind in ("text", "tokens")]
     vectors = [name for name, field in fields.items() if is_vector(field.type)]
-    if named := [name for name in candidates if name.lower() == "text"]:
-        return named[0]
-    if len(vectors) == 1 and (vectors == ["features"] or not candidates):
+    has_text = "text" in map(str.lower, candidates)
+    if len(vectors) == 1 and ((vectors == ["features"] and not has_text) or not candidates):
         return vectors[0]
+    nested = [
+        f" {name!r} holds lists of records: give one record a line."
+        for name, field in fields.items()
+        if pa.types.is_list(field.type) and pa.types.is_struct(field.type.value_type)
+    ]
     if not candidates:
         found = ", ".join(f"{name} ({str(field.type)[:20]})" for name, field in fields.items())
         raise InputError(
             f"No column holds text, token lists or one set of count Vectors, among {found}. "
-            "Check the input, or name a column with --text-col."
+            f"Check the input, or name a column with --text-col.{''.join(nested)}"
         )
-    if len(candidates) == 1 or not all(texts := sample([fields[name] for name in candidates])):
+    if len(fields) == 1 or not all(texts := sample([fields[name] for name in candidates])):
         return candidates[-1]  # with no rows there is nothing to model, as the caller will find
-    return choose_text_column(dict(zip(candidates, texts, strict=True)))
+    try:
+        return choose_text_column(dict(zip(candidates, texts, strict=True)))
+    except InputError as error:
+        raise InputError(f"{error}{''.join(nested)}") from None

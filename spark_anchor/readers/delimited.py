@@ -9,10 +9,11 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from spark_anchor.readers.header import (
+    asked_names,
     filled,
     find_header,
-    has_usual_name,
-    note_header,
+    settled_header,
+    usual_names,
     usual_width,
 )
 from spark_anchor.readers.records import Malformed, Parsed, Reading, Record
@@ -33,7 +34,7 @@ class _Row(NamedTuple):
 def parse_delimited(reading: Reading) -> Parsed:
     lines = reading.text.lines(any_end=True)
     sample = _sample(lines)
-    asked = [*(reading.settings.text_col or ()), *filter(None, [reading.settings.id_col])]
+    asked = asked_names(reading.settings)
     delimiter = reading.settings.delimiter
     if sample and (hint := re.fullmatch(r'"?sep=([^"\s]|\t)"?\s*', sample[0])):  # Excel's own hint
         delimiter, sample[0] = delimiter or hint[1], "\n"
@@ -45,11 +46,10 @@ def parse_delimited(reading: Reading) -> Parsed:
 
     top = _first_rows(sample, delimiter)
     if not any(map(filled, top)):
-        top = [[line] for line in sample]  # every row is faulty, and will be reported
+        top = [[line] for line in sample]  # the first rows are blank
         if not any(map(filled, top)):
             return
-    header = find_header(top, asked)
-    note_header(reading, header, top)
+    header = settled_header(reading, top)
     names, written = header.names, top[header.titles] if header.is_written else None
     least = max(at for at, cell in enumerate(written, 1) if cell.strip()) if written else len(names)
 
@@ -88,22 +88,23 @@ def _sample(lines: Iterator[str]) -> list[str]:
 
 def find_delimiter(sample: list[str], candidates: str, asked: Sequence[str] = ()) -> str | None:
     """The one that gives a header and the most rows of its width. None for a single column."""
-    best, best_score = None, (False, 0.0, 0)
+    best, best_score = None, (False, False, 0.0, 0)
     for delimiter in candidates:
         rows = [row for row in _first_rows(sample, delimiter) if filled(row)]
         if not rows:
             continue
         header = find_header(rows, asked)
         width, body = len(header.names), rows[header.rows :]
-        known = header.is_written and has_usual_name(rows[header.titles], asked)
+        known = header.is_written and usual_names(rows[header.titles], asked) > 0
         fitting = sum(len(row) == usual_width(body) > 1 for row in body)
         share = (fitting + header.is_written) / len(rows)
         # Commas in one column of prose are followed by spaces, and their number varies.
         is_prose = 2 * sum(all(cell[:1] == " " for cell in row[1:]) for row in body) > len(body)
-        is_table = known or (len(rows[0]) > 1 and header.is_written and not header.titles)
+        is_table = known or (len(rows[0]) > 1 and header.is_sure and not header.titles)
         is_table = is_table or (fitting >= 0.7 * len(body) and not is_prose)
-        if width > 1 and is_table and (known, share, width) > best_score:
-            best, best_score = delimiter, (known, share, width)
+        is_exact = header.is_sure and all(len(row) == width for row in rows)
+        if width > 1 and is_table and (is_exact, known, share, width) > best_score:
+            best, best_score = delimiter, (is_exact, known, share, width)
     return best
 
 
@@ -115,22 +116,22 @@ def has_named_columns(sample: list[str], candidates: str, asked: Sequence[str]) 
     rows = [row for row in _first_rows(sample, delimiter) if filled(row)]
     header = find_header(rows, asked)
     fitting = sum(len(row) == len(header.names) for row in rows)
-    if header.is_written and has_usual_name(header.names, asked):
+    if header.is_written and usual_names(header.names, asked):
         return fitting > 0.6 * (len(rows) - header.titles)
     is_prose = any(cell.startswith(" ") for cell in rows[0])
-    return header.is_written and fitting == len(rows) > 3 and not is_prose
+    return header.is_sure and fitting == len(rows) > 3 and not is_prose
 
 
 def _first_rows(sample: list[str], delimiter: str) -> list[list[str]]:
     rows = _rows(iter(sample), delimiter, _is_padded(sample, delimiter), None)
-    return [row.cells for row in islice(rows, _SAMPLE_ROWS)]
+    return [[row.raw] if row.fault else row.cells for row in islice(rows, _SAMPLE_ROWS)]
 
 
 def _is_padded(sample: list[str], delimiter: str) -> bool:
     """Whether a space follows every delimiter, as in a file typed by hand."""
     line = next((line for line in sample[:_SAMPLE_ROWS] if delimiter in line), "")
     spaced = line.count(delimiter + " ") == line.count(delimiter) > 0
-    return spaced and has_usual_name(line.replace('"', "").split(delimiter))
+    return spaced and usual_names(line.replace('"', "").split(delimiter)) > 0
 
 
 def _rows(lines: Iterator[str], delimiter: str, padded: bool, width: int | None) -> Iterator[_Row]:

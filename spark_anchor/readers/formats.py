@@ -10,6 +10,7 @@ from spark_anchor.errors import InputError
 from spark_anchor.readers.delimited import DELIMITERS, has_named_columns
 from spark_anchor.readers.json_records import looks_like_json
 from spark_anchor.readers.sources import Source, Storage
+from spark_anchor.readers.tagged import SIGNS, repeated_tags
 from spark_anchor.settings.inputs import InputSettings
 from spark_anchor.text.decoding import Text
 
@@ -27,7 +28,12 @@ _SUFFIXES = {
         "mm": "mm mtx",
         "ldac": "ldac lda-c",
         "libsvm": "libsvm svm svmlight",
-        "files": "md markdown rst html htm eml",
+        "files": "md markdown rst html htm eml docx pdf",
+        "pubmed": "nbib",
+        "wos": "ciw",
+        "ris": "ris",
+        "bibtex": "bib bibtex",
+        "mbox": "mbox mbx",
     }.items()
     for suffix in suffixes.split()
 }
@@ -35,6 +41,7 @@ _FAMILIES = {"tsv": "csv", "jsonl": "json"}
 _UNREAD = r".*\.(tar|tgz|7z|rar|zst|zip|lz4|snappy|deflate)(\.gz|\.bz2|\.xz)?"
 _ABOUT_THE_DATA = r"(readme|licen[cs]e|citation|copying)(\.\w+)?"
 _PART = r"part-.*|\d{6}_\d+"  # a piece of one data set, from Spark or Hive
+_IN_BULK = ("parquet", "orc", "jsonl", "uci", *SIGNS)  # many such files are not one document each
 _MANY_FILES = 20
 
 
@@ -44,6 +51,10 @@ def assign_formats(
     """Set each source's format, and return those that are to be read."""
     inputs = groupby(sources, lambda source: source.origin)
     kept = [one for _, group in inputs for one in _of_one_input(list(group), settings.format)]
+    for source in kept:  # Web of Science's tabs are no CSV: its quotes are text
+        is_tsv = source.format in ("csv", "tsv") and not settings.format and len(kept) < _MANY_FILES
+        if is_tsv and b"PT\tAU\t" in storage.first_bytes(source, 20).replace(b"\0", b""):
+            source.format = "wos"
     plain = [source for source in kept if not source.format]
     loose = [source for source in plain if not source.in_folder]
     # Files in bulk are told by the first of them; a few named ones are each looked at.
@@ -58,7 +69,7 @@ def assign_formats(
         with suppress(InputError):  # if it is one odd document, that is reported later
             format = sniff(storage.first_bytes(first), first, settings)
         is_parts = all(re.fullmatch(_PART, source.file_name) for source in bulk)
-        is_data = is_parts or format in ("parquet", "orc", "jsonl", "uci") or settings.delimiter
+        is_data = is_parts or format in _IN_BULK or settings.delimiter
         for source in bulk:
             source.format = format if is_data else "files"
     return kept
@@ -70,6 +81,8 @@ def sniff(start: bytes, source: Source, settings: InputSettings) -> str:
         return "parquet" if start.startswith(b"PAR1") else "orc"
     if start.startswith(b"PK\x03\x04") and b"xl/" in start:
         return "xlsx"
+    if start.startswith((b"%PDF-", b"PK\x03\x04")):
+        return "files"
     text = Text(io.BytesIO(start), source.name, settings.encoding)
     written = list(islice(text.lines(), 200))
     if len(start) > 200_000 and len(written) > 1:
@@ -79,6 +92,8 @@ def sniff(start: bytes, source: Source, settings: InputSettings) -> str:
         return "lines"
     if settings.delimiter:
         return "csv"
+    if tagged := [name for name, sign in SIGNS.items() if re.match(sign, "\n".join(lines[:20]))]:
+        return tagged[0]
     if lines[0].lower().startswith("%%matrixmarket"):
         return "mm"
     if looks_like_json("".join(written)):
@@ -91,12 +106,24 @@ def sniff(start: bytes, source: Source, settings: InputSettings) -> str:
         return "ldac" if counted >= 0.8 * len(pairs) else "libsvm"
     if "mallet" in name:
         return "mallet"
-    if has_named_columns(written, DELIMITERS, settings.text_col or ()):
+    if settings.header or has_named_columns(written, DELIMITERS, settings.text_col or ()):
         return "csv"
     if _most(r"\S+\t[^\t]{0,40}\t[^\t]*", lines) and len(lines) > 1:
         return "mallet"
     tabs = Counter(line.strip().count("\t") for line in lines).most_common(1)[0]
     return "tsv" if tabs[0] and tabs[1] > max(1, 0.9 * len(lines)) else "lines"
+
+
+def doubt_about_lines(start: bytes, source: Source, settings: InputSettings) -> str | None:
+    """A warning, if this file of a document a line seems to hold records of many lines."""
+    lines = islice(Text(io.BytesIO(start), source.name, settings.encoding).lines(), 300)
+    if settings.format or not (tags := repeated_tags([line for line in lines if line.strip()])):
+        return None
+    return (
+        f"Most lines of {source.name} start with a tag such as {tags[0]!r} or {tags[1]!r}, so its "
+        "records may span lines, but each line is read as a document. Export it as RIS, BibTeX, "
+        "CSV or JSON, or pass --format lines if this is right."
+    )
 
 
 def _of_one_input(sources: list[Source], asked: str | None) -> list[Source]:

@@ -12,7 +12,7 @@ from spark_anchor.errors import InputError
 from spark_anchor.readers.bags import BAGS, MATRICES, matrix_shape, read_vocabulary
 from spark_anchor.readers.columnar import COLUMNAR
 from spark_anchor.readers.columns import Field, Sample, find_column, text_fields, visible
-from spark_anchor.readers.formats import assign_formats
+from spark_anchor.readers.formats import assign_formats, doubt_about_lines
 from spark_anchor.readers.parsing import PARSERS, Layout, Plan, Survey
 from spark_anchor.readers.records import DOCUMENT, PLACE, SOURCE, Reading
 from spark_anchor.readers.sources import Source, Storage, list_sources, partition_columns
@@ -30,6 +30,10 @@ _DESCRIPTIONS = {
     "ldac": "LDA-C",
     "mm": "Matrix Market",
     "parquet": "Parquet",
+    "pubmed": "PubMed records",
+    "wos": "Web of Science records",
+    "bibtex": "BibTeX",
+    "mbox": "a mailbox",
 }
 
 
@@ -124,6 +128,9 @@ class Input:
         if survey.faults and not self.settings.rejects:
             fix = "Mend it, or set such records aside with --rejects FILE."
             raise InputError(f"{plan.first_fault(survey)} {fix}")
+        for source in [source for source in plan.sources if source.format == "lines"][:3]:
+            if doubt := doubt_about_lines(self.storage.first_bytes(source), source, self.settings):
+                log.warning(doubt)
         if survey.whole_sources != (count := len(plan.sources)):
             raise InputError(f"Spark gave {survey.whole_sources:,} of {count:,} files. Run again.")
         for line in rejects if survey.rejected else ():

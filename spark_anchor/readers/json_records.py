@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import chain, islice
@@ -48,6 +49,30 @@ def is_json_lines(start: str, format: str) -> bool:
     return format == "jsonl" or (len(lines) > 1 and 2 * whole >= len(lines))
 
 
+def page_key(start: str, asked: tuple[str, ...] | None) -> str | None:
+    """Where the records are, if each line is a page of them that has no text of its own."""
+    lines = islice(filter(str.strip, start.split("\n")), 20)
+    pages = [page for page in map(_decoded, lines) if isinstance(page, dict)]
+    own = {key.lower() for page in pages for key in page}
+    if own & {name.lower().split(".")[0] for name in asked or ()} or any(map(_prose, pages)):
+        return None
+    lengths = Counter[str]()
+    for key, items in (pair for page in pages for pair in page.items()):
+        if isinstance(items, list) and all(isinstance(item, dict) for item in items):
+            lengths[key] += sum(map(_prose, items))
+    return next((key for key, length in lengths.most_common(1) if length), None)
+
+
+def _prose(record: dict[str, Any], depth: int = 0) -> int:
+    """How many characters of text it has, apart from those in lists."""
+    return sum(
+        _prose(value, depth + 1) if isinstance(value, dict) else len(value)
+        for key, value in record.items()
+        if (isinstance(value, dict) and depth < 8)
+        or (isinstance(value, str) and (value.count(" ") > 2 or key.lower() in TEXT_NAMES))
+    )
+
+
 def looks_like_json(start: str) -> bool:
     return bool(re.match(r'\s*(\[\s*)?\{\s*"(\\.|[^"\\])*"\s*:|\s*\[\s*"[^"]*"\s*,\s*"', start))
 
@@ -83,8 +108,25 @@ def _better_names(keys: tuple[str, ...]) -> list[str] | None:
 
 
 def _line_values(reading: Reading, blocks: Iterator[str]) -> Iterator[tuple[int, int, str, Any]]:
-    for number, line in reading.filled_lines(reading.text.lines(blocks)):
-        yield number, number, line, _decoded(line)
+    first, count = next(blocks, ""), 0
+    key = None if reading.start else page_key(first, reading.settings.text_col)
+    if key:
+        reading.note(f"records under {key!r}")
+    for number, line in reading.filled_lines(reading.text.lines(chain([first], blocks))):
+        value = _decoded(line)
+        if not key or not isinstance(value, dict) or not isinstance(value.get(key) or [], list):
+            yield (count := count + 1) if key else number, number, line, value
+            continue
+        if not value.get(key):
+            reading.tallies[f"lines with nothing under {key!r}"] += 1
+        page = {f"parent_{n}": one for n, one in value.items() if not isinstance(one, list | dict)}
+        for item in value.get(key) or ():
+            yield (
+                (count := count + 1),
+                number,
+                line,
+                item | page if isinstance(item, dict) else item,
+            )
 
 
 def _stream_values(reading: Reading, blocks: Iterator[str]) -> Iterator[tuple[int, int, str, Any]]:
@@ -119,7 +161,8 @@ def _envelope_key(value: Any) -> str | None:
         for key, item in value.items()
         if isinstance(item, list) and item and all(isinstance(one, dict) for one in item)
     ]
-    return lists[0] if len(lists) == 1 else None
+    prose = [key for key in lists if any(map(_prose, value[key][:20]))] if lists[1:] else lists
+    return prose[0] if len(prose) == 1 else None
 
 
 class _Scanner:

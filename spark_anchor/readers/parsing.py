@@ -19,7 +19,7 @@ import pyarrow.compute as pc
 
 from spark_anchor.corpus.vectors import VECTOR
 from spark_anchor.errors import InputError
-from spark_anchor.readers import bags, delimited, json_records, plain, workbooks
+from spark_anchor.readers import bags, delimited, json_records, plain, tagged, workbooks
 from spark_anchor.readers.records import DOCUMENT, NUMBER, PLACE, Malformed, Parsed, Reading
 from spark_anchor.readers.sources import Source
 from spark_anchor.readers.streams import damage_named, decompressed, opened_zip, whole_lines
@@ -31,6 +31,10 @@ PARSERS: dict[str, Callable[[Reading], Parsed]] = {
     **dict.fromkeys(("json", "jsonl"), json_records.parse_json),
     **dict.fromkeys(("ldac", "libsvm"), bags.parse_pairs),
     **dict.fromkeys(bags.MATRICES, bags.parse_matrix),
+    **dict.fromkeys(("ris", "wos"), tagged.parse_ris),
+    "pubmed": tagged.parse_pubmed,
+    "bibtex": tagged.parse_bibtex,
+    "mbox": tagged.parse_mbox,
     "xlsx": workbooks.parse_workbook,
     "lines": plain.parse_lines,
     "files": plain.parse_file,

@@ -1,10 +1,12 @@
-"""Plain text: one document a line, one a file, and MALLET's lines of id, label and text."""
+"""One document a line, one a file, and MALLET's lines of id, label and text."""
 
+import io
 import re
 
 from spark_anchor.errors import InputError
-from spark_anchor.readers.records import Malformed, Parsed, Reading, Record
-from spark_anchor.text.decoding import too_large
+from spark_anchor.readers.office import pdf_text, word_text
+from spark_anchor.readers.records import Malformed, MissingExtra, Parsed, Reading, Record
+from spark_anchor.text.decoding import Text, too_large
 from spark_anchor.text.limits import DOCUMENT_BYTES
 
 
@@ -15,17 +17,27 @@ def parse_lines(reading: Reading) -> Parsed:
 
 
 def parse_file(reading: Reading) -> Parsed:
-    name, blocks, length = reading.source.name, [], 0
+    """Text, Word or PDF. Here a file is one record, which can be set aside."""
+    name = reading.source.name
     try:
-        for block in reading.text.blocks():
-            blocks.append(block)
-            length += len(block)
-            if length > DOCUMENT_BYTES:
-                raise too_large(name, "a text")
-    except InputError as error:  # here a file is one record, which can be set aside
-        yield Malformed(0, str(error).removeprefix(name).strip(" ."), "")
+        is_known_large = not reading.source.member and reading.source.size > DOCUMENT_BYTES
+        content = b"" if is_known_large else reading.stream.read(DOCUMENT_BYTES + 1)
+        if is_known_large or len(content) > DOCUMENT_BYTES:
+            raise too_large(name, "a size")
+        if content.startswith(b"%PDF-"):
+            text = pdf_text(content, name)
+        elif content.startswith(b"PK\x03\x04") and b"word/" in content:
+            text = word_text(content, name)
+        else:
+            reading.text = Text(io.BytesIO(content), name, reading.text.encoding)
+            text = "".join(reading.text.blocks())
+    except MissingExtra:
+        raise
+    except InputError as error:
+        yield Malformed(
+            0, str(error).removeprefix(name).replace(f"read {name}", "read it").strip(" ."), ""
+        )
         return
-    text = "".join(blocks)
     fault = reading.text.fault(text)
     yield Malformed(0, fault, text) if fault else Record(1, {"id": name, "text": text})
 

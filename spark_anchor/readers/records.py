@@ -3,8 +3,10 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from importlib import import_module
 from typing import IO, Any, NamedTuple
 
+from spark_anchor.errors import InputError
 from spark_anchor.readers.sources import Source
 from spark_anchor.settings.inputs import InputSettings
 from spark_anchor.text.decoding import Text
@@ -61,6 +63,20 @@ class Reading:
                 yield number, line.rstrip("\r\n").lstrip("\ufeff")
             else:
                 self.tallies["blank lines"] += 1
+
+
+class MissingExtra(InputError):
+    """No fault of one record, so it is never set aside."""
+
+
+def library(module: str, what: str) -> Any:
+    try:
+        return import_module(module)
+    except ImportError:
+        raise MissingExtra(
+            f'To read {what}, install the formats extra: `pip install "spark-anchor[formats]"`, '
+            'or `pip install ".[formats]"` in a clone.'
+        ) from None
 
 
 def distinct_names(names: Iterable[str]) -> list[str]:

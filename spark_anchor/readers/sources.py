@@ -106,9 +106,9 @@ class Storage:
                 stream = opened_zip(stream, source.path).open(source.member)
             yield decompressed(stream, source.name)
 
-    def first_bytes(self, source: Source) -> bytes:
+    def first_bytes(self, source: Source, count: int = 256 << 10) -> bytes:
         with self.opened(source) as stream:
-            return stream.read(256 << 10)
+            return stream.read(count)
 
 
 def _globbed(storage: Storage, pattern: str) -> list[Entry]:

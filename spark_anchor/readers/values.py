@@ -7,6 +7,7 @@ from typing import Any
 import pyarrow as pa
 
 _DEEPEST, _MOST_FIELDS = 8, 200  # past these, an object is data with odd keys, and no record
+_LONG = pa.uint64()  # stands for integers that int64 holds and float64 would round
 
 
 class WrittenFloat(float):
@@ -27,7 +28,7 @@ def type_of(values: list[Any], depth: int = 0) -> pa.DataType:
     if kinds <= {int, float, WrittenFloat}:
         largest = max((abs(value) for value in values if type(value) is int), default=0)
         if kinds == {int} and largest < 2**63:
-            return pa.int64()
+            return pa.int64() if largest <= 2**53 else _LONG
         return pa.float64() if largest <= 2**53 else pa.string()
     present = [value for value in values if value is not None]
     if kinds == {list} and depth < _DEEPEST:
@@ -47,8 +48,8 @@ def wider(one: pa.DataType, other: pa.DataType) -> pa.DataType:
         return one
     if one == pa.null():
         return other
-    if {one, other} == {pa.int64(), pa.float64()}:
-        return pa.float64()
+    if pa.int64() in (one, other) and (wide := {one, other} & {pa.float64(), _LONG}):
+        return wide.pop()
     if pa.types.is_list(one) and pa.types.is_list(other):
         return pa.list_(wider(one.value_type, other.value_type))
     if pa.types.is_struct(one) and pa.types.is_struct(other):
@@ -66,6 +67,8 @@ def storable(kind: pa.DataType) -> pa.DataType:
         return pa.list_(storable(kind.value_type))
     if pa.types.is_struct(kind) and kind.num_fields:
         return pa.struct([(field.name, storable(field.type)) for field in kind])
+    if kind == _LONG:
+        return pa.int64()
     return pa.string() if kind == pa.null() or pa.types.is_struct(kind) else kind
 
 

@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Any
 
 from spark_anchor.errors import InputError
-from spark_anchor.readers.header import filled, find_header, note_header
+from spark_anchor.readers.header import filled, settled_header
 from spark_anchor.readers.records import Parsed, Reading, Record
 from spark_anchor.readers.streams import damage_named, opened_zip
 
@@ -30,8 +30,7 @@ def parse_workbook(reading: Reading) -> Parsed:
     ]
     if not any(map(filled, top)):
         raise InputError(f"Sheet {sheet!r} starts with {len(top):,} empty rows. Remove them.")
-    header = find_header(top, reading.settings.text_col or ())
-    note_header(reading, header, top)
+    header = settled_header(reading, top)
     names = header.names
     for number, row in enumerate(
         filter(filled, islice(workbook.rows(sheet), header.rows, None)), 1

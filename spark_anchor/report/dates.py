@@ -5,31 +5,36 @@ from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date, datetime
-from functools import lru_cache
-from typing import NamedTuple
+from functools import cache, lru_cache
+from importlib import import_module
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from dateutil import parser
 
 from spark_anchor.report.cells import distinct_labels
 from spark_anchor.settings.report import DAY_FIRST, MONTH_FIRST, TIME_UNITS
 
 _DAY, _MONTH, _QUARTER, _YEAR = map(TIME_UNITS.index, ("day", "month", "quarter", "year"))
 _TIME_OF_DAY = (
-    r"(?i)(?:T|[\s,]+(?:at\s+)?)\d\d?(?::\d\d(?::\d\d(?:[.,]\d+)?)?\s*(?:[ap]\.?m\.?)?|\s*[ap]m)"
-    r"(?:\s*(?:z|utc|gmt|[a-z]{1,3}t)\b)?(?:\s*[+-]\d\d(?::?\d\d)?)?(?:\s*\([a-z ]+\))?"
+    r"(?i)(?:T|[\s,]+(?:at\s+)?)\d\d?(?::\d\d(?::\d\d(?:[.,]\d+)?)?\s*(?:[ap]\.?\s?m\.?)?|\s*[ap]m)"
+    r"(?:\s*(?:z|utc|gmt|[a-z]{1,3}t)\b)?(?:\s*[+-]\d\d?(?::?\d\d)?)?(?:\s*\([a-z ]+\))?"
 )
 _GAP = r"\s*[-/.\s年月년월]\s*"
 _YEAR_FIRST = re.compile(rf"(\d{{4}})(?:{_GAP}(\d\d?)(?:{_GAP}(\d\d?))?)?[.年月日년월일]?")
-_PACKED = re.compile(r"([12]\d{3})(\d\d)(?:(\d\d)(?:T?\d{6}Z?)?)?")
-_YEAR_LAST = re.compile(rf"(\d\d?){_GAP}(\d\d?){_GAP}(\d{{4}}|\d\d)\.?")
+_PACKED = re.compile(r"([12]\d{3})(\d\d)(?:(\d\d)(?:T?(?:[01]\d|2[0-3])(?:[0-5]\d){0,2}Z?)?)?")
+_YEAR_LAST = re.compile(rf"(\d\d?){_GAP}(\d\d?)(?:{_GAP}|,\s*)(\d{{4}}|\d\d)\.?")
 _MONTH_AND_YEAR = re.compile(rf"(\d\d?){_GAP}(\d{{4}})")
 _QUARTERS = re.compile(r"(\d{4})[-\s]?Q([1-4])|Q([1-4])[-/\s]?(\d{4})", re.IGNORECASE)
 _WHOLE_FLOAT = re.compile(r"\d+\.0|\d{9,10}\.\d+|\d\.\d+[eE]\+?\d\d?")
 _UNIX = re.compile(r"(\d{9,10})(?:\d{3})?")  # seconds or milliseconds
-_ENGLISH = parser.parserinfo()
+_EXCEL_DAY = re.compile(r"([1-6]\d{4})(?:\.\d+)?")  # since the end of 1899: 1927 to 2091
+_HAS_YEAR = re.compile(r"\d{4}|\d\D+\d\d|^\D+[-']\d\d$")  # as Jan-20 has, and May 15 has not
+_MONTHS = (
+    *("january", "february", "march", "april", "may", "june", "july", "august", "september"),
+    *("october", "november", "december"),
+)
 
 
 class Reading(NamedTuple):
@@ -102,8 +107,14 @@ def _by_pattern(text: str, pattern: str) -> Reading:
 def _by_shape(text: str) -> Reading:
     if _WHOLE_FLOAT.fullmatch(text):
         text = str(int(float(text)))
-    if found := _YEAR_FIRST.fullmatch(text) or _PACKED.fullmatch(text):
+    if found := _YEAR_FIRST.fullmatch(text):
         return _reading(*map(int, found.groups("0")))
+    # Ten digits are also a Unix time, but from 1900000000 on that would be after March 2030.
+    if (found := _PACKED.fullmatch(text)) and (len(text) != 10 or text >= "19"):
+        return _reading(*map(int, found.groups("0")))
+    if found := _EXCEL_DAY.fullmatch(text):
+        ordinal = date(1899, 12, 30).toordinal() + int(found[1])
+        return Reading(ordinal, ordinal)
     if found := _YEAR_LAST.fullmatch(text):
         first, second, year = map(int, found.groups())
         if len(found[3]) == 2:
@@ -122,13 +133,38 @@ def _by_shape(text: str) -> Reading:
 
 
 def _with_month_name(text: str) -> Reading:
-    if not any(map(_ENGLISH.month, re.findall("[A-Za-z]+", text))):
+    text = re.sub(r"^(\d{4} [A-Z][a-z]{2})-[A-Z][a-z]{2}$", r"\1", text)  # PubMed's 2018 Mar-Apr
+    if not _HAS_YEAR.search(text) or len(text) > 60:
         return _UNREADABLE
-    # The parser fills in what the text lacks from a default, so two defaults show what that is.
-    one, other = (parser.parse(text, default=datetime(n, n, n), ignoretz=True) for n in (1, 2))
-    if one.year != other.year:
+    # Left to try every language, the parser takes 50 ms to refuse a text.
+    words = set(re.findall(r"[^\d\s.,/'-]+", text.lower()))
+    languages = _languages(words, ("en",)) or _languages(words, None)
+    found = _parser(languages).get_date_data(text) if languages else None
+    if found is None or (day := found.date_obj) is None or found.period == "year":
         return _UNREADABLE
-    return _reading(one.year, one.month, one.day if one.day == other.day else 0)
+    return _reading(day.year, day.month, day.day if found.period == "day" else 0)
+
+
+def _languages(words: set[str], among: tuple[str, ...] | None) -> tuple[str, ...]:
+    """Those in which one of the words is a month, the most widely used first."""
+    from dateparser.data import language_order
+
+    return tuple(code for code in among or language_order if words & _month_names(code))
+
+
+@cache
+def _month_names(language: str) -> set[str]:
+    names = import_module(f"dateparser.data.date_translation_data.{language}").info
+    return {word for month in _MONTHS for name in names[month] for word in name.split()[-1:]}
+
+
+@lru_cache(maxsize=64)
+def _parser(languages: tuple[str, ...]) -> Any:
+    from dateparser.date import DateDataParser
+
+    settings = {"PARSERS": ["absolute-time"], "REQUIRE_PARTS": ["year"]}
+    # With no memory of earlier languages, a date does not depend on its neighbours.
+    return DateDataParser(list(languages), settings=settings, try_previous_locales=False)
 
 
 def _reading(year: int, month: int, day: int) -> Reading:

@@ -17,10 +17,15 @@ _FORMAT_ALIASES = {
     "matrix-market": "mm",
     "matrixmarket": "mm",
     "svmlight": "libsvm",
+    "medline": "pubmed",
+    "bib": "bibtex",
+    "docx": "files",
+    "pdf": "files",
 }
 FORMATS = (
     *("parquet", "orc", "table", "csv", "tsv", "jsonl", "json", "xlsx"),
     *("lines", "files", "mallet", "uci", "ldac", "mm", "libsvm"),
+    *("pubmed", "wos", "ris", "bibtex", "mbox"),
 )
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|"}
 
@@ -46,6 +51,13 @@ def delimiter_character(value: Any) -> str:
     if len(character) != 1 or character in '"\r\n':
         raise ValueError("one character, or the word tab")
     return character
+
+
+def header_row(value: Any) -> str:
+    text = {True: "yes", False: "no"}[value] if isinstance(value, bool) else str(value).lower()
+    if text not in ("yes", "no") and not (text.isdecimal() and 0 < int(text) <= 200):
+        raise ValueError("yes, no, or the number of a row from 1 to 200")
+    return text
 
 
 def sheet_name(value: Any) -> str:
@@ -86,6 +98,13 @@ class InputSettings(Settings):
         auto_or(delimiter_character),
         "CHAR",
         "what separates the cells of a CSV file: one character, or tab (default: detected)",
+    )
+    header: str | int | None = option(
+        None,
+        auto_or(header_row),
+        "yes|no|N",
+        "whether a CSV file or a sheet has a header, or the number of its row from 1 "
+        "(default: detected)",
     )
     sheet: str | None = option(
         None, sheet_name, "NAME", "sheet of a workbook, by name or by number from 1"

@@ -29,7 +29,7 @@ from spark_anchor.corpus.vectors import is_vector
 from spark_anchor.errors import InputError
 from spark_anchor.readers.bags import BAGS, gathered
 from spark_anchor.readers.inputs import Input
-from spark_anchor.readers.json_records import is_json_lines
+from spark_anchor.readers.json_records import is_json_lines, page_key
 from spark_anchor.readers.parsing import Piece, Plan, Streams, Survey
 from spark_anchor.readers.records import NUMBER, SOURCE
 from spark_anchor.readers.sources import Source, Storage
@@ -168,9 +168,9 @@ def _route(storage: Storage, plan: Plan, source: Source) -> str:
         has_lines = b"\n" in start and not re.match("utf-[137]|iso2022", source.encoding or "")
         hadoop_unpacks_it = bool(scheme(source.path)) and source.path.endswith((".gz", ".bz2"))
         if has_lines and is_packed == hadoop_unpacks_it:
-            is_json = source.format in ("json", "jsonl")
-            if is_json and is_json_lines(start.decode("utf-8-sig", "replace"), source.format):
-                return "lines"
+            text = start.decode("utf-8-sig", "replace")
+            if source.format in ("json", "jsonl") and is_json_lines(text, source.format):
+                return "lines in order" if page_key(text, plan.settings.text_col) else "lines"
             return "lines" if source.format in ("lines", "mallet", *BAGS) else "lines in order"
     if scheme(source.path) and source.size >= 2**31:
         raise InputError(

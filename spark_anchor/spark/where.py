@@ -17,6 +17,7 @@ from spark_anchor.spark.columns import named
 from spark_anchor.spark.failures import errors_unlogged, first_sentence
 
 _QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|`[^`]*`"""
+_RANDOM = re.compile(r"(?i)\b(rand\w*|uniform|uuid|shuffle|monotonically_increasing_id)\s*\(")
 
 
 def filtered(frame: DataFrame, where: str | None, *, cells_are_text: bool = False) -> DataFrame:
@@ -52,7 +53,7 @@ def wanted_partitions(spark: SparkSession, table: pa.RecordBatch, where: str) ->
         with errors_unlogged(), suppress(AnalysisException):
             narrowed = frame.where(condition)
             narrowed.schema  # noqa: B018
-            frame = narrowed if "rand" not in condition.lower() else frame
+            frame = narrowed if not _RANDOM.search(re.sub(_QUOTED, "", condition)) else frame
     wanted = set(distinct)
     with errors_unlogged(), suppress(PySparkException):  # `filtered` will explain it
         wanted = set(map(tuple, frame.collect()))

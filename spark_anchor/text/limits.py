@@ -5,6 +5,10 @@ WORD_LENGTH = 64  # a longer run of letters in a text is encoded data, and no wo
 GIVEN_TOKEN_LENGTH = 1_000
 # An archive may expand to the larger of these. Text compresses about 3 to 20 times.
 ARCHIVE_BYTES, ARCHIVE_RATIO = 256 << 20, 200
+# Of one file, which is one task. BibTeX, Word and PDF files are held whole, as a document is.
+FILE_BYTES = dict.fromkeys(("pubmed", "wos", "ris"), 1 << 30) | {"mbox": 16 << 30}
+FILE_BYTES["bibtex"] = DOCUMENT_BYTES
+PDF_PAGES = 5_000
 
 
 def size(count: int) -> str:

@@ -77,7 +77,9 @@ def test_both_engines_write_the_same_bytes(spark, tmp_path, monkeypatch, format)
     for day in ("01", "2"):
         (folder := tmp_path / "in" / f"day={day}").mkdir(parents=True)
         write = pq.write_table if format == "parquet" else pyarrow.orc.write_table
-        write(TABLE, str(folder / f"a b+c.{format}"))
+        # Spark 3.5 reads no ORC time that has a zone.
+        table = TABLE if format == "parquet" else TABLE.drop_columns("at")
+        write(table, str(folder / f"a b+c.{format}"))
     suffix = "csv" if format == "parquet" else "jsonl"
     for name in ("local", "spark"):
         line = f"transform model in --output {name}.{suffix} --engine {name} --summary run.json"

@@ -2,7 +2,7 @@ import csv
 import io
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from spark_anchor.errors import InputError
@@ -108,6 +108,90 @@ def test_other_encodings_are_detected_or_named(parse, encoding, text):
 def test_an_encoding_may_first_show_late_in_a_file(parse):
     content = "id,text\n" + f"1,{'a' * 999}\n" * 1500 + "2,déjà vu\n"
     assert parse("a.csv", content.encode("cp1252")).rows[-1]["text"] == "déjà vu"
+
+
+ANSWERS = [
+    "The tram was late again and nobody told us why",
+    "More ferries in the summer months please",
+]
+
+
+@pytest.mark.parametrize(
+    ("above", "cells", "names"),
+    [
+        ("Timestamp,Tell us what you thought of the service", "3/13/2024 10:15:0{n}", None),
+        ("Issue key,Beschreiben Sie den Fehler so genau wie möglich", "BUS-{n}", None),
+        ("Tram,Anything else to say", "Tram", None),
+        ("kind,caption", "text", None),
+        ("0,1", "{n}", None),
+        ("Team,2024", "north{n}", None),
+        ("Respondent ID,Why?\n,Open-Ended Response", "500{n}", ["Respondent ID", "Why?"]),
+        ("StartDate,Q1\nStart Date,Why?", "2024-03-1{n}", ["StartDate", "Q1"]),
+        (
+            'Id,Q1\nResponse,Why?\n"{""ImportId"":""a""}","{""ImportId"":""b""}"',
+            "R_{n}",
+            ["Id", "Q1"],
+        ),
+        ("", "2024-03-1{n}", ["column_1", "column_2"]),
+        ("", "doc{n}", ["column_1", "column_2"]),
+    ],
+)
+def test_headers_of_real_exports(parse, above, cells, names):
+    rows = [[cells.format(n=n), text] for n, text in enumerate(ANSWERS * 2)]
+    found = parse("a.csv", "\n".join([above, *map(",".join, rows)])).rows
+    assert found == [dict(zip(names or above.split(","), row, strict=True)) for row in rows]
+
+
+def test_a_header_in_doubt_is_asked_for_and_the_answer_holds(parse):
+    content = f"Great phone,good\n{ANSWERS[0]},bad\n{ANSWERS[1]},good\n"
+    with pytest.raises(InputError, match=r"whether row 1 .*'Great phone, good'.*`header` no"):
+        parse("a.csv", content)
+    for header, rows, name in [("no", 3, "column_2"), (True, 2, "good"), (2, 1, "bad")]:
+        found = parse("a.csv", content, header=header).rows
+        assert len(found) == rows and name in found[0]
+
+
+WORDS = st.sampled_from(
+    ["text", "id", "the", "tram", "was late", "für", "12", "a,b", '"x"', ";", "\n"]
+)
+COLUMNS = [
+    st.lists(WORDS, min_size=1, max_size=9).map(" ".join).filter(str.strip),
+    st.sampled_from(["yes", "no", "text", "article"]),
+    st.integers(0, 3000).map(str),
+    st.dates().map(str),
+]
+NAMES = [
+    "text",
+    "id",
+    "Kind",
+    "Score",
+    "When",
+    "Q1",
+    "Issue key",
+    "What should we change about it?",
+]
+
+
+@settings(max_examples=300)
+@given(
+    st.data(), st.sampled_from(",;\t|"), st.sampled_from(["\n", "\r\n"]), st.sampled_from([0, 1])
+)
+def test_a_random_table_in_a_random_dialect_is_read_back_or_refused(
+    parse, data, delimiter, end, quoted
+):
+    names = data.draw(st.lists(st.sampled_from(NAMES), min_size=2, max_size=4, unique=True))
+    kinds = {name: data.draw(st.sampled_from(COLUMNS)) for name in names}
+    rows = data.draw(st.lists(st.fixed_dictionaries(kinds), min_size=1, max_size=8))
+    rows = [{name: row[name] for name in names} for row in rows if list(row.values()) != names]
+    content = table(
+        rows or [dict.fromkeys(names, "1")], delimiter=delimiter, lineterminator=end, quoting=quoted
+    )
+    encoding = data.draw(st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]))
+    try:
+        assert not rows or parse("a.csv", content.encode(encoding)).rows == rows
+    except InputError as error:
+        assert "`header`" in str(error)
+        assert parse("a.csv", content.encode(encoding), header="yes").rows == rows
 
 
 def test_files_are_matched_by_column_name(parse_paths, tmp_path):

@@ -139,10 +139,10 @@ def test_where_reaches_the_parquet_scan_and_partition_columns_stay(spark, on_spa
 @pytest.mark.connect
 def test_where_skips_unwanted_csv_partitions_and_compares_decimals_as_numbers(on_spark, tmp_path):
     for day, content in (("01", '"never closed'), ("02", "a,3.50\nb,3\nc,\n")):
-        (tmp_path / f"day={day}").mkdir()
-        (tmp_path / f"day={day}" / "p.csv").write_text(f"text,score\n{content}")
-    documents = on_spark(tmp_path, where="score > 3 AND day = '02'")
-    assert rows(documents, "text", "score", "day") == [("a", "3.50", "02")]
+        (tmp_path / f"brand={day}").mkdir()
+        (tmp_path / f"brand={day}" / "p.csv").write_text(f"text,score\n{content}")
+    documents = on_spark(tmp_path, where="score > 3 AND brand = '02'")
+    assert rows(documents, "text", "score", "brand") == [("a", "3.50", "02")]
 
 
 @pytest.mark.connect
@@ -244,7 +244,7 @@ def test_the_executors_parse_a_large_file_twice_for_a_transform(spark, large, tm
         return [items.apply(at) for at in range(items.size())]
 
     TopicModel.from_topics([[1, 0], [0, 1]], ["cat", "dog"]).save(tmp_path / "model")
-    (tmp_path / "a.csv").write_text("id,kind,story\n" + ",pet,the cat and the dog\n" * 50)
+    (tmp_path / "a.csv").write_text("id,kind,story\n" + ",pet,the cat\n,pet,the dog\n" * 25)
     before = spark._jsparkSession.sharedState().statusStore().executionsCount()
     paths = [str(tmp_path / name) for name in ("model", "a.csv", "out.csv")]
     assert main(["transform", *paths[:2], "--output", paths[2], "--engine", "spark"]) == 0

@@ -94,7 +94,9 @@ def test_json_values_of_mixed_types_keep_their_text(parse):
         ("a.txt.gz", gzip.compress(b"words\n" * 99)[:-9], "Cannot read a.txt.gz"),
         ("a.zip", b"no archive", "Cannot read"),
         ("a.tar.gz", gzip.compress(b"\0" * 512), "Unpack it first"),
-        ("a.pdf", b"%PDF-1.7\n", "not a text file"),
+        ("a.pdf", b"%PDF-1.7\n", "a.pdf: Cannot read it"),
+        ("docword.txt", "1000000000\n9\n1\n1 1 1\n", "claims 1,000,000,000 documents"),
+        ("docword.txt", "1\n1000000000000\n1\n1 1 1\n", "words up to 1,000,000,000,000, over"),
         ("a.ldac", "2 0:1 1:1\n3 0:1\n", "line 2: it starts with '3' but has 1 pairs"),
         ("a.libsvm", "0 1:1\n0 1:0.37\n", "line 2: counts are needed"),
         ("docword.txt", "2\n2\n2\n1 1 1\n1 3 1\n", "line 5: it lies outside"),
@@ -200,6 +202,30 @@ def test_the_text_column_is_the_one_with_by_far_the_most_words():
         choose_text_column(columns | {"y": ["word " * 7]})
 
 
+def test_the_text_column_is_never_constant_nor_urls_nor_ids():
+    columns = {
+        "consent": ["I agree that my answers may be stored and used as it is described"] * 3,
+        "text": [f"https://a.b/{n}" for n in range(3)],
+        "key": ["R_a1", "R_b2", "R_c3"],
+    }
+    assert choose_text_column(columns | {"answer": ["Too slow", "Fine", None]}) == "answer"
+    with pytest.raises(InputError, match=r"'consent' is the same in every row; 'text' holds URLs"):
+        choose_text_column(columns)
+
+
+def test_pages_of_records_are_unpacked_but_records_with_text_of_their_own_are_not(parse):
+    pages = [{"data": RECORDS, "next": "https://a.b/2", "errors": [{"code": 1}]}, {"meta": {}}]
+    rows = parse("a.jsonl", "\n".join(map(json.dumps, pages))).rows
+    assert rows == [record | {"parent_next": "https://a.b/2"} for record in RECORDS]
+    post = json.dumps({"title": "A post of five words", "comments": RECORDS})
+    assert len(parse("a.jsonl", post).rows) == 1
+
+
+def test_a_long_integer_is_not_rounded_by_a_float_that_comes_much_later(parse):
+    lines = [json.dumps({"n": n, "m": 2**53 + 1}) for n in [2**53 + 1] * 6000 + [0.5]]
+    assert parse("a.jsonl", "\n".join(lines)).rows[0] == {"n": str(2**53 + 1), "m": 2**53 + 1}
+
+
 def test_only_conditions_that_bind_every_row_can_skip_files():
     from spark_anchor.spark.where import conjuncts
 
@@ -231,6 +257,14 @@ FRAGMENTS = [
         b"PK\x03\x04",
     ),
     b"%%MatrixMarket matrix coordinate real general\n",
+    *(
+        b"PMID- 1\n",
+        b"TY  - JOUR\n",
+        b"ER  - \n",
+        b"PT J\n",
+        b"@a{k, b = {",
+        b"From a 10:00 2021\n",
+    ),
 ]
 
 
