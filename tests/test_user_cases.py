@@ -15,6 +15,7 @@ import scipy.sparse as sp
 
 from spark_anchor import InputError, TopicModel, TopicWarning, fit_topics, report_topics
 from spark_anchor.cli.main import main
+from spark_anchor.text.folding import fold
 
 THEMES = [[f"{theme}{letter}" for letter in "abcdefghijkl"] for theme in ("sea", "law", "art")]
 ODD = [None, "", "the and of", "seaa"]
@@ -233,7 +234,7 @@ def test_one_token_for_one_word_in_any_script(text, expected, tmp_path):
     options = {"k": 2, "stop_words": "none", "keep_duplicates": True}
     fit_topics([text, text, "tax law", "law court"], **options).save(tmp_path / "model")
     model = TopicModel.load(tmp_path / "model")
-    assert set(model.vocabulary) - {"tax", "law", "court"} == expected
+    assert set(map(fold, model.vocabulary)) - {"tax", "law", "court"} == expected
     assert model.infer([text])["unknownTokens"].to_pylist() == [0]
 
 

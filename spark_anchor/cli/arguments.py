@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 
 from spark_anchor.errors import InputError, respelled, suggestion
 from spark_anchor.settings.base import Settings, flag, switch
+from spark_anchor.settings.words import Typed
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -40,6 +41,7 @@ class Parser(argparse.ArgumentParser):
             section.add_argument(
                 flag(field.name),
                 action="append" if about["repeat"] else "store",
+                type=Typed,
                 metavar=about["metavar"],
                 help=text.replace("%", "%%"),
             )

@@ -1,11 +1,10 @@
 """From documents to a lexicon and cached counts.
 
-Text is read and tokenised once. Each batch's bags, which name their own words, are cached until
-the vocabulary is known, and are then renumbered. Only if the detected language has rules of its
-own, such as a segmenter, is the text tokenised again.
+The tokeniser first learns from a sample of the text. Then all is tokenised once. Each batch's bags,
+which name their own words, are cached until the vocabulary is known, and are then renumbered.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 
@@ -24,26 +23,34 @@ from spark_anchor.corpus.frequencies import (
     cell_row,
 )
 from spark_anchor.corpus.hashing import word_keys
+from spark_anchor.corpus.learning import TextSample, settled_on
 from spark_anchor.corpus.lexicon import (
     Lexicon,
-    chosen_words,
+    candidates,
+    chosen_lexicon,
     filters_columns,
     kept_columns,
     require_words,
     settled,
 )
+from spark_anchor.corpus.near_copies import MARKED, band_cells, near_copies
 from spark_anchor.corpus.vectors import checked_vocabulary, vector_sizes
 from spark_anchor.dataset.base import Arrays, Batches, Dataset
 from spark_anchor.dataset.cells import table_from_bytes
-from spark_anchor.runtime.progress import stage
+from spark_anchor.runtime.progress import log, stage
 from spark_anchor.settings.fitting import SketchSettings
 from spark_anchor.storage.files import read_file
 from spark_anchor.text.bags import Bags, moved
 from spark_anchor.text.languages import EVIDENCE_WORDS
+from spark_anchor.text.learning import for_vocabulary, learned, with_rare_forms
+from spark_anchor.text.repeats import signatures, text_hashes
 from spark_anchor.text.stop_words import TokenizerChoice
+from spark_anchor.text.terms import WordMap, strings
 from spark_anchor.text.tokenizer import Tokenizer
+from spark_anchor.text.vocabulary import summed_frequencies
 
 _BAGS = -1  # the bucket of a cell that holds bags
+_PACKED_TEXTS = pa.schema([*PACKED, *MARKED])
 
 
 @contextmanager
@@ -57,10 +64,12 @@ def counted(
     choice = TokenizerChoice(settings, documents.kind == "text", read_file, tokenizer)
     with stage("counts", "Counting words"), ExitStack() as release:
         if documents.kind == "counts":
-            lexicon, packed = _from_vectors(documents, choice, words, settings)
+            (lexicon, packed), rows = _from_vectors(documents, choice, words, settings), 0
         else:
-            lexicon, packed = _from_text(documents, choice, words, settings, release)
-        corpus = Corpus(packed, len(lexicon.words), settings.drop_duplicates)
+            lexicon, packed, rows = _from_text(documents, choice, words, settings, release)
+        corpus = Corpus(packed, len(lexicon.words), settings.drop_duplicates, rows)
+        if near := corpus.census.near_duplicates:
+            log.info(f"  {near:,} near-copies of other documents are left out of the fit")
     with corpus:
         yield lexicon, corpus
 
@@ -84,7 +93,7 @@ def _from_vectors(
     names = checked_vocabulary(given, sizes[0])
     words, tokenizer, places = words or names, choice.first, np.arange(len(names))
     if words != names:
-        places = pc.index_in(pa.array(names), pa.array(words)).fill_null(-1).to_numpy()
+        places = tokenizer.places(names, words)
     if filters_columns(settings):
         totals = {"frequencies": np.zeros(len(names)), "rows": np.zeros(1)}
         rows.reduce(_tally_vectors, len(names), totals)
@@ -93,8 +102,9 @@ def _from_vectors(
         size = int(totals["rows"][0])
         tokenizer, kept = kept_columns(choice, words, frequencies.astype(np.int64), size, settings)
         places = np.where(kept[places], places, -1)  # so that size and indices stay as given
-    shared = places, word_keys(words, settings.seed)
-    return Lexicon(tokenizer, words, is_fixed=True), rows.map(_pack_vectors, PACKED, shared)
+    lexicon = Lexicon(tokenizer, words, is_fixed=True)
+    shared = places, word_keys(lexicon.keys, settings.seed)
+    return lexicon, rows.map(_pack_vectors, PACKED, shared)
 
 
 def _tally_vectors(batches: Batches, width: int) -> Arrays:
@@ -118,51 +128,81 @@ def _from_text(
     words: list[str] | None,
     settings: SketchSettings,
     release: ExitStack,
-) -> tuple[Lexicon, Dataset]:
+) -> tuple[Lexicon, Dataset, int]:
+    """Also returns the number of rows."""
     rows, given = documents.for_pass(), words or documents.vocabulary
-
-    def tokenised(tokenizer: Tokenizer) -> tuple[Dataset, SummedFrequencies]:
-        cells = rows.map(_tokenise, CELLS, (tokenizer, bucket_count(rows))).cache()
-        release.callback(cells.release)
-        return cells, release.enter_context(SummedFrequencies(cells, EVIDENCE_WORDS))
-
-    cells, frequencies = tokenised(choice.first)
-    tokenizer = settled(choice, frequencies.top)
-    if documents.kind == "text" and tokenizer.own_rules != choice.first.own_rules:
-        release.close()
-        cells, frequencies = tokenised(tokenizer)
+    is_text, tokenizer, seen = documents.kind == "text", choice.first, None
+    sample: Callable[[], Bags] | None = None
+    if not is_text:
+        sample = lambda: tokenizer.named(TextSample.of(rows).token_bags())  # noqa: E731
+    elif not choice.is_given:
+        texts = TextSample.of(rows)
+        tokenizer, sampled = settled_on(choice, texts.texts)
+        tokenizer, own = learned(
+            for_vocabulary(tokenizer, given) if given else tokenizer, sampled, given or ()
+        )
+        bags = tokenizer.count(own)
+        sample, seen = lambda: bags, None if texts.is_whole else bags.words
+    signs = is_text and settings.drop_near_duplicates and tokenizer.terms is not None
+    shared = tokenizer, bucket_count(rows), rows.slots * signs
+    cells = rows.map(_tokenise, CELLS, shared).cache()
+    release.callback(cells.release)
+    frequencies = release.enter_context(SummedFrequencies(cells, EVIDENCE_WORDS))
+    if not is_text:
+        tokenizer = settled(choice, frequencies.top)
+    joined = WordMap()
     if given is None:
-        chosen = chosen_words(frequencies.each, tokenizer, frequencies.documents, settings)
+        table = candidates(frequencies.each, tokenizer, frequencies.documents, settings)
+        if seen is not None:
+            tokenizer, joined = with_rare_forms(tokenizer, table, seen)
+            table = summed_frequencies([table.set_column(0, "word", joined(table["word"]))])
+        lexicon = chosen_lexicon(table, tokenizer, frequencies.documents, settings, sample)
     else:
-        chosen = pa.array(given, pa.large_string())
-    lexicon = Lexicon(tokenizer, chosen.to_pylist(), is_fixed=given is not None)
-    # Bags made before the language was known still hold its stop words.
+        lexicon = Lexicon(tokenizer, given, is_fixed=True)
+    # Bags of tokens were made before the language was known, and still hold its stop words.
+    chosen = strings(lexicon.words)
     countable = pc.if_else(tokenizer.stops(chosen), pa.scalar(None, chosen.type), chosen)
-    shared = countable, word_keys(lexicon.words, settings.seed)
-    return lexicon, cells.between("bucket", _BAGS, 0).map(_pack_bags, PACKED, shared)
+    numbering = joined, countable, word_keys(lexicon.keys, settings.seed)
+    packed = cells.between("bucket", _BAGS, 0).map(_pack_bags, _PACKED_TEXTS, numbering)
+    if signs:
+        copies = near_copies(cells).cache()
+        release.callback(copies.release)
+        if len(copies.first("text")):
+            packed = packed.without("text", copies)
+    return lexicon, packed.select(PACKED.names), frequencies.documents
 
 
-def _tokenise(batches: Batches, shared: tuple[Tokenizer, int]) -> Batches:
-    tokenizer, sums = shared[0], PartialSums(shared[1])
+def _tokenise(batches: Batches, shared: tuple[Tokenizer, int, int]) -> Batches:
+    """With a number of slots, this also signs the documents."""
+    tokenizer, buckets, slots = shared
+    sums = PartialSums(buckets)
     for piece, _ in pieces(batches):
-        bags = tokenizer(piece)
-        yield cell_row(_BAGS, _stored(bags))
+        if slots:
+            words = tokenizer.words(piece)
+            bags, texts = tokenizer.count(words), text_hashes(words)
+            yield from band_cells(texts, signatures(words), slots)
+        else:
+            bags, texts = tokenizer(piece), np.zeros(len(piece), np.int64)
+        yield cell_row(_BAGS, _stored(bags, texts))
         yield from sums.add(bags.document_frequencies(), len(piece))
     yield from sums.flush()
 
 
-def _pack_bags(batches: Batches, shared: tuple[pa.Array, np.ndarray]) -> Batches:
-    words, keys = shared
+def _pack_bags(batches: Batches, shared: tuple[WordMap, pa.Array, np.ndarray]) -> Batches:
+    joined, words, keys = shared
     for batch in batches:
         for cell in batch["cell"]:
-            yield pack(_loaded(table_from_bytes(cell.as_buffer())).counts_in(words), keys)
+            bags, texts = _loaded(table_from_bytes(cell.as_buffer()))
+            packed = pack(Bags(joined(bags.words), bags.counts).counts_in(words), keys)
+            yield pa.record_batch([*packed.columns, texts], schema=_PACKED_TEXTS)
 
 
-def _stored(bags: Bags) -> pa.Table:
+def _stored(bags: Bags, texts: np.ndarray) -> pa.Table:
     counts = bags.counts
     small = counts.data.astype(np.min_scalar_type(int(counts.data.max(initial=0))))
     arrays = {
         "words": bags.words,
+        "texts": texts,
         "indptr": counts.indptr,
         "indices": counts.indices,
         "data": small,
@@ -170,8 +210,9 @@ def _stored(bags: Bags) -> pa.Table:
     return pa.table({name: pa.ListArray.from_arrays([0, len(a)], a) for name, a in arrays.items()})
 
 
-def _loaded(row: pa.Table) -> Bags:
-    words, *arrays = (column[0].values for column in row.columns)
+def _loaded(row: pa.Table) -> tuple[Bags, pa.Array]:
+    words, texts, *arrays = (column[0].values for column in row.columns)
     indptr, indices, data = (array.to_numpy() for array in arrays)
     shape = len(indptr) - 1, len(words)
-    return Bags(words, sp.csr_matrix((data.astype(np.float32), indices, indptr), shape=shape))
+    counts = sp.csr_matrix((data.astype(np.float32), indices, indptr), shape=shape)
+    return Bags(words, counts), texts

@@ -39,6 +39,7 @@ class Census:
     tallies: np.ndarray  # how many documents have each
     skipped: int  # documents of fewer than MIN_TOKENS tokens
     duplicates: int  # further copies, left out
+    near_duplicates: int = 0  # and further near-copies
 
     @property
     def documents(self) -> int:
@@ -58,16 +59,18 @@ class Corpus:
     As a context manager, it releases the cache.
     """
 
-    def __init__(self, packed: Dataset, width: int, drop_duplicates: bool):
+    def __init__(self, packed: Dataset, width: int, drop_duplicates: bool, rows: int = 0):
+        """Of so many `rows`, those that `packed` lacks were left out as near-copies."""
         self.rows, self._width, self._drops = packed.shuffle("key").cache(), width, drop_duplicates
         try:
             found = self.rows.select(PACKED.names[:-1]).merge(_tally, drop_duplicates, _Lengths())
         except BaseException:
             self.rows.release()
             raise
+        near = max(0, rows - found.total())
         skipped, duplicates = found.pop(_SHORT, 0), found.pop(_COPY, 0)
         lengths, tallies = np.array(sorted(found.items()), np.int64).reshape(-1, 2).T
-        self.census = Census(lengths, tallies, skipped, duplicates)
+        self.census = Census(lengths, tallies, skipped, duplicates, near)
 
     @classmethod
     def of(cls, counts: sp.csr_matrix, word_keys: np.ndarray, drop_duplicates: bool) -> "Corpus":

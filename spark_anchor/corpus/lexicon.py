@@ -1,23 +1,29 @@
 """Choose a tokeniser and a vocabulary from document frequencies."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_anchor.errors import InputError
+from spark_anchor.runtime.progress import log
 from spark_anchor.settings.words import WordSettings
+from spark_anchor.text.bags import Bags
+from spark_anchor.text.common import telling
 from spark_anchor.text.languages import EVIDENCE_WORDS
 from spark_anchor.text.stop_words import TokenizerChoice
+from spark_anchor.text.terms import among, strings
 from spark_anchor.text.tokenizer import Tokenizer
 from spark_anchor.text.vocabulary import (
+    COMMON_SHARE,
     DEFAULT_SIZE,
-    choose_words,
     frequency_limits,
+    in_documents,
     most_frequent,
-    within,
 )
 
 # Applies a function to each share of a table of (word, df), and joins the results.
@@ -31,6 +37,22 @@ class Lexicon:
     tokenizer: Tokenizer
     words: list[str]
     is_fixed: bool = False  # the words were given, and not chosen by frequency
+    used: dict[str, Any] = field(default_factory=dict)  # the filters' values
+
+    @cached_property
+    def keys(self) -> list[str]:
+        """The words as they are hashed, which is alike however a corpus spells them."""
+        return self.tokenizer.keys(strings(self.words)).to_pylist()
+
+    def settings(self, asked: WordSettings) -> dict[str, Any]:
+        """The values that were used, where the options left them open."""
+        has_list = self.tokenizer.stop_words or self.tokenizer.languages
+        values = {
+            "language": self.tokenizer.languages or ("none",),
+            "stop_words": ("auto" if has_list else "none",),
+            **{"min_df": 1, "max_df": 1.0, "vocab_size": max(2, len(self.words))} | self.used,
+        }
+        return {name: value for name, value in values.items() if getattr(asked, name) is None}
 
 
 def require_words(documents: int, words: int) -> None:
@@ -46,7 +68,9 @@ def require_words(documents: int, words: int) -> None:
 def filters_columns(settings: WordSettings) -> bool:
     """Counts are taken as they are, unless a filter is asked for."""
     asked = settings.stop_words, settings.min_df, settings.max_df, settings.vocab_size
-    return any(value is not None for value in (*asked, settings.language))
+    return any(value is not None for value in (*asked, settings.language)) or bool(
+        settings.drop_words
+    )
 
 
 def kept_columns(
@@ -64,8 +88,9 @@ def kept_columns(
         max_df=1.0 if settings.max_df is None else settings.max_df,
         vocab_size=settings.vocab_size or max(2, len(frequencies)),
     )
-    chosen = set(chosen_words(table, tokenizer, documents, only_asked).to_pylist())
-    return tokenizer, np.array([word in chosen for word in words])
+    lexicon = chosen_lexicon(table, tokenizer, documents, only_asked)
+    chosen = set(lexicon.words)
+    return lexicon.tokenizer, np.array([word in chosen for word in words])
 
 
 def settled(choice: TokenizerChoice, frequencies: pa.Table) -> Tokenizer:
@@ -75,23 +100,76 @@ def settled(choice: TokenizerChoice, frequencies: pa.Table) -> Tokenizer:
     return choice.settled(dict(zip(top["word"], top["df"], strict=True)))
 
 
-def chosen_words(
-    frequencies: pa.Table | Shares, tokenizer: Tokenizer, documents: int, settings: WordSettings
-) -> pa.Array:
-    each = frequencies if callable(frequencies) else lambda function: function(frequencies)
-    size = settings.vocab_size or DEFAULT_SIZE
+def candidates(
+    each: Shares, tokenizer: Tokenizer, documents: int, settings: WordSettings
+) -> pa.Table:
+    """The words that could be chosen, and the next in line, most frequent first."""
+    count = 2 * max(DEFAULT_SIZE, settings.vocab_size or 0)
+    high = documents if settings.max_df is None else in_documents(settings.max_df, documents)
 
-    def allowed(table: pa.Table) -> pa.Table:
-        return table.filter(pc.invert(tokenizer.stops(table["word"])))
+    def best(table: pa.Table) -> pa.Table:
+        table = table.filter(pc.invert(tokenizer.stops(table["word"])))
+        is_kept, is_common = _is_kept(table, tokenizer), table["df"].to_numpy() > high
+        groups = is_kept, is_common & ~is_kept, ~(is_common | is_kept)
+        return pa.concat_tables(_leading(table.filter(group), count) for group in groups)
 
-    def histogram(table: pa.Table) -> pa.Table:
-        levels, words = np.unique(allowed(table)["df"].to_numpy(), return_counts=True)
-        return pa.table({"df": levels, "words": words})
+    found = best(each(best))
+    return most_frequent(found, len(found))
 
-    tallies = each(histogram)
-    require_words(documents, len(tallies))
-    levels, level_of = np.unique(tallies["df"].to_numpy(), return_inverse=True)
-    words = np.bincount(level_of, tallies["words"].to_numpy()).astype(np.int64)
-    limits = frequency_limits(levels, words, documents, settings)
-    best = each(lambda table: most_frequent(allowed(within(table, limits)), size))
-    return choose_words(best, limits, size)
+
+def chosen_lexicon(
+    frequencies: pa.Table,
+    tokenizer: Tokenizer,
+    documents: int,
+    settings: WordSettings,
+    sample: Callable[[], Bags] | None = None,
+) -> Lexicon:
+    """Most frequent first. Its tokeniser records what is left out, and why.
+
+    With a `sample` of the documents, the default `max_df` spares words that tell topics apart.
+    """
+    table = frequencies.filter(pc.invert(tokenizer.stops(frequencies["word"])))
+    require_words(documents, len(table))
+    table = most_frequent(table, len(table))
+    words = table["word"].combine_chunks().cast(pa.large_string())
+    df = np.minimum(table["df"].to_numpy(), documents)  # a sum over a word's forms may be more
+    low, high = frequency_limits(df, documents, settings)
+    is_kept, size = _is_kept(table, tokenizer), settings.vocab_size or DEFAULT_SIZE
+    is_common, is_rare = (df > high) & ~is_kept, (df < low) & ~is_kept
+    if is_common.any() and sample and settings.max_df is None:
+        is_common &= ~among(words, telling(sample(), words.filter(is_common)).to_pylist())
+    if is_common.any():
+        shown = ", ".join(words.filter(is_common)[:10].to_pylist())
+        log.info(f"  Left out as too common: {shown}" + ", ..." * int(is_common.sum() > 10))
+    passes = ~(is_common | is_rare | is_kept)
+    is_extra = passes & (np.cumsum(passes) > size - is_kept.sum())
+    causes = {
+        f"too common: in more than {high:,} of {documents:,} documents (max_df)": is_common,
+        f"beyond the {size:,} most frequent words (vocab_size)": is_extra,
+        f"too rare: in fewer than {low:,} documents (min_df)": is_rare,
+    }
+    dropped = {
+        cause: "\n".join(words.filter(mask)[:DEFAULT_SIZE].to_numpy(zero_copy_only=False))
+        for cause, mask in causes.items()
+        if mask.any()
+    }
+    if tokenizer.terms:
+        tokenizer = tokenizer.with_terms(dropped=tokenizer.terms.dropped | dropped)
+    used = {
+        "min_df": low if settings.min_df is None else settings.min_df,
+        "max_df": settings.max_df or (COMMON_SHARE if high < documents else 1.0),
+        "vocab_size": size,
+    }
+    chosen = words.filter(~(is_common | is_rare | is_extra)).to_numpy(zero_copy_only=False)
+    return Lexicon(tokenizer, chosen.tolist(), used=used)
+
+
+def _leading(table: pa.Table, count: int) -> pa.Table:
+    return table if len(table) <= count else most_frequent(table, count)
+
+
+def _is_kept(table: pa.Table, tokenizer: Tokenizer) -> np.ndarray:
+    if not (tokenizer.terms and tokenizer.terms.keep_words):
+        return np.zeros(len(table), bool)
+    words, kept = table["word"].combine_chunks(), tokenizer.terms.keep_words
+    return among(words, [*kept, *tokenizer.terms_of(kept).to_pylist()])

@@ -55,6 +55,10 @@ class Dataset(ABC):
         """The rows with low <= value < high. On a column of hashes, that is a random sample."""
 
     @abstractmethod
+    def without(self, column: str, others: "Dataset") -> "Dataset":
+        """The rows whose integer in this column is not in that column of `others`."""
+
+    @abstractmethod
     def map(
         self, task: Callable[[Batches, Any], Batches], schema: pa.Schema, shared: Any = None
     ) -> "Dataset": ...

@@ -64,6 +64,12 @@ class LocalDataset(Dataset):
 
         return self.map(kept, self.schema)
 
+    def without(self, column: str, others: Dataset) -> Dataset:
+        def kept(batches: Batches, values: pa.Array) -> Batches:
+            return (batch.filter(pc.invert(pc.is_in(batch[column], values))) for batch in batches)
+
+        return self.map(kept, self.schema, others.collect()[column].combine_chunks())
+
     def map(
         self, task: Callable[[Batches, Any], Batches], schema: pa.Schema, shared: Any = None
     ) -> Dataset:

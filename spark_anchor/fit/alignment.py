@@ -49,9 +49,14 @@ def aligned(model: TopicModel, earlier: Sequence[TopicModel]) -> TopicModel:
 
 
 def _similarity(model: TopicModel, other: TopicModel) -> np.ndarray:
-    column = {word: index for index, word in enumerate(other.vocabulary)}
-    shared = [index for index, word in enumerate(model.vocabulary) if word in column]
-    theirs = [column[model.vocabulary[index]] for index in shared]
+    places = other._tokenizer.places(model.vocabulary, other.vocabulary)
+    back = model._tokenizer.places(other.vocabulary, model.vocabulary)
+    lone = np.flatnonzero(back >= 0)[::-1]
+    lone = lone[places[back[lone]] < 0]  # only this model knows that they are one word
+    places = places.copy()
+    places[back[lone]] = lone
+    shared = np.flatnonzero(places >= 0)
+    theirs = places[shared]
     similarity = profiles(model.topic_word)[:, shared] @ profiles(other.topic_word)[:, theirs].T
     for topic, name in enumerate(model._names):
         if name and name in other._names:  # seeded under the same name, so the same by decree

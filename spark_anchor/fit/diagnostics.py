@@ -4,9 +4,12 @@ import numpy as np
 
 from spark_anchor.model.topic_model import TopicModel
 from spark_anchor.runtime.threads import single_threaded_blas
+from spark_anchor.text.folding import fold
+from spark_anchor.text.languages import NAMES, common_words
+from spark_anchor.text.lemmas import is_known
 
 DUPLICATE_COSINE = 0.9
-_TOP_WORDS = 15
+_TOP_WORDS, _FEW_TOPICS = 15, 3
 
 
 def near_duplicates(model: TopicModel) -> list[tuple[int, int]]:
@@ -26,6 +29,26 @@ def stop_word_candidates(model: TopicModel) -> list[str]:
     words, topics = np.unique(model._ranked(_TOP_WORDS, {}), return_counts=True)
     order = np.argsort(-topics, kind="stable")
     return [model.vocabulary[w] for w in words[order][topics[order] >= max(3, 0.3 * model.k)][:20]]
+
+
+def language_topics(model: TopicModel) -> dict[str, list[int]]:
+    """Topics of a second language's words, or of the function words of one that was not found."""
+    terms, languages = model._tokenizer.terms, model._tokenizer.languages
+    found: dict[str, list[int]] = {}
+    if not (terms and terms.from_text and languages):
+        return found
+    first, others = languages[0], languages[1:]
+    for topic, words in enumerate(model.top_words(_TOP_WORDS)):
+        folded = set(map(fold, words)) - common_words(first)
+        hits = {code: 3 * len(folded & common_words(code)) for code in NAMES}
+        if others:
+            foreign = [word for word in words if not is_known(word, first)]
+            hits |= {code: 2 * sum(is_known(word, code) for word in foreign) for code in others}
+        code = max(hits, key=hits.__getitem__)
+        if code != first and hits[code] > _TOP_WORDS:
+            found.setdefault(code, []).append(topic)
+    # A language that has many topics has its subjects told apart.
+    return {code: topics for code, topics in found.items() if len(topics) <= _FEW_TOPICS}
 
 
 def fit_warnings(model: TopicModel, real_directions: int | None) -> list[str]:
@@ -52,6 +75,15 @@ def fit_warnings(model: TopicModel, real_directions: int | None) -> list[str]:
     if words := stop_word_candidates(model):
         found.append(
             f"These words are near the top of many topics: {', '.join(words)}. If they say nothing "
-            "about the subject, put them in a file and add it with --stop-words."
+            "about the subject, leave them out with --drop-words."
+        )
+    for code, topics in language_topics(model).items():
+        shown = "; ".join(f"{topic} ({model.topic_names[topic]})" for topic in topics[:3])
+        fix = "Fit each language apart, or translate first"
+        if code not in model._tokenizer.languages:
+            fix += f", or add --language {code} to the corpus's own to leave out its stop words"
+        found.append(
+            f"These topics are merely the {NAMES[code].title()} documents, and no subject: "
+            f"{shown}. {fix}."
         )
     return found

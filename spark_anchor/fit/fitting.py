@@ -76,10 +76,11 @@ def fit_topics(
 def _from_documents(documents: Documents, settings: FitSettings) -> tuple[TopicModel, Topics]:
     seeds = read_seeds(settings.seed_words, settings.k)
     with counted(documents, settings) as (lexicon, corpus):
-        indices = seed_indices(seeds, lexicon.words)
+        indices = seed_indices(seeds, lexicon)
         share = held_out_share(corpus.census, 0.05) if settings.passes is None else 0
         finder = sketched(corpus, lexicon, settings, share, indices)
         topics = learned(finder, corpus, settings, indices)
+    settings = replace(settings, min_anchor_df=finder.threshold(settings))
     return build_model(topics, finder.sketch, corpus.census, lexicon, settings, seeds), topics
 
 
@@ -91,10 +92,11 @@ def _from_sketch(
         refit = Refit(open_sketch(sketch), documents, options)
     settings, lexicon = refit.settings, refit.lexicon
     seeds = read_seeds(settings.seed_words, settings.k)
-    indices = seed_indices(seeds, lexicon.words)
+    indices = seed_indices(seeds, lexicon)
     with refit.corpus() as corpus:
         finder = refit.finder(corpus)
         topics = learned(finder, corpus, settings, indices)
+    settings = replace(settings, min_anchor_df=finder.threshold(settings))
     if topics.passes:
         with stage("complete", "Extending the topics to the whole sketch"):
             topics = refit.completed(topics, corpus.census)
@@ -113,7 +115,7 @@ def sketched(
     require_documents(corpus.census)
     corpus.rows.check_memory(memory_needs(settings, len(lexicon.words)), len(lexicon.words))
     with stage("sketch", "Sketching"):
-        return AnchorFinder.sketching(corpus, lexicon.words, settings, held_share, seeds)
+        return AnchorFinder.sketching(corpus, lexicon.keys, settings, held_share, seeds)
 
 
 def learned(
@@ -163,9 +165,14 @@ def build_model(
     for words in chunks(len(word_topic), 8192):  # whole copies would rival the sketch in size
         word_topic[words] = topics.joint[words].take(order, axis=1) / sizes
     projection = sketch.projection
-    used = replace(settings, seed_words=seeds or None, projection=projection.kind)
-    if projection.kind != "none":
-        used = replace(used, dimensions=projection.dimensions)
+    used = replace(
+        settings,
+        **lexicon.settings(settings),
+        seed_words=seeds or None,
+        projection=projection.kind,
+        dimensions=projection.dimensions,
+        refine_passes=topics.passes,
+    )
     return TopicModel(
         topic_word=word_topic.T,
         vocabulary=lexicon.words,
@@ -179,6 +186,7 @@ def build_model(
             "documents": census.documents,
             "skipped_documents": census.skipped,
             "duplicate_documents": census.duplicates,
+            "near_duplicate_documents": census.near_duplicates,
             "tokens": census.tokens,
             "words": len(lexicon.words),
             "length_cap": sketch.weighting.cap,

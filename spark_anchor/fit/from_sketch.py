@@ -13,7 +13,7 @@ from spark_anchor.corpus.counting import counted, unfiltered
 from spark_anchor.corpus.counts import Census, Corpus
 from spark_anchor.corpus.documents import Documents
 from spark_anchor.corpus.hashing import word_keys
-from spark_anchor.corpus.lexicon import Lexicon, chosen_words, kept_columns
+from spark_anchor.corpus.lexicon import Lexicon, chosen_lexicon, kept_columns
 from spark_anchor.errors import InputError
 from spark_anchor.learn.completion import Seen, completed
 from spark_anchor.learn.heldout import HeldOut
@@ -29,7 +29,7 @@ from spark_anchor.sketches.agreement import FILTERS, inherited, with_stop_words
 from spark_anchor.sketches.corpus_sketch import CorpusSketch
 from spark_anchor.sketches.stored import SUMS
 from spark_anchor.storage.files import read_file
-from spark_anchor.text.bags import moved
+from spark_anchor.text.bags import Bags, moved
 from spark_anchor.text.stop_words import TokenizerChoice
 
 _NEARLY_ALL = 0.98
@@ -56,22 +56,24 @@ class Refit:
             choice = TokenizerChoice(
                 replace(settings, stop_words=None), False, read_file, tokenizer
             )
-            _, self._live = kept_columns(
+            tokenizer, self._live = kept_columns(
                 choice, sketch.vocabulary, frequencies, documents, settings
             )
-            rows = np.arange(len(words))
+            rows, self.lexicon = np.arange(len(words)), Lexicon(tokenizer, sketch.vocabulary)
         else:
             table = pa.table({"word": words, "df": frequencies}).filter(frequencies > 0)
-            chosen = chosen_words(table, tokenizer, documents, settings)
-            rows, self._live = pc.index_in(chosen, words).to_numpy(), np.ones(len(chosen), bool)
-        self.lexicon = Lexicon(tokenizer, words.take(rows).to_pylist())
+            self.lexicon = chosen_lexicon(
+                table, tokenizer, documents, settings, lambda: Bags(words, body.sample.counts)
+            )
+            rows = pc.index_in(pa.array(self.lexicon.words, words.type), words).to_numpy()
+            self._live = np.ones(len(rows), bool)
         sums = np.column_stack([body.words[name].to_numpy()[rows] * self._live for name in SUMS])
         self.summary = {name: n for name, n in sketch.summary.items() if name != "sample_documents"}
         self.summary |= {"words": len(rows), "tokens": int(sums[:, -1].sum())}
         self._sketch = Sketch(
             Projection(made_with["projection"], made_with["dimensions"], made_with["density"]),
             sketch._weighting,
-            word_keys(self.lexicon.words, settings.seed),
+            word_keys(self.lexicon.keys, settings.seed),
             body.products,
             sums[:, :-1],
             middle=body.middle,
@@ -94,7 +96,7 @@ class Refit:
             yield corpus
 
     def finder(self, corpus: Corpus) -> AnchorFinder:
-        sketch, words, documents = self._sketch, self.lexicon.words, self._documents
+        sketch, words, documents = self._sketch, self.lexicon.keys, self._documents
         share = held_out_share(corpus.census, 0.05) if self.settings.passes is None else 0
         if held := HeldOut.of(corpus, share, sketch.keys):
             # These are in the sketch already, and the finder counts them in again.
@@ -109,7 +111,8 @@ class Refit:
         if read.tokens > _NEARLY_ALL * tokens or (on_sample and sample.is_whole):
             return topics
         if on_sample:
-            keys = word_keys(self._body.words["word"].to_pylist(), self.settings.seed)
+            words = self.lexicon.tokenizer.keys(self._body.words["word"].combine_chunks())
+            keys = word_keys(words.to_pylist(), self.settings.seed)
             seen = Seen(sample.counts, sample.weights, keys)
         with single_threaded_blas():
             return completed(topics, self._sketch, tokens, read.tokens, seen)

@@ -4,11 +4,12 @@ import re
 
 import numpy as np
 
-from spark_anchor.errors import InputError, suggestion
+from spark_anchor.corpus.lexicon import Lexicon
+from spark_anchor.errors import InputError
 from spark_anchor.settings.fitting import SeedLists
 from spark_anchor.storage.files import read_file
 from spark_anchor.text.decoding import decoded
-from spark_anchor.text.tokenizer import fold
+from spark_anchor.text.lookup import Lookup
 
 
 def read_seeds(given: str | SeedLists | None, k: int) -> SeedLists:
@@ -28,20 +29,19 @@ def read_seeds(given: str | SeedLists | None, k: int) -> SeedLists:
     return seeds
 
 
-def seed_indices(seeds: SeedLists, words: list[str]) -> list[np.ndarray]:
-    """Each topic's seeds as indices. A word may seed several topics."""
+def seed_indices(seeds: SeedLists, lexicon: Lexicon) -> list[np.ndarray]:
+    """Each topic's seeds, in any of their forms, as indices. A word may seed several topics."""
     if not seeds:
         return []
-    index = {word: number for number, word in enumerate(words)}
-    spelled = [[word if word in index else fold(word) for word in topic] for _, topic in seeds]
-    if missing := list(dict.fromkeys(w for topic in spelled for w in topic if w not in index)):
-        named = " ".join(f"{word!r} is not.{suggestion(word, index)}" for word in missing[:10])
+    lookup = Lookup(lexicon.words, lexicon.tokenizer)
+    found = {word: lookup(word) for _, topic in seeds for word in topic}
+    if missing := [word for word, index in found.items() if index is None]:
+        causes = " ".join(f"{word!r} is not.{lookup.why_not(word)}" for word in missing[:10])
         raise InputError(
-            f"Seed words must be in the vocabulary, and {named} Correct or remove "
-            f"{'it' if len(missing) == 1 else f'all {len(missing)}'}, or check --stop-words, "
-            "--min-df and --max-df."
+            f"Seed words must be in the vocabulary, and {causes}"
+            f" Correct or remove {'it' if len(missing) == 1 else f'all {len(missing)}'}."
         )
-    return [np.array([index[word] for word in dict.fromkeys(topic)]) for topic in spelled]
+    return [np.array(list(dict.fromkeys(map(found.get, topic)))) for _, topic in seeds]
 
 
 def _text(path: str) -> str:
@@ -56,5 +56,6 @@ def _parse(text: str) -> SeedLists:
     for line in map(str.strip, text.splitlines()):
         if line and not line.startswith("#"):
             name, _, words = line.replace("：", ":").rpartition(":")
-            seeds.append((name.strip() or None, tuple(re.findall(r"[^\s,;，、]+", words))))
+            found = re.findall(r'(?<!\w)["“]([^"”]+)["”]|([^\s,;，、]+)', words)  # "a phrase"
+            seeds.append((name.strip() or None, tuple(map("".join, found))))
     return tuple(seeds)

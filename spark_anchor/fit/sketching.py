@@ -16,6 +16,7 @@ from spark_anchor.corpus.counting import counted, unfiltered
 from spark_anchor.corpus.counts import Corpus
 from spark_anchor.corpus.documents import Documents, as_documents
 from spark_anchor.corpus.hashing import document_keys, word_keys
+from spark_anchor.corpus.learning import extended
 from spark_anchor.corpus.lexicon import Lexicon
 from spark_anchor.errors import InputError
 from spark_anchor.learn.memory import memory_needs
@@ -62,15 +63,16 @@ def plan_sketch(
     if checked("same_vocabulary", switch, same_vocabulary) and like is None:
         raise InputError("--same-vocabulary has no vocabulary to copy. Add --like SKETCH_OR_MODEL.")
     if like is None:
-        return partial(_counted_sketch, settings, None, None, None, None)
+        return partial(_counted_sketch, settings, None, [], None, None, None)
     like = _open_like(like)
     made_with, tokenizer = like.settings, like._tokenizer
     if made_with.get("projection") == "none":
-        made_with = made_with | {"projection": None}
+        made_with = made_with | {"projection": None, "dimensions": None}
     if with_stop_words(tokenizer, options) != tokenizer:
         raise InputError(
-            "--like copies the stop words, and --stop-words has more. Leave it out here, and give "
-            "it to `fit --sketch`, which removes them from all the sketches."
+            "--like copies the stop words, and --stop-words has more, or --drop-words or "
+            "--keep-words changes them. Leave it out here, and give it to the fit, which applies "
+            "it to all the sketches."
         )
     options = inherited(options, made_with, tokenizer, "What --like names")
     if isinstance(like, CorpusSketch):
@@ -82,17 +84,20 @@ def plan_sketch(
     settings = StoredSketchSettings(**options)
     words = like.vocabulary if same_vocabulary else None
     is_fixed = fixed if same_vocabulary else None
-    return partial(_counted_sketch, settings, tokenizer, words, is_fixed, cap)
+    return partial(_counted_sketch, settings, tokenizer, like.vocabulary, words, is_fixed, cap)
 
 
 def _counted_sketch(
     settings: StoredSketchSettings,
     tokenizer: Tokenizer | None,
+    known: list[str],
     words: list[str] | None,
     is_fixed: bool | None,
     cap: int | None,
     documents: Documents,
 ) -> CorpusSketch:
+    if tokenizer and words is None:  # days agree on phrases, but may bring new words
+        tokenizer = extended(tokenizer.with_terms(dropped={}), known, documents, new_phrases=False)
     lightly = unfiltered(settings, tokenizer is not None, words is not None)
     with counted(documents, lightly, tokenizer, words) as (lexicon, corpus):
         lexicon = lexicon if is_fixed is None else replace(lexicon, is_fixed=is_fixed)
@@ -125,7 +130,7 @@ def _sketch(
         weighting = Weighting(weighting.kind, cap)
 
     with stage("sketch", "Sketching"):
-        keys = word_keys(lexicon.words, settings.seed)
+        keys = word_keys(lexicon.keys, settings.seed)
         sketch = sketch_corpus(corpus, keys, projection, weighting, settings.task_memory * 10**6)
         totals = {"tokens": np.zeros(size), "fingerprint": np.zeros(4)}
         corpus.add_up(_tally, keys, totals)
@@ -140,6 +145,11 @@ def _sketch(
             "documents": census.documents,
             "skipped_documents": census.skipped,
             "duplicate_documents": census.duplicates,
+            **(
+                {"near_duplicate_documents": census.near_duplicates}
+                if lexicon.tokenizer.terms
+                else {}
+            ),
             "sample_documents": len(sample.keys),
             "tokens": census.tokens,
             "words": size,

@@ -65,7 +65,7 @@ def _sweep(
     sizes: tuple[int, ...],
 ) -> Sweep:
     """`sizes` is ascending, and `settings.k` is the last of them."""
-    indices, share = seed_indices(seeds, lexicon.words), held_out_share(corpus.census, 0.1)
+    indices, share = seed_indices(seeds, lexicon), held_out_share(corpus.census, 0.1)
     if not share:
         raise InputError(
             f"{corpus.census.documents:,} documents of {corpus.census.tokens:,} tokens are too few "

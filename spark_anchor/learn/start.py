@@ -130,15 +130,19 @@ class AnchorFinder:
 
     def candidates(self, settings: FitSettings) -> np.ndarray:
         """Sorted by word, which is how ties between anchors are broken."""
+        found = np.flatnonzero(self._frequencies()[0] >= self.threshold(settings))
+        return np.array(sorted(found, key=self.words.__getitem__))
+
+    def threshold(self, settings: FitSettings) -> int:
+        return anchor_threshold(*self._frequencies(), settings.k, settings.min_anchor_df)
+
+    def _frequencies(self) -> tuple[np.ndarray, int]:
         frequencies, documents = self.sketch.frequencies.copy(), self.documents
         if self.held:
             frequencies += np.bincount(self.held.counts.indices, minlength=len(frequencies))
             documents += self.held.counts.shape[0]
         frequencies[self.sketch.row_sums <= 0] = 0
-        threshold = anchor_threshold(frequencies, documents, settings.k, settings.min_anchor_df)
-        return np.array(
-            sorted(np.flatnonzero(frequencies >= threshold), key=self.words.__getitem__)
-        )
+        return frequencies, documents
 
 
 def lasting_anchors(

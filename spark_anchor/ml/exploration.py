@@ -40,6 +40,7 @@ class Exploration:
     _settings: Callable[..., Any]
     _input_column: Callable[[list[str]], str]
     _documents: Callable[..., Documents]
+    copy: Callable[..., Any]
     transform: Callable[..., DataFrame]
 
     @takes(ReportSettings, spelling=camel)
@@ -67,6 +68,24 @@ class Exploration:
         self._topics = self._topics.rename_topics(names)
         return self
 
+    @on_spark()
+    def nameTopics(
+        self: Self,
+        function: Callable[[list[str], list[str]], str | None],
+        dataset: DataFrame | None = None,
+    ) -> Self:
+        """As `TopicModel.name_topics`. Executors find the passages, and `function` runs here."""
+        documents = None if dataset is None else self._documents(dataset)
+        named_copy = self.copy()
+        named_copy._topics = self._topics.name_topics(function, documents)
+        return named_copy
+
+    @property
+    def droppedWords(self) -> dict[str, str]:
+        """Each word that the fit left out, with the cause."""
+        return self._topics.dropped_words
+
+    @on_spark()
     def topicsOfWords(self, words: str | Iterable[str] | None = None) -> DataFrame:
         """p(topic | word) as `topicDistribution`, for each of the words or the whole vocabulary."""
         table = self._topics.topics_of_words(words)

@@ -32,22 +32,33 @@ def compare(
     """
     others = score(other)
     known = scores.known_tokens, others.known_tokens
-    own_words, other_words = _possible_words(model), _possible_words(other)
-    common = own_words & other_words
-    if not common:
+    own_words, other_words = _common_words(model, other)
+    if not own_words.any():
         return Comparison(None, None, *known, tolerance, known[0] >= known[1])
-    own = scores if own_words == common else score(_only(model, common))
-    others = others if other_words == common else score(_only(other, common))
+    own = scores if _is_all(model, own_words) else score(_only(model, own_words))
+    others = others if _is_all(other, other_words) else score(_only(other, other_words))
     passed = own.perplexity <= (1 + tolerance + 1e-9) * others.perplexity
     passed &= known[0] >= (1 - tolerance) * known[1]
     return Comparison(own.perplexity, others.perplexity, *known, tolerance, passed)
 
 
-def _possible_words(model: TopicModel) -> set[str]:
-    return {model.vocabulary[word] for word in np.flatnonzero(model.topic_word.any(axis=0))}
+def _common_words(model: TopicModel, other: TopicModel) -> tuple[np.ndarray, np.ndarray]:
+    """For each model, which of its words both can produce, however each spells them."""
+    found = [np.zeros(len(one.vocabulary), bool) for one in (model, other)]
+    for side, (one, two) in enumerate([(model, other), (other, model)]):
+        places = two._tokenizer.places(one.vocabulary, two.vocabulary)
+        shared = (
+            (places >= 0) & one.topic_word.any(axis=0) & (two.topic_word.max(axis=0) > 0)[places]
+        )
+        found[side] |= shared
+        found[1 - side][places[shared]] = True
+    return found[0], found[1]
 
 
-def _only(model: TopicModel, words: set[str]) -> TopicModel:
-    kept = np.array([word in words for word in model.vocabulary])
+def _is_all(model: TopicModel, kept: np.ndarray) -> bool:
+    return np.array_equal(kept, model.topic_word.any(axis=0))
+
+
+def _only(model: TopicModel, kept: np.ndarray) -> TopicModel:
     topic_word = (model.topic_word + 1e-30) * kept
     return replace(model, topic_word=topic_word / topic_word.sum(axis=1, keepdims=True))

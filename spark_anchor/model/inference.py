@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import scipy.sparse as sp
 
 from spark_anchor.corpus.counts import lengths_of
@@ -56,7 +55,7 @@ class WordCounter:
             return self._tokenizer(documents)
         if self._names is None:
             return Bags(self.words, documents)
-        return Bags(self._names, documents).keeping(pc.invert(self._tokenizer.stops(self._names)))
+        return self._tokenizer.named(Bags(self._names, documents))
 
 
 class Inference:

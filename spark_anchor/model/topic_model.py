@@ -1,8 +1,9 @@
 """A fitted topic model, usable with no JVM."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -22,7 +23,7 @@ from spark_anchor.model.inference import (
     warn_if_mostly_unknown,
     with_mixtures,
 )
-from spark_anchor.model.naming import renamed, word_indices
+from spark_anchor.model.naming import default_names, renamed, word_indices
 from spark_anchor.model.notebook import topics_html
 from spark_anchor.model.ranking import top_word_indices, topics_given_words
 from spark_anchor.model.stored import read_model, write_model
@@ -31,6 +32,7 @@ from spark_anchor.settings.inference import InferenceSettings, concentration
 from spark_anchor.settings.ranking import RankSettings
 from spark_anchor.settings.signatures import takes
 from spark_anchor.storage.files import files_for
+from spark_anchor.text.lookup import dropped_words
 from spark_anchor.text.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
@@ -90,15 +92,33 @@ class TopicModel:
 
     @property
     def topic_names(self) -> list[str]:
-        """The name that each topic was given, or else its three likeliest words."""
-        return [
-            name or " ".join(words)
-            for name, words in zip(self._names, self.top_words(3), strict=True)
-        ]
+        """The name that each topic was given, or else a few of its most telling terms."""
+        return [name or own for name, own in zip(self._names, self._own_names, strict=True)]
+
+    @cached_property
+    def _own_names(self) -> list[str]:
+        return default_names(self)
+
+    @property
+    def dropped_words(self) -> dict[str, str]:
+        """Each word that the fit left out, with the cause."""
+        return dropped_words(self._tokenizer, self.vocabulary)
 
     def rename_topics(self, names: Mapping[int, str | None]) -> "TopicModel":
         """A copy in which these topics, by number, have new names. None takes a name away."""
         return replace(self, _names=renamed(self._names, names))
+
+    def name_topics(
+        self, function: Callable[[list[str], list[str]], str | None], documents: Any = None
+    ) -> "TopicModel":
+        """A copy with the names that `function(words, passages)` gives, or None to keep one.
+
+        It is called for each topic in order, with its 15 likeliest terms and up to five passages
+        of `documents` that are typical of it.
+        """
+        from spark_anchor.report.naming import named_by
+
+        return named_by(self, function, None if documents is None else as_documents(documents))
 
     @takes(RankSettings)
     def top_words(self, top: int = 10, **options: "Unpack[keywords.Rank]") -> list[list[str]]:
@@ -124,7 +144,7 @@ class TopicModel:
 
     def topics_of_words(self, words: str | Iterable[str] | None = None) -> pa.Table:
         """p(topic | word) as `topicDistribution`, for each of the words or the whole vocabulary."""
-        indices = word_indices(self.vocabulary, words)
+        indices = word_indices(self.vocabulary, words, self._tokenizer)
         shares = topics_given_words(self.topic_word[:, indices], self.prevalence)
         return pa.table(
             {

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -29,7 +29,13 @@ from spark_anchor.readers.sources import Source
 from spark_anchor.runtime.progress import log
 from spark_anchor.settings.base import checked, strings
 from spark_anchor.settings.inputs import InputSettings
+from spark_anchor.settings.signatures import takes
 from spark_anchor.storage.files import ArrowFiles
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from spark_anchor.settings import keywords
 
 
 @dataclass(frozen=True)
@@ -62,7 +68,8 @@ class DocumentTable:
         return replace(self, table=table, column=DOCUMENT)._documents()
 
 
-def read_table(path: Any, **options: Any) -> DocumentTable:
+@takes(InputSettings)
+def read_table(path: Any, **options: "Unpack[keywords.Input]") -> DocumentTable:
     """Read a file, a folder, a glob or a list of them into memory, with no Spark.
 
     The result has `.table` (Arrow), `.column` (the name of the column to model) and `.vocabulary`.

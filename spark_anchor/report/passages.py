@@ -26,7 +26,9 @@ def text_passage(text: str, words: list[str]) -> str:
     start = 0
     if len(text) > LENGTH:
         lowered = text.lower()
-        places = np.sort([at for word in words for at in islice(_places(word, lowered), 500)])
+        places = np.sort(
+            [at for word in words for at in islice(_places(word.lower(), lowered), 500)]
+        )
         within = np.searchsorted(places, places + LENGTH // 2) - np.arange(len(places))
         if len(places) and within.max() > 2 * np.count_nonzero(places < LENGTH):
             first = min(int(places[within.argmax()]), len(text) - 1)
@@ -62,20 +64,24 @@ def token_items(tokens: pa.Array) -> Iterable[tuple[str, int]]:
     return ((decoded(encoded.dictionary[word]), counts[word]) for word in words[:LENGTH].tolist())
 
 
-def word_spans(text: str, words: Iterable[str]) -> list[Span]:
-    """Find `words`, which the tokeniser found in `text`, in whatever way they are spelt there."""
+def word_spans(
+    text: str, words: Iterable[str], forms: Iterable[tuple[str, str]] = ()
+) -> list[Span]:
+    """Find `words`, which the tokeniser found in `text`, and their other `forms` there."""
+    known = {word: word for word in words}
+    written = known | {form: term for form, term in forms if term in known}
     letters = [_folded(letter) for letter in text]
     folded, taken = "".join(letters), np.zeros(len(text), bool)
     origin = [at for at, letter in enumerate(letters) for _ in letter] + [len(text)]
     spans = []
-    for word in sorted(words, key=lambda word: (-len(word), word)):
+    for word in sorted(written, key=lambda word: (-len(word), word)):
         sought = "".join(map(_folded, word))
         for at in _places(sought, folded):
             after = at + len(sought)
             start, end = origin[at], max(origin[after], origin[after - 1] + 1)
             if not (_joined(folded, at) or _joined(folded, after) or taken[start:end].any()):
                 taken[start:end] = True
-                spans.append((start, end, word))
+                spans.append((start, end, written[word]))
     return sorted(spans)
 
 

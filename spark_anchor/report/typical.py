@@ -108,7 +108,11 @@ def chosen_examples(shortlist: Shortlist, model: TopicModel) -> list[list[Exampl
     for row, triples in zip(shown, assigned["wordTopics"].to_pylist(), strict=True):
         topic, example = candidates[row]
         topics = {triple["word"]: triple["topic"] for triple in triples}
-        spans = word_spans(example.text, topics) if example.spans is None else example.spans
+        spans = (
+            word_spans(example.text, topics, model._tokenizer.written(example.text))
+            if example.spans is None
+            else example.spans
+        )
         known = [span for span in spans if span[2] in topics]
         chosen[topic].append(replace(example, spans=known, word_topics=topics))
     return [sorted(examples, key=lambda example: -example.share) for examples in chosen]

@@ -91,6 +91,10 @@ class SketchSettings(WordSettings):
     def drop_duplicates(self) -> bool:
         return self.method != "plain" and not self.keep_duplicates
 
+    @property
+    def drop_near_duplicates(self) -> bool:
+        return self.drop_duplicates and super().drop_near_duplicates
+
 
 @dataclass(frozen=True, kw_only=True)
 class StoredSketchSettings(SketchSettings):

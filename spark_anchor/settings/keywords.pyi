@@ -78,19 +78,59 @@ class InferenceParams(TypedDict, total=False):
     seed: Any
     """seed of every random choice (default: 0)"""
 
+class Input(TypedDict, total=False):
+    format: Any
+    """one of parquet, orc, table, csv, tsv, jsonl, json, xlsx, lines, files, mallet, uci, ldac, mm,
+    libsvm, pubmed, wos, ris, bibtex, mbox, or any Spark data source (default: detected)"""
+    text_col: Any
+    """column of text, token lists or count vectors; give a list to join columns (default:
+    detected)"""
+    id_col: Any
+    """column that identifies a row (default: the one named id, which is added if missing)"""
+    where: Any
+    """read only the rows that meet this condition"""
+    vocabulary: Any
+    """the words that a bag-of-words input numbers, one a line"""
+    encoding: Any
+    """encoding of text files (default: detected)"""
+    delimiter: Any
+    """what separates the cells of a CSV file: one character, or tab (default: detected)"""
+    header: Any
+    """[yes|no|N] whether a CSV file or a sheet has a header, or the number of its row from 1
+    (default: detected)"""
+    sheet: Any
+    """sheet of a workbook, by name or by number from 1"""
+    rejects: Any
+    """set malformed records aside in this JSON Lines file (default: stop at the first)"""
+
 class Sketch(TypedDict, total=False):
     language: Any
     """language of the text, such as de or german, or none; give a list for several (default:
     detected)"""
     stop_words: Any
-    """[LANG|FILE|none] more words to leave out, from a file; a language or none replaces the usual
-    list (default: that of the text's language, and none for tokens and counts)"""
+    """[LANG|FILE|none] more words to leave out, from a file or a Python list; a language or none
+    replaces the usual list (default: that of the text's language, and none for tokens and
+    counts)"""
+    drop_words: Any
+    """[WORDS|FILE.txt] words or phrases to leave out in all their forms, with commas between
+    (default: none) (default: ())"""
+    keep_words: Any
+    """[WORDS|FILE.txt] words to keep as they are, whatever their symbols, the stop list and the
+    filters say, with commas between (default: none) (default: ())"""
+    phrases: Any
+    """[none|PHRASES|FILE.txt] phrases of your own, with commas between; none learns no others
+    (default: learned from text) (default: ('auto',))"""
+    lemmas: Any
+    """[on|off] count a word's forms in text as one term (default: on) (default: True)"""
+    near_duplicates: Any
+    """[once|keep] count near-copies of a text once and leave out repeated footers, or keep both
+    (default: 'once')"""
     min_df: Any
     """keep words in at least this many documents, or this share if written with a point (default:
     5, or fewer in a small corpus)"""
     max_df: Any
     """keep words in at most this many documents, or this share if written with a point (default:
-    0.4, unless that would drop over a tenth of the words)"""
+    0.4, except for words that tell topics apart)"""
     vocab_size: Any
     """keep at most this many words, those in the most documents (default: 100,000)"""
     method: Any
@@ -119,14 +159,29 @@ class Fit(TypedDict, total=False):
     """language of the text, such as de or german, or none; give a list for several (default:
     detected)"""
     stop_words: Any
-    """[LANG|FILE|none] more words to leave out, from a file; a language or none replaces the usual
-    list (default: that of the text's language, and none for tokens and counts)"""
+    """[LANG|FILE|none] more words to leave out, from a file or a Python list; a language or none
+    replaces the usual list (default: that of the text's language, and none for tokens and
+    counts)"""
+    drop_words: Any
+    """[WORDS|FILE.txt] words or phrases to leave out in all their forms, with commas between
+    (default: none) (default: ())"""
+    keep_words: Any
+    """[WORDS|FILE.txt] words to keep as they are, whatever their symbols, the stop list and the
+    filters say, with commas between (default: none) (default: ())"""
+    phrases: Any
+    """[none|PHRASES|FILE.txt] phrases of your own, with commas between; none learns no others
+    (default: learned from text) (default: ('auto',))"""
+    lemmas: Any
+    """[on|off] count a word's forms in text as one term (default: on) (default: True)"""
+    near_duplicates: Any
+    """[once|keep] count near-copies of a text once and leave out repeated footers, or keep both
+    (default: 'once')"""
     min_df: Any
     """keep words in at least this many documents, or this share if written with a point (default:
     5, or fewer in a small corpus)"""
     max_df: Any
     """keep words in at most this many documents, or this share if written with a point (default:
-    0.4, unless that would drop over a tenth of the words)"""
+    0.4, except for words that tell topics apart)"""
     vocab_size: Any
     """keep at most this many words, those in the most documents (default: 100,000)"""
     method: Any
@@ -212,14 +267,28 @@ class EstimatorParams(ModelParams, total=False):
     """language of the text, such as de or german, or none; repeat it for several (default:
     detected)"""
     stopWords: Any
-    """more words to leave out, from a file; a language or none replaces the usual list (default:
-    that of the text's language, and none for tokens and counts)"""
+    """more words to leave out, from a file or a Python list; a language or none replaces the usual
+    list (default: that of the text's language, and none for tokens and counts)"""
+    dropWords: Any
+    """words or phrases to leave out in all their forms, with commas between (default: none)
+    (default: ())"""
+    keepWords: Any
+    """words to keep as they are, whatever their symbols, the stop list and the filters say, with
+    commas between (default: none) (default: ())"""
+    phrases: Any
+    """phrases of your own, with commas between; none learns no others (default: learned from text)
+    (default: ('auto',))"""
+    lemmas: Any
+    """count a word's forms in text as one term (default: on) (default: True)"""
+    nearDuplicates: Any
+    """count near-copies of a text once and leave out repeated footers, or keep both (default:
+    'once')"""
     minDF: Any
     """keep words in at least this many documents, or this share if written with a point (default:
     5, or fewer in a small corpus)"""
     maxDF: Any
     """keep words in at most this many documents, or this share if written with a point (default:
-    0.4, unless that would drop over a tenth of the words)"""
+    0.4, except for words that tell topics apart)"""
     vocabSize: Any
     """keep at most this many words, those in the most documents (default: 100,000)"""
     method: Any

@@ -1,5 +1,7 @@
 """Options that decide which words a model knows."""
 
+import os
+from collections.abc import Iterable, Set
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,6 +23,40 @@ def languages(value: Any) -> tuple[str, ...] | None:
     return None if names in ((), ("auto",)) else names
 
 
+class Typed(str):
+    """A value that was typed after a flag, or given alone: no item of a Python list."""
+
+
+def stop_sources(value: Any) -> tuple[str, ...]:
+    if isinstance(value, str | os.PathLike):
+        return (Typed(os.fspath(value)),)
+    items: list[Any] = list(value) if isinstance(value, Iterable) else [None]
+    names = strings(sorted(items) if isinstance(value, Set) and strings(items) else items)
+    return tuple(items if all(isinstance(item, Typed) for item in items) else names)
+
+
+_YES, _NO = {"true", "yes", "on", "auto"}, {"false", "no", "off", "none"}
+
+
+def on_or_off(value: Any) -> bool:
+    if str(value).lower() not in _YES | _NO:
+        raise ValueError("on or off")
+    return str(value).lower() in _YES
+
+
+def phrase_sources(value: Any) -> tuple[str, ...]:
+    """Whether to learn phrases, as "auto" or "none", and then the user's own."""
+    items = strings(str(value) if isinstance(value, bool) else value)
+    own = [item for item in items if item.lower() not in _YES | _NO]
+    return ("none" if _NO & set(map(str.lower, items)) else "auto", *own)
+
+
+def once_or_keep(value: Any) -> str:
+    if str(value).lower() not in {"once", "drop", "keep", *_YES, *_NO}:
+        raise ValueError("once or keep")
+    return "keep" if str(value).lower() in {"keep", *_NO} else "once"
+
+
 @dataclass(frozen=True, kw_only=True)
 class WordSettings(Settings):
     language: tuple[str, ...] | None = option(
@@ -33,11 +69,43 @@ class WordSettings(Settings):
     )
     stop_words: tuple[str, ...] | None = option(
         None,
-        strings,
+        stop_sources,
         "LANG|FILE|none",
-        "more words to leave out, from a file; a language or none replaces the usual list "
-        "(default: that of the text's language, and none for tokens and counts)",
+        "more words to leave out, from a file or a Python list; a language or none replaces the "
+        "usual list (default: that of the text's language, and none for tokens and counts)",
         repeat=True,
+    )
+    drop_words: tuple[str, ...] = option(
+        (),
+        strings,
+        "WORDS|FILE.txt",
+        "words or phrases to leave out in all their forms, with commas between (default: none)",
+        repeat=True,
+    )
+    keep_words: tuple[str, ...] = option(
+        (),
+        strings,
+        "WORDS|FILE.txt",
+        "words to keep as they are, whatever their symbols, the stop list and the filters say, "
+        "with commas between (default: none)",
+        repeat=True,
+    )
+    phrases: tuple[str, ...] = option(
+        ("auto",),
+        phrase_sources,
+        "none|PHRASES|FILE.txt",
+        "phrases of your own, with commas between; none learns no others (default: learned from "
+        "text)",
+        repeat=True,
+    )
+    lemmas: bool = option(
+        True, on_or_off, "on|off", "count a word's forms in text as one term (default: on)"
+    )
+    near_duplicates: str = option(
+        "once",
+        once_or_keep,
+        "once|keep",
+        "count near-copies of a text once and leave out repeated footers, or keep both",
     )
     min_df: int | float | None = option(
         None,
@@ -51,7 +119,7 @@ class WordSettings(Settings):
         auto_or(count_or_share),
         "N",
         "keep words in at most this many documents, or this share if written with a point "
-        "(default: 0.4, unless that would drop over a tenth of the words)",
+        "(default: 0.4, except for words that tell topics apart)",
     )
     vocab_size: int | None = option(
         None,
@@ -59,3 +127,7 @@ class WordSettings(Settings):
         "N",
         "keep at most this many words, those in the most documents (default: 100,000)",
     )
+
+    @property
+    def drop_near_duplicates(self) -> bool:
+        return self.near_duplicates == "once"

@@ -1,6 +1,7 @@
 """What must be alike in sketches that merge, and in a fit and its sketch."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from spark_anchor.errors import InputError
@@ -8,12 +9,16 @@ from spark_anchor.settings.base import flag
 from spark_anchor.settings.fitting import SketchSettings
 from spark_anchor.settings.words import WordSettings
 from spark_anchor.storage.files import read_file
-from spark_anchor.text.languages import language_code
-from spark_anchor.text.stop_words import TokenizerChoice
+from spark_anchor.text.folding import fold, fold_words
+from spark_anchor.text.languages import function_words, language_code
+from spark_anchor.text.stop_words import StopLists, listed
+from spark_anchor.text.terms import strings
 from spark_anchor.text.tokenizer import Tokenizer
 
 SHARED = "method", "projection", "dimensions", "density", "keep_duplicates", "seed"
-READING = "language", "stop_words"
+LEARNING = "phrases", "lemmas", "near_duplicates"
+READING = "language", "stop_words", "drop_words", "keep_words", *LEARNING
+_OFF = "none", False, "keep"  # as tokeniser 1 has them
 FILTERS = "min_df", "max_df", "vocab_size"
 
 
@@ -38,6 +43,11 @@ def inherited(
     for name, value in fixed.items():
         if name in options and getattr(asked, name) not in (None, value):
             raise refuse(name, value)
+    learning = {name: made_with.get(name, off) for name, off in zip(LEARNING, _OFF, strict=True)}
+    before = WordSettings.picked_from(learning)
+    for name in learning.keys() & options.keys():
+        if getattr(asked, name) != getattr(before, name):
+            raise refuse(name, "on" if (value := learning[name]) is True else value or "off")
     if asked.language:
         codes = {language_code(name) or name.lower() for name in asked.language} - {"none"}
         if codes != set(tokenizer.languages):
@@ -45,14 +55,27 @@ def inherited(
     earlier = made_with.get("stop_words") or ("auto",)
     if _has_none(asked.stop_words or ()) and tokenizer.stop_words and not _has_none(earlier):
         raise refuse("stop_words", earlier)
-    return {name: made_with.get(name) for name in READING} | options | fixed
+    return {name: made_with.get(name) for name in READING} | learning | options | fixed
 
 
 def with_stop_words(tokenizer: Tokenizer, options: Mapping[str, Any]) -> Tokenizer:
-    """Add the lists that `options` name."""
-    sources = WordSettings.picked_from(options).stop_words or ()
-    more = TokenizerChoice(WordSettings(stop_words=sources), False, read_file).first.stop_words
-    return Tokenizer(tuple(sorted({*tokenizer.stop_words, *more})), tokenizer.languages)
+    """Add the lists and the words that `options` name, and note the words to keep."""
+    asked = WordSettings.picked_from(options)
+    lists = StopLists(asked.stop_words or (), read_file)
+    more = {word for code in lists.languages for word in function_words(code)}
+    words = [*lists.words, *listed("--drop-words", asked.drop_words, read_file)]
+    if terms := tokenizer.terms:
+        kept = listed("--keep-words", asked.keep_words, read_file)
+        dropped, kept = (
+            fold_words(strings(w), tokenizer.languages).to_pylist() for w in (words, kept)
+        )
+        tokenizer = tokenizer.with_terms(
+            drop_words=tuple(sorted({*terms.drop_words, *dropped})),
+            keep_words=tuple(sorted({*terms.keep_words, *kept})),
+        )
+    if not (terms and terms.from_text):
+        more.update(words, map(fold, words))
+    return replace(tokenizer, stop_words=tuple(sorted(more.union(tokenizer.stop_words))))
 
 
 def described(name: str, value: Any) -> str:

@@ -16,11 +16,12 @@ from spark_anchor.learn.sample import Sample, sample_budget
 from spark_anchor.runtime.progress import log
 from spark_anchor.settings.fitting import MergeSettings
 from spark_anchor.settings.signatures import takes
-from spark_anchor.sketches.agreement import FILTERS, READING, SHARED, described
+from spark_anchor.sketches.agreement import FILTERS, LEARNING, READING, SHARED, described
 from spark_anchor.sketches.corpus_sketch import CorpusSketch, open_sketch
 from spark_anchor.sketches.stored import SUMS, Body
+from spark_anchor.sketches.terms import joint_tokenizer, own_stop_words, translated
 from spark_anchor.text.bags import Bags
-from spark_anchor.text.tokenizer import Tokenizer
+from spark_anchor.text.lookup import dropped_words
 from spark_anchor.text.vocabulary import most_frequent, summed_frequencies
 
 if TYPE_CHECKING:
@@ -30,7 +31,8 @@ if TYPE_CHECKING:
 
 DEFAULT_SIZE = 250_000
 _MANY_COPIES = 0.2  # of a sketch's documents
-_ADDED = "documents", "skipped_documents", "duplicate_documents"
+_ADDED = "documents", "skipped_documents", "duplicate_documents", "near_duplicate_documents"
+_RULED = {"zh", "ja", "tr"}  # these change how all of a text is cut into words
 Named = list[tuple[str, CorpusSketch]]
 
 
@@ -55,14 +57,21 @@ def merge_sketches(
 
 def _merged(named: Named, size: int | None) -> CorpusSketch:
     sketches = [sketch for _, sketch in named]
-    settings, tokenizer = _shared_settings(named), _shared_tokenizer(named)
+    settings = _shared_settings(named)
+    _check_reading(named)
     _refuse_repeats(named)
     fixed = all(sketch._fixed_vocabulary for sketch in sketches)
-    body = _added(named, _union(sketches, fixed, size), settings)
+    tokenizer = joint_tokenizer(sketches, fixed)
+    terms = [translated(sketch, tokenizer, fixed) for sketch in sketches]
+    body = _added(named, terms, _union(sketches, terms, fixed, size), settings)
     return CorpusSketch(
         settings=settings,
         summary={
-            **{name: sum(sketch.summary[name] for sketch in sketches) for name in _ADDED},
+            **{
+                name: sum(sketch.summary.get(name, 0) for sketch in sketches)
+                for name in _ADDED
+                if any(name in sketch.summary for sketch in sketches)
+            },
             "sample_documents": len(body.sample.keys),
             "tokens": int(pc.sum(body.words["tokens"]).as_py()),
             "words": len(body.words),
@@ -82,40 +91,44 @@ def _shared_settings(named: Named) -> dict[str, Any]:
             ours, theirs = first.settings[option], sketch.settings[option]
             if ours != theirs:
                 raise _unlike(first_name, described(option, ours), name, described(option, theirs))
-    varied = [name for name in (*READING, *FILTERS) if len({repr(one[name]) for one in every}) > 1]
+    varied = [
+        name for name in (*READING, *FILTERS) if len({repr(one.get(name)) for one in every}) > 1
+    ]
     least = min(one["sample_memory"] for one in every)
-    return first.settings | dict.fromkeys(varied) | {"sample_memory": least}
+    newest = max(every, key=len)  # a sketch of release 0.1.0 has fewer options
+    varied = [name for name in varied if name not in LEARNING]
+    return newest | dict.fromkeys(varied) | {"sample_memory": least}
 
 
-def _shared_tokenizer(named: Named) -> Tokenizer:
+def _check_reading(named: Named) -> None:
     """Detection may find a second language on some days only. That alone is no reason to refuse."""
     first_name, first = named[0]
     for name, sketch in named:
         ours, theirs = first._tokenizer, sketch._tokenizer
         if set(ours.languages) == set(theirs.languages):
-            if ours.stop_words != theirs.stop_words:
-                lists = (f"a list of {len(one.stop_words):,} stop words" for one in (ours, theirs))
+            if own_stop_words(ours) != own_stop_words(theirs):
+                lists = (
+                    f"a list of {len(dropped_words(one.with_terms(dropped={}), ())):,} stop words"
+                    for one in (ours, theirs)
+                )
                 raise _unlike(first_name, next(lists), name, f"another, {next(lists)}")
         elif not (
             set(ours.languages) & set(theirs.languages)
-            and ours.own_rules == theirs.own_rules
+            and _RULED & set(ours.languages) == _RULED & set(theirs.languages)
             and first.settings["language"] is sketch.settings["language"] is None
             and first.settings["stop_words"] == sketch.settings["stop_words"]
         ):
             codes = [described("language", one.languages or "none") for one in (ours, theirs)]
             raise _unlike(first_name, codes[0], name, codes[1])
-    tokenizers = {sketch._tokenizer for _, sketch in named}
-    if len(tokenizers) == 1:
-        return first._tokenizer
+    tokenizers = [sketch._tokenizer for _, sketch in named]
     languages = tuple(sorted({code for one in tokenizers for code in one.languages}))
     if any(set(one.languages) != set(languages) for one in tokenizers):
         warnings.warn(
-            f"The languages found in the sketches differ, so the stop words of all apply: "
+            f"The languages found in the sketches differ, so the stop lists of all are kept: "
             f"{', '.join(languages)}. To fix the languages, sketch with --language or --like.",
             TopicWarning,
             stacklevel=4,
         )
-    return Tokenizer(tuple(sorted({w for one in tokenizers for w in one.stop_words})), languages)
 
 
 def _unlike(first: str, ours: str, other: str, theirs: str) -> InputError:
@@ -137,9 +150,14 @@ def _refuse_repeats(named: Named) -> None:
             holders[mark] = name
 
 
-def _union(sketches: list[CorpusSketch], fixed: bool, size: int | None) -> pa.Array:
+def _union(
+    sketches: list[CorpusSketch], terms: list[Bags], fixed: bool, size: int | None
+) -> pa.Array:
     """Most frequent first, unless the order of the words means something."""
-    tables = (sketch._body.words.select(["word", "df"]) for sketch in sketches)
+    tables = (
+        pa.table({"word": own.words, "df": own.counts.T @ sketch.document_frequencies})
+        for sketch, own in zip(sketches, terms, strict=True)
+    )
     summed = summed_frequencies([next(tables)])
     for table in tables:
         summed = summed_frequencies([summed, table.cast(summed.schema)])
@@ -152,23 +170,24 @@ def _union(sketches: list[CorpusSketch], fixed: bool, size: int | None) -> pa.Ar
     return kept["word"].combine_chunks()
 
 
-def _added(named: Named, words: pa.Array, settings: Mapping[str, Any]) -> Body:
+def _added(named: Named, terms: list[Bags], words: pa.Array, settings: Mapping[str, Any]) -> Body:
     dimensions, sample = settings["dimensions"], Sample.empty(len(words))
     products = np.zeros((len(words), dimensions), np.float32)
     middle, sums = np.zeros((dimensions, dimensions)), np.zeros((len(SUMS), len(words)))
-    for name, sketch in named:
-        body = sketch._body
-        table, more = body.words, body.sample
-        own = table["word"].combine_chunks()
-        places = pc.index_in(own, words).fill_null(-1).to_numpy()
-        kept = places >= 0
-        sums[:, places[kept]] += [table[column].to_numpy()[kept] for column in SUMS]
+    for (name, sketch), own in zip(named, terms, strict=True):
+        body, moves = sketch._body, own.counts_in(words)
+        more, added = body.sample, np.array([moves.T @ body.words[n].to_numpy() for n in SUMS])
+        frequencies = added[SUMS.index("df")]
+        np.minimum(frequencies, sketch.summary["documents"], out=frequencies)
+        sums += added
         for rows, block in body.blocks("products"):
-            products[places[rows][kept[rows]]] += block[kept[rows]]
+            sources = moves[rows].T.tocsr()
+            targets = np.flatnonzero(np.diff(sources.indptr))
+            products[targets] += sources[targets] @ block
         for rows, block in body.blocks("middle"):
             middle[rows] += block
         _warn_of_copies(name, more, sample)
-        more = replace(more, counts=Bags(own, more.counts).counts_in(words))
+        more = replace(more, counts=(more.counts @ moves).sorted_indices())
         sample = sample.joined(more, sample_budget(settings))
     table = pa.table({"word": words, **dict(zip(SUMS, sums, strict=True))})
     return Body(table, sample, products, middle)

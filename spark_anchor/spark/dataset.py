@@ -66,6 +66,10 @@ class SparkDataset(Dataset):
     def between(self, column: str, low: int, high: int) -> Dataset:
         return self._with(self.frame.where((named(column) >= low) & (named(column) < high)))
 
+    def without(self, column: str, others: Dataset) -> Dataset:
+        assert isinstance(others, SparkDataset)
+        return self._with(self.frame.join(others.frame, column, "left_anti"))
+
     def map(
         self, task: Callable[[Batches, Any], Batches], schema: pa.Schema, shared: Any = None
     ) -> Dataset:

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import reduce
 from operator import getitem
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import pyarrow as pa
 from pyspark.sql import Column, DataFrame, SparkSession
@@ -30,6 +30,7 @@ from spark_anchor.readers.table import read_here
 from spark_anchor.runtime.progress import log
 from spark_anchor.settings.base import checked, strings
 from spark_anchor.settings.inputs import InputSettings
+from spark_anchor.settings.signatures import takes
 from spark_anchor.spark import tables, transport
 from spark_anchor.spark.columns import named
 from spark_anchor.spark.context import has_few_row_groups, task_slots
@@ -39,6 +40,11 @@ from spark_anchor.spark.failures import input_errors_unwrapped
 from spark_anchor.spark.files import SessionFiles, session_files
 from spark_anchor.spark.where import filtered, wanted_partitions
 from spark_anchor.storage.files import scheme
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from spark_anchor.settings import keywords
 
 _MODEST_BYTES = 1 << 30
 _MOST_SENT = 256 << 20  # bytes of input that the driver reads because Spark cannot
@@ -100,10 +106,14 @@ class DocumentFrame:
         return replace(self, frame=frame, column=DOCUMENT)._documents()
 
 
+@takes(InputSettings)
 def read_documents(
-    spark: SparkSession, inputs: Any, settings: InputSettings | None = None, **options: Any
+    spark: SparkSession,
+    inputs: Any,
+    settings: InputSettings | None = None,
+    **options: "Unpack[keywords.Input]",
 ) -> DocumentFrame:
-    """Read a path or a list of paths. Options are those of the command line, in snake_case.
+    """Read a path or a list of paths.
 
     The whole of a parsed input is checked before this returns.
     """

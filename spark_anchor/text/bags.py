@@ -33,6 +33,14 @@ class Bags:
         position = np.where(mask, np.cumsum(mask) - 1, -1)
         return Bags(self.words.filter(wanted), moved(self.counts, position, int(mask.sum())))
 
+    def renamed(self, names: pa.Array) -> "Bags":
+        """Words that get the same name are added up."""
+        encoded = names.dictionary_encode()
+        if len(encoded.dictionary) == len(names):
+            return Bags(names, self.counts)
+        places = encoded.indices.to_numpy()
+        return Bags(encoded.dictionary, moved(self.counts, places, len(encoded.dictionary)))
+
     def counts_in(self, vocabulary: pa.Array) -> sp.csr_matrix:
         """Counts as documents x vocabulary, with sorted indices. Other words are left out."""
         position = pc.index_in(self.words, vocabulary).fill_null(-1).to_numpy()

@@ -6,6 +6,7 @@ import scipy.sparse as sp
 
 from spark_anchor.runtime.compiled import kernel
 from spark_anchor.text.bags import Bags
+from spark_anchor.text.hashes import bytes_of
 
 # Lowers ASCII letters, keeps digits, apostrophes and all that is not ASCII; 0 ends a chunk.
 _BYTE_TABLE = np.array(
@@ -24,13 +25,8 @@ _SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
 
 def count_chunks(texts: pa.Array) -> Bags:
     """`texts` is large_binary with no nulls, under 4 GB. The chunks need not be valid UTF-8."""
-    offsets, content = np.zeros(1, np.int64), np.zeros(0, np.uint8)
-    if len(texts):
-        offsets = np.frombuffer(texts.buffers()[1], np.int64)[texts.offset :][: len(texts) + 1]
-        content = np.frombuffer(texts.buffers()[2] or b"", np.uint8)
-    content = content[offsets[0] : offsets[-1]]
-    content.flags.writeable = False  # so that there is one signature to compile
-    bounds = (offsets - offsets[0]).astype(np.uint64)
+    content, offsets = bytes_of(texts)
+    bounds = offsets.astype(np.uint64)
     # Pages that are never written cost no memory, so these can have their largest sizes.
     most = (len(content) + len(texts)) // 2 + 2
     letters, ends = np.empty(len(content), np.uint8), np.zeros(most + 1, np.uint64)

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from functools import cache
 from importlib import resources
 
-from spark_anchor.text.segmenters import HAN, KANA
-from spark_anchor.text.tokenizer import fold
+from spark_anchor.text.folding import fold
+from spark_anchor.text.segmenters import HAN, HANGUL, KANA, THAI
 
 _CODES = """
     af:afrikaans ar:arabic bg:bulgarian bn:bengali br:breton ca:catalan cs:czech da:danish
@@ -26,7 +26,17 @@ _LATER_SHARE, _LATER_MATCHES = 0.008, 20
 _LATER_ENGLISH_SHARE = 0.002  # lower, as that list has no nouns to match by chance, or to lose
 _SEGMENTER_SHARE = 0.05
 _KANA_IN_JAPANESE = 0.1
-_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"  # Thai, Lao, Burmese, Khmer
+_UNSPACED = "\u0e80-\u0eff\u1000-\u109f\u1780-\u17ff"  # Lao, Burmese, Khmer
+# Common characters that Simplified Chinese writes in another way.
+_TRADITIONAL = (
+    "這們說為國經個來時對會學發產業與過還動開關長問題機實現體從後點電東車門見書華灣區濟導"
+)
+# Beyond the published lists: abbreviations, and light verbs whose forms would add up to a top word.
+_MORE = {
+    "en": "e.g. i.e. a.m. p.m. came come comes coming gave give given gives giving take taken takes"
+    " taking took used uses using",
+    "de": "z.b. d.h. u.a. geben gegeben lassen lässt ließ laut",
+}
 
 
 def language_code(name: str) -> str | None:
@@ -38,6 +48,23 @@ def language_code(name: str) -> str | None:
 
 @cache
 def function_words(code: str) -> frozenset[str]:
+    """The published list, less its words that can name a subject."""
+    content = _content_words().get(code, set())
+    kept = {word for word in common_words(code) if fold(word) not in content}
+    return frozenset(kept.union(_MORE.get(code, "").split()))
+
+
+@cache
+def _content_words() -> dict[str, set[str]]:
+    found: dict[str, set[str]] = {}
+    text = resources.files(__package__).joinpath("content_words.txt").read_text("utf-8")
+    for code, *words in map(str.split, fold(text).splitlines()):
+        found.setdefault(code, set()).update(words)
+    return found
+
+
+@cache
+def common_words(code: str) -> frozenset[str]:
     """As they are written, and folded: text is folded before it meets them, and tokens are not."""
     if code == "en":
         lines = resources.files(__package__).joinpath("english.txt").read_text("utf-8").splitlines()
@@ -59,19 +86,22 @@ def detect_languages(frequencies: Mapping[str, int]) -> tuple[str, ...]:
     found = []
     if han + kana > _SEGMENTER_SHARE * total:
         found.append("ja" if kana > _KANA_IN_JAPANESE * (han + kana) else "zh")
+    for code, script in (("ko", HANGUL), ("th", THAI)):
+        if _in_script(frequencies, script) > _SEGMENTER_SHARE * total:
+            found.append(code)
     left = {word: df for word, df in frequencies.items() if len(word) > 1}
 
     def evidence(code: str) -> int:
-        counts = sorted(left[word] for word in function_words(code) & left.keys())
+        counts = sorted(left[word] for word in common_words(code) & left.keys())
         matches = _LATER_MATCHES if found else _FIRST_MATCHES
         return sum(min(df, counts[-matches]) for df in counts) if len(counts) >= matches else 0
 
-    candidates = ["en", *(code for code in NAMES if code not in ("zh", "ja"))]
+    candidates = ["en", *(code for code in NAMES if code not in ("zh", "ja", *found))]
     while evidence(best := max(candidates, key=evidence)) > total * (
         _LATER_SHARE if found else _FIRST_SHARE
     ):
         found.append(best)
-        left = {word: df for word, df in left.items() if word not in function_words(best)}
+        left = {word: df for word, df in left.items() if word not in common_words(best)}
     if found and "en" not in found and evidence("en") > _LATER_ENGLISH_SHARE * total:
         found.append("en")
     return tuple(found)
@@ -80,6 +110,10 @@ def detect_languages(frequencies: Mapping[str, int]) -> tuple[str, ...]:
 def is_mostly_unspaced(frequencies: Mapping[str, int]) -> bool:
     """Whether the text is in a script that needs a segmenter, and has none here."""
     return _in_script(frequencies, _UNSPACED) > sum(frequencies.values()) / 4
+
+
+def has_traditional(frequencies: Mapping[str, int]) -> bool:
+    return _in_script(frequencies, _TRADITIONAL) > 0.005 * _in_script(frequencies, HAN)
 
 
 def _in_script(frequencies: Mapping[str, int], script: str) -> int:

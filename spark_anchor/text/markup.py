@@ -9,6 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from spark_anchor.errors import InputError
+from spark_anchor.text.limits import DOCUMENT_BYTES, size
+
 # The patterns read bytes, which is faster and survives invalid UTF-8. An address may hold
 # two-byte letters (Latin, Greek, Cyrillic) but no wider ones, as Chinese follows with no space.
 _LETTER = r"[\xc3-\xdf][\x80-\xbf]"
@@ -38,6 +41,18 @@ _SIGNS_OF_NOT_PROSE = "<[/!?a-zA-Z]", "://", "@", r"\x1b", r"(?i)www\.", rf"\.(?
 _HIDDEN = re.compile(
     r"<(script|style)\b[^<>]*>(?:(?!<\1).)*?</\1>|<!--(?:(?!<!--).)*?-->", re.DOTALL | re.IGNORECASE
 )
+
+
+def prose(texts: pa.Array) -> pa.Array:
+    """Strings as large_binary with no nulls and no markup."""
+    raw = texts.cast(pa.large_binary()).fill_null(b"")
+    largest = pc.max(pc.binary_length(raw)).as_py() or 0
+    if largest > DOCUMENT_BYTES:
+        raise InputError(
+            f"A document has {largest:,} bytes, over the limit of {size(DOCUMENT_BYTES)}. Split "
+            "it into parts, such as chapters, or leave it out."
+        )
+    return without_markup(raw)
 
 
 def without_markup(texts: pa.Array) -> pa.Array:

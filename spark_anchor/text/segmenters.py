@@ -1,7 +1,7 @@
-"""Word boundaries for Chinese and Japanese, which are written without spaces."""
+"""Word boundaries for languages that are written without spaces, or that join their particles."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 from importlib import metadata
 
@@ -10,35 +10,64 @@ from spark_anchor.errors import InputError
 # Character classes, valid in Python and in RE2.
 HAN = "\u3005-\u3007\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
 KANA = "\u3041-\u3096\u3099\u309a\u309d\u309e\u30a1-\u30fa\u30fc-\u30fe"
+HANGUL, THAI = "\uac00-\ud7a3", "\u0e01-\u0e3a\u0e40-\u0e4e"
+BREAK = "|"  # between words that cannot be part of one phrase
 _RUN, _KANA = re.compile(f"[{HAN}{KANA}]+"), re.compile(f"[{KANA}]")
+_RUNS = {"ko": re.compile(f"[{HANGUL}]+"), "th": re.compile(f"[{THAI}]+")}
 _LONGEST_RUN = 2_000  # MeCab's lattice fails on very long inputs
 
-_EXTRAS = {"zh": ("chinese", "rjieba"), "ja": ("japanese", "unidic-lite")}
-SEGMENTED = tuple(_EXTRAS)
+TRADITIONAL = "zh-Hant"
+# Each segmenter's extra, and the package that holds its dictionary.
+EXTRAS = {
+    "zh": ("chinese", "rjieba"),
+    "ja": ("japanese", "unidic-lite"),
+    TRADITIONAL: ("chinese", "opencc"),
+    "ko": ("korean", "kiwipiepy-model"),
+    "th": ("thai", "pythainlp"),
+}
+SEGMENTED = "zh", "ja"  # those of tokeniser 1, which cannot do without
 
 
-def segmented(text: str, languages: tuple[str, ...]) -> str:
+def cut_into_words(text: str, segmenters: tuple[str, ...]) -> str:
+    """As `segmented`, for tokeniser 2. A segmenter drops particles, so it gives no phrases."""
+    gap = f" {BREAK} "
+    for code in _RUNS.keys() & segmenters:
+        cut = segmenter(code)
+        text = _RUNS[code].sub(lambda run, cut=cut: gap.join(["", *cut(run[0]), ""]), text)  # type: ignore[misc]
+    return segmented(text, segmenters, gap)
+
+
+def segmented(text: str, languages: tuple[str, ...], gap: str = " ") -> str:
     """Put spaces around the words of each run. With no segmenter, each character is a word."""
     cutters = {language: segmenter(language) for language in SEGMENTED if language in languages}
+    if TRADITIONAL in languages:
+        cutters["zh"] = segmenter(TRADITIONAL)
 
     def spaced(found: re.Match[str]) -> str:
         run = found[0]
         if not cutters:
-            return f" {' '.join(run)} "
+            return gap.join(["", *run, ""])
         is_japanese = "zh" not in cutters or ("ja" in cutters and _KANA.search(run))
         cut = cutters["ja" if is_japanese else "zh"]
         pieces = (run[start : start + _LONGEST_RUN] for start in range(0, len(run), _LONGEST_RUN))
-        return f" {' '.join(word for piece in pieces for word in cut(piece))} "
+        return gap.join(["", *(word for piece in pieces for word in cut(piece)), ""])
 
     return _RUN.sub(spaced, text)
 
 
 @cache
 def segmenter(language: str) -> Callable[[str], list[str]]:
+    makers = {
+        "zh": _chinese,
+        "ja": _japanese,
+        TRADITIONAL: _traditional,
+        "ko": _korean,
+        "th": _thai,
+    }
     try:
-        return _chinese() if language == "zh" else _japanese()
+        return makers[language]()
     except ImportError:
-        extra = _EXTRAS[language][0]
+        extra = EXTRAS[language][0]
         raise InputError(
             f"{extra.title()} text needs a word segmenter. Run `pip install '.[{extra}]'` in a "
             "clone, for the driver and the executors. To fit without one, give token lists, or "
@@ -48,7 +77,7 @@ def segmenter(language: str) -> Callable[[str], list[str]]:
 
 def dictionary_version(language: str) -> str:
     """The package that holds the segmenter's dictionary, and its version if it is installed."""
-    package = _EXTRAS[language][1]
+    package = EXTRAS[language][1]
     try:
         return f"{package} {metadata.version(package)}"
     except metadata.PackageNotFoundError:
@@ -80,3 +109,46 @@ def _japanese() -> Callable[[str], list[str]]:
         return [word for word in words if len(word) > 1 or not _KANA.match(word)]
 
     return cut
+
+
+def _traditional() -> Callable[[str], list[str]]:
+    """The dictionary is in Simplified characters, so that form is cut, and the cuts are copied."""
+    import opencc
+    import rjieba
+
+    simplify = opencc.OpenCC("t2s").convert
+
+    def cut(run: str) -> list[str]:
+        simple, words, at = simplify(run), [], 0
+        for word, tag in rjieba.tag(simple if len(simple) == len(run) else run):
+            if len(word) > 1 or tag == "n":
+                words.append(run[at : at + len(word)])
+            at += len(word)
+        return words
+
+    return cut
+
+
+def in_traditional(words: Iterable[str]) -> list[str]:
+    import opencc
+
+    return opencc.OpenCC("s2t").convert("\n".join(words)).split("\n")
+
+
+def _korean() -> Callable[[str], list[str]]:
+    from kiwipiepy import Kiwi
+
+    kiwi = Kiwi(num_workers=1, load_typo_dict=False, load_multi_dict=False)
+    endings = {"NNG": "", "NNP": "", "XR": "", "VV": "다", "VA": "다"}  # nouns, roots and verbs
+
+    def cut(run: str) -> list[str]:
+        parts = ((token.form, token.tag.partition("-")[0]) for token in kiwi.tokenize(run))
+        return [form + endings[tag] for form, tag in parts if tag in endings]
+
+    return cut
+
+
+def _thai() -> Callable[[str], list[str]]:
+    from pythainlp.tokenize.newmm import segment
+
+    return lambda run: segment(run.replace("\u0e4d\u0e32", "\u0e33"))  # NFKC takes sara am apart

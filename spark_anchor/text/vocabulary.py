@@ -1,8 +1,4 @@
-"""Choose the vocabulary by document frequency (df), with ties broken by word.
-
-The limits are decided from a histogram of df, which is small however many words there are, so
-that only the words that are kept need to reach the driver.
-"""
+"""Document frequencies (df), and the limits on them. Ties are broken by word."""
 
 import math
 
@@ -24,45 +20,27 @@ def summed_frequencies(tables: list[pa.Table]) -> pa.Table:
     return pa.table({"word": words.dictionary, "df": sums.astype(np.int64)})
 
 
-def frequency_limits(
-    levels: np.ndarray, words: np.ndarray, documents: int, settings: WordSettings
-) -> tuple[int, int]:
-    """Return the lowest and highest df to keep. `words[i]` words have a df of `levels[i]`."""
+def frequency_limits(df: np.ndarray, documents: int, settings: WordSettings) -> tuple[int, int]:
+    """Return the lowest and highest df to keep."""
     if settings.min_df is None:
         low = min(5, 1 + int(math.sqrt(documents) / 8))
     else:
-        low = math.ceil(_in_documents(settings.min_df, documents))
+        low = math.ceil(in_documents(settings.min_df, documents))
     if settings.max_df is None:
         high = math.floor(COMMON_SHARE * documents)
         # Where many words are that common, they are the subject matter and not noise.
-        if high < 10 or words[levels > high].sum() > 0.1 * words[levels >= low].sum():
+        if high < 10 or (df > high).sum() > 0.1 * (df >= low).sum():
             high = documents
     else:
-        high = math.floor(_in_documents(settings.max_df, documents))
-
-    kept = (levels >= low) & (levels <= high)
-    if not kept.any():
-        rare, common = words[levels < low].sum(), words[levels > high].sum()
+        high = math.floor(in_documents(settings.max_df, documents))
+    if not ((df >= low) & (df <= high)).any():
         raise InputError(
-            f"No word is left of {words.sum():,} in {documents:,} documents: --min-df removes "
-            f"{rare:,} (in fewer than {low:,} documents) and --max-df removes {common:,} (in more "
-            f"than {high:,}). Lower --min-df or raise --max-df; write 1.0 for all documents."
+            f"No word is left of {len(df):,} in {documents:,} documents: --min-df removes "
+            f"{(df < low).sum():,} (in fewer than {low:,} documents) and --max-df removes "
+            f"{(df > high).sum():,} (in more than {high:,}). Lower --min-df or raise --max-df; "
+            "write 1.0 for all documents."
         )
-    order = np.argsort(-levels[kept])
-    size = settings.vocab_size or DEFAULT_SIZE
-    last = int(np.searchsorted(np.cumsum(words[kept][order]), size))
-    return int(levels[kept][order][min(last, len(order) - 1)]), high
-
-
-def choose_words(frequencies: pa.Table, limits: tuple[int, int], size: int | None) -> pa.Array:
-    """The words within the limits, most frequent first."""
-    ranked = most_frequent(within(frequencies, limits), size or DEFAULT_SIZE)
-    return ranked["word"].combine_chunks().cast(pa.large_string())
-
-
-def within(frequencies: pa.Table, limits: tuple[int, int]) -> pa.Table:
-    df = frequencies["df"].to_numpy()
-    return frequencies.filter((df >= limits[0]) & (df <= limits[1]))
+    return low, high
 
 
 def most_frequent(frequencies: pa.Table, count: int) -> pa.Table:
@@ -72,6 +50,6 @@ def most_frequent(frequencies: pa.Table, count: int) -> pa.Table:
     return frequencies.sort_by([("df", "descending"), ("word", "ascending")])[:count]
 
 
-def _in_documents(limit: int | float, documents: int) -> float:
+def in_documents(limit: int | float, documents: int) -> float:
     # Rounded, because 0.07 * 100 is a little over 7.
     return limit if isinstance(limit, int) else round(limit * documents, 6)

@@ -160,9 +160,8 @@ def test_a_second_language_found_on_one_day_only_is_merged_with_a_warning():
     two = sketch_documents(mixed, **SMALL)
     with pytest.warns(TopicWarning, match="languages found .* de, en"):
         merged = merge_sketches([one, two])
-    assert "nicht" in {*merged.vocabulary} - {
-        *fit_topics(sketch=merged, k=4, max_df=1.0).vocabulary
-    }
+    model = fit_topics(sketch=merged, k=4, max_df=1.0)
+    assert model.infer([german, f"{english} nicht"])["knownTokens"].to_pylist() == [0, 1]
 
 
 @pytest.mark.parametrize(
@@ -209,7 +208,7 @@ def test_the_same_documents_twice_are_refused_and_an_overlap_is_warned_of():
         (lambda: sketch_documents(TEXTS, projection="none"), "needs a projection"),
         (lambda: sketch_documents(TEXTS, same_vocabulary=True), "Add `like`"),
         (lambda: sketch_documents(TEXTS, like="nowhere"), "no sketch or model"),
-        (lambda: sketch_documents(TEXTS, like=part(0, 9), stop_words="de"), "fit `sketch`"),
+        (lambda: sketch_documents(TEXTS, like=part(0, 9), stop_words="de"), "give it to the fit"),
         (lambda: sketch_documents(TEXTS, k=3), "no option 'k'"),
         (lambda: merge_sketches([]), "nothing to merge"),
         (lambda: merge_sketches("a path"), "Give a list"),

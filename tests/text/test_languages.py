@@ -18,7 +18,7 @@ TEXTS = {
     "zh": "我们的小狗在花园里睡觉，因为今天的天气非常暖和。",
     "ja": "私たちの犬は庭で寝ています。今日は天気がとても良いからです。",
 }
-SUBJECTS = ["garden", "garten", "jardin", "jardín", "jardim", "саду", "小狗", "天気"]
+SUBJECTS = ["garden", "Garten", "jardin", "jardín", "jardim", "саду", "小狗", "天気"]
 
 
 def count(documents, vocabulary=None, **options):
@@ -40,10 +40,13 @@ def test_the_language_is_detected_and_its_function_words_go(code, subject):
 
 
 def test_a_second_language_counts_only_if_many_of_its_words_occur():
-    english = [TEXTS["en"]] * 100
+    english = [f"{TEXTS['en']} {n}" for n in range(100)]
     assert lexicon([*english, "Die Hard, das Boot und der Film"]).tokenizer.languages == ("en",)
     german = " ".join(sorted(function_words("de"))[::12])
-    assert lexicon(english + [german] * 5).tokenizer.languages == ("en", "de")
+    assert lexicon(english + [f"{german} {n}" for n in range(5)]).tokenizer.languages == (
+        "en",
+        "de",
+    )
 
 
 def test_every_language_has_a_list():
@@ -53,9 +56,9 @@ def test_every_language_has_a_list():
 def test_stop_words_can_be_replaced_or_added_to(tmp_path):
     (tmp_path / "mine.txt").write_text("# pets\nHund, Katze\n", encoding="utf-16")
     mine, texts = str(tmp_path / "mine.txt"), [TEXTS["de"]]
-    assert {"der", "hund"} & set(lexicon(texts, stop_words=["none", mine]).words) == {"der"}
-    assert not {"der", "hund"} & set(lexicon(texts, stop_words=mine).words)
-    assert {"der", "hund"} <= set(lexicon(texts, stop_words="none").words)
+    assert {"und", "Hund"} & set(lexicon(texts, stop_words=["none", mine]).words) == {"und"}
+    assert not {"und", "Hund"} & set(lexicon(texts, stop_words=mine).words)
+    assert {"und", "Hund"} <= set(lexicon(texts, stop_words="none").words)
     with pytest.raises(InputError, match="Did you mean 'german'"):
         lexicon(texts, language="germen")
 
@@ -73,7 +76,7 @@ def test_a_given_vocabulary_is_counted_as_inference_will_count_it():
 
 def test_a_script_with_no_segmenter_is_warned_of():
     with pytest.warns(TopicWarning, match="token lists"):
-        lexicon(["สุนัขนอนอยู่ในสวน"])
+        lexicon(["ໝານອນຢູ່ໃນສວນ"])
 
 
 def test_spark_agrees_whatever_the_order(spark, monkeypatch):

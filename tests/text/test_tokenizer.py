@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spark_anchor.errors import InputError, TopicWarning
-from spark_anchor.text import segmenters, tokenizer
+from spark_anchor.text import markup, segmenters
 from spark_anchor.text.tokenizer import Tokenizer, fold
 
 
@@ -103,7 +103,7 @@ def test_token_lists_are_taken_as_given():
 def test_limits(monkeypatch):
     with pytest.raises(InputError, match="A token has 1,001 characters"):
         counted(pa.array([["a" * 1001]]))
-    monkeypatch.setattr(tokenizer, "DOCUMENT_BYTES", 10)
+    monkeypatch.setattr(markup, "DOCUMENT_BYTES", 10)
     with pytest.raises(InputError, match="A document has 11 bytes"):
         words("a" * 11)
 
