@@ -1,4 +1,4 @@
-"""Each day: sketch its documents, refit on a window of sketches, check, publish and transform.
+"""Each day: sketch its documents, update the model or refit it, check, publish and transform.
 
 Airflow has an environment of its own, so nothing here imports spark_anchor or PySpark. Each task
 works out its arguments from the stored outputs when it runs, so it is safe to retry or to clear.
@@ -91,6 +91,12 @@ class Day:
     def preceding_model(self) -> list[str]:
         return [self.path("models", day) for day in self.next_topic_ids() if day < self.name][-1:]
 
+    def model_to_update(self) -> str | None:
+        """None on the first day, and whenever the window is refitted."""
+        if (mode := setting("mode", "update")) not in ("update", "refit"):
+            raise AirflowFailException(f"spark_anchor_mode must be update or refit, not {mode!r}.")
+        return next(iter(self.preceding_model()), None) if mode == "update" else None
+
 
 def read_json(path: str) -> dict[str, Any]:
     """Empty if the file is missing or half written."""
@@ -125,7 +131,7 @@ def copy_model(source: str, target: str) -> None:
 
 
 class Command(SparkSubmitOperator):
-    """Submits jobs/<task_id>.py, with the arguments that a function gives for the day."""
+    """Submits the command that a function gives for the day, if it gives one."""
 
     def __init__(self, *, arguments: Callable[[Day], list[str]], **options: Any):
         super().__init__(conn_id=CONNECTION, **options)
@@ -134,10 +140,12 @@ class Command(SparkSubmitOperator):
     def execute(self, context: Any) -> None:
         Connection.get(CONNECTION)  # the operator would take a missing one to mean YARN
         day, python, config = Day.of(context), setting("python", ""), setting("config", "")
+        if not (command := self.arguments(day)):
+            return
         summary = f"{day.path('summaries')}/{self.task_id}.json"
         self.name = f"spark-anchor-{self.task_id}-{day.name}"
-        self.application = f"{setting('jobs', str(Path(__file__).parent))}/{self.task_id}.py"
-        self.application_args = [*self.arguments(day), "--summary", summary]
+        self.application = f"{setting('jobs', str(Path(__file__).parent))}/{command[0]}.py"
+        self.application_args = [*command[1:], "--summary", summary]
         self.application_args += ["--config", config] if config else []
         self.env_vars = {"PYSPARK_PYTHON": python} if python else None
         self.properties_file = setting("properties", "")
@@ -159,11 +167,11 @@ def writing(path: str) -> list[str]:
 def sketch(day: Day) -> list[str]:
     own = day.path("sketches")
     like = [f"--like={path}" for path in day.sketches() if path != own][-1:]
-    return [day.documents(), *like, "--skip-empty", *writing(own)]
+    return ["sketch", day.documents(), *like, "--skip-empty", *writing(own)]
 
 
 def merge(day: Day) -> list[str]:
-    return [*day.sketches(), *writing(day.work("sketch"))]
+    return [] if day.model_to_update() else ["merge", *day.sketches(), *writing(day.work("sketch"))]
 
 
 def fit(day: Day) -> list[str]:
@@ -172,22 +180,44 @@ def fit(day: Day) -> list[str]:
     models += [day.path("models")] if day.name in ids else []
     models += [day.path("models", max(ids, key=lambda name: (ids[name], name)))] if ids else []
     align = [f"--align-to={model}" for model in dict.fromkeys(models)]
-    return ["--sketch", day.work("sketch"), "-k", setting("k"), *align, *writing(day.work("model"))]
+    output = writing(day.work("model"))
+    if not (old := day.model_to_update()):
+        return ["fit", "--sketch", day.work("sketch"), "-k", setting("k"), *align, *output]
+    # With 1 - 1/n a day, the model remembers as many documents as a window of n days has.
+    days = (date.fromisoformat(day.name) - date.fromisoformat(old[-10:])).days
+    remember = (1 - 1 / days_setting("window_days", 30)) ** days
+    return ["update", old, day.documents(), f"--remember={remember}", *align[1:], *output]
 
 
 def evaluate(day: Day) -> list[str]:
     against = [f"--against={model}" for model in day.preceding_model()]
     tolerance = ["--tolerance", setting("tolerance", "0.05")] if against else []
-    return [day.work("model"), day.documents(setting("check_input", "")), *against, *tolerance]
+    return [
+        "evaluate",
+        day.work("model"),
+        day.documents(setting("check_input", "")),
+        *against,
+        *tolerance,
+    ]
 
 
 def topics(day: Day) -> list[str]:
     table = f"{day.root}/topics/day={day.name}/topics.csv"
-    return [day.path("models"), "--as", "csv", *writing(table)]
+    return ["topics", day.path("models"), "--as", "csv", *writing(table)]
+
+
+def changes(day: Day) -> list[str]:
+    table, old = f"{day.root}/changes/day={day.name}/changes.csv", day.preceding_model()
+    return ["changes", *old, day.path("models"), "--as", "csv", *writing(table)] if old else []
 
 
 def transform(day: Day) -> list[str]:
-    return [day.path("models"), day.documents(), *writing(f"{day.root}/mixtures/day={day.name}")]
+    return [
+        "transform",
+        day.path("models"),
+        day.documents(),
+        *writing(f"{day.root}/mixtures/day={day.name}"),
+    ]
 
 
 @task
@@ -235,17 +265,17 @@ def expire(**context: Any) -> None:
 
 with DAG(
     "daily_topics",
-    description="Refit topics on a window of daily sketches",
+    description="Update the topics with each day's documents",
     # A run's date is the day that has just ended. With "@daily" it would be the one that begins.
     schedule=CronDataIntervalTimetable("0 0 * * *", "UTC"),
     start_date=datetime(2000, 1, 1, tzinfo=timezone.utc),
     catchup=False,
-    max_active_runs=1,  # each model is aligned to the one before
+    max_active_runs=1,  # each model builds on the one before
     default_args={"retries": 2, "durable": False},  # a retry starts its job anew
 ) as dag:
-    sketched, merged, fitted, checked, listed, transformed = (
+    sketched, merged, fitted, checked, listed, compared, transformed = (
         Command(task_id=arguments.__name__, arguments=arguments)
-        for arguments in (sketch, merge, fit, evaluate, topics, transform)
+        for arguments in (sketch, merge, fit, evaluate, topics, changes, transform)
     )
     published = find_documents() >> sketched >> merged >> fitted >> checked >> publish()
-    published >> [listed, transformed] >> expire()
+    published >> [listed, compared, transformed] >> expire()

@@ -121,7 +121,8 @@ def write_rows(
 ) -> Counter[str]:
     """Write the rows in their order. Return how many "rows" there were, and the columns' `sums`.
 
-    The readers' own columns are left out. `for_sheet` rearranges the others for a spreadsheet.
+    The sum of a column of text is how many cells are filled. The readers' own columns are left
+    out. `for_sheet` rearranges the others for a spreadsheet.
     """
     check_output(path, [], overwrite)
     sink, delimiter = sink or Sink(files_for(path)), _DELIMITERS.get(_suffix(path))
@@ -145,6 +146,10 @@ def write_rows(
         log.warning(f"Excel shows only {EXCEL_ROWS - 1:,} of the {totals['rows']:,} rows.")
     note("counts", rows=totals["rows"])
     return totals
+
+
+def _total(column: pa.Array) -> int:
+    return (pc.count if column.type == pa.string() else pc.sum)(column).as_py() or 0
 
 
 def _count(batches: Iterable[pa.RecordBatch], _: None) -> Iterator[tuple[str, np.ndarray]]:
@@ -175,7 +180,7 @@ def _workbook(rows: Dataset, for_sheet: Reshape, sums: Sequence[str]) -> tuple[b
     sheet.append([cell(name, name) for name in names])
     for batch in rows.select(visible(rows.schema.names)).batches():
         table = for_sheet(pa.Table.from_batches([batch]))
-        totals.update({"rows": len(batch)} | {n: pc.sum(batch[n]).as_py() or 0 for n in sums})
+        totals.update({"rows": len(batch)} | {n: _total(batch[n]) for n in sums})
         for row in zip(*(_values(_cells(column)) for column in table.columns), strict=True):
             sheet.append(list(map(cell, row, names)))
     for column, count in cut.items():
@@ -207,7 +212,7 @@ def _encoded(rows: Dataset, encode: Callable[[pa.Table], bytes], sums: Sequence[
     def task(batches: Iterable[pa.RecordBatch], _: None) -> Iterator[pa.RecordBatch]:
         for table in _regrouped(batches, most):
             table = table.rename_columns(names)
-            totals = [[pc.sum(table[name]).as_py() or 0] for name in sums]
+            totals = [[_total(table[name])] for name in sums]
             yield pa.record_batch([[encode(table)], [len(table)], *totals], schema)
 
     plain = rows.select({f"c{at}": name for at, name in enumerate(names)})  # Spark fails on a dot

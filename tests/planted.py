@@ -1,6 +1,6 @@
 """Corpora drawn from known topics."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
@@ -48,6 +48,38 @@ def plant(k=4, size=200, documents=1500, length=40, alpha=0.1, seed=0, spread=0.
     return Planted(counts, words[:size], topics, mixtures)
 
 
+class Subjects:
+    """Texts that are each about one of many subjects, which share only their filler."""
+
+    SIZE = 40
+
+    def __init__(self, length, filler=0.15):
+        self.length, self._share, self._rng = length, filler, np.random.default_rng(0)
+        self._words = ["zq" + "".join(each) for each in product("bcdfghjklmnpqrtvwxz", repeat=3)]
+        self.filler = self._words[-20:]
+
+    def words(self, subject):
+        """The likeliest first."""
+        return self._words[subject * self.SIZE :][: self.SIZE]
+
+    def texts(self, subjects, count):
+        own = 1 / np.arange(2, self.SIZE + 2)
+        chances = np.r_[own / own.sum() * (1 - self._share), np.full(20, self._share / 20)]
+        choices = [self.words(subject) + self.filler for subject in subjects]
+        draw = (choices[row % len(choices)] for row in range(count))
+        return [" ".join(self._rng.choice(words, self.length, p=chances)) for words in draw]
+
+    def counts(self, subjects, count, words):
+        texts = [text.split() for text in self.texts(subjects, count)]
+        return sp.csr_matrix([[text.count(word) for word in words] for text in texts])
+
+    def topic(self, model, subject):
+        """The number of the topic that is about the subject. There must be one."""
+        own = model.topic_word[:, np.isin(model.vocabulary, self.words(subject))].sum(axis=1)
+        assert own.max() > 0.5
+        return int(own.argmax())
+
+
 def random_counts(documents, size, density, seed=0):
     """Ragged counts, with an empty document and one of a single token."""
     rng = np.random.default_rng(seed)
@@ -72,7 +104,10 @@ def dense_projection(projection, keys):
     return projection.scale * (pattern.toarray() if sp.issparse(pattern) else pattern).astype(float)
 
 
-def assert_same_topics(one, other):
+def assert_same_topics(one, other, by_name=False):
+    if by_name:
+        order = [one.vocabulary.index(word) for word in other.vocabulary]
+        one = replace(one, vocabulary=other.vocabulary, topic_word=one.topic_word[:, order])
     assert one.vocabulary == other.vocabulary
     assert one.anchors == other.anchors
     assert np.abs(one.topic_word - other.topic_word).sum(axis=1).max() < 0.01

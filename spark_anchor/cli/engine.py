@@ -15,7 +15,17 @@ if TYPE_CHECKING:
 ENGINES = ("auto", "local", "spark")
 LOCAL_BYTES = 256 << 20  # the local engine holds the input in memory, several times over
 # The options that name files.
-PATHS = "inputs", "model", "sketch", "sketches", "output", "rejects", "vocabulary", "config"
+PATHS = (
+    "inputs",
+    "model",
+    "earlier",
+    "sketch",
+    "sketches",
+    "output",
+    "rejects",
+    "vocabulary",
+    "config",
+)
 HADOOP_SETTINGS = "HADOOP_CONF_DIR", "SPARK_CONF_DIR", "SPARK_HOME"
 
 

@@ -1,6 +1,7 @@
 """Fit topics to a corpus, print them, and store the model."""
 
 from collections.abc import Iterator
+from statistics import median
 from typing import TYPE_CHECKING
 
 from spark_anchor.cli.arguments import Parser, require
@@ -69,9 +70,17 @@ def _lineage(model: "TopicModel") -> Iterator[str]:
     summary = model.summary
     if summary["refine_passes"] and "refined_documents" in summary:
         yield f"Refined on: {summary['refined_documents']:,} documents"
+    if summary["topics_per_document"] == "one":
+        yield "Topics per document: one (--topics-per-document several gives mixtures)"
     if "new_topic_ids" in summary:
         new, gone = (summary[f"{kind}_topic_ids"] for kind in ("new", "vanished"))
         yield f"Topic ids: {model.k - len(new)} kept; new: {new or 'none'}; gone: {gone or 'none'}"
+        if found := [each for each in summary["similarities"] if each is not None]:
+            least = summary["similarities"].index(min(found))
+            yield (
+                f"Similarity of those kept: median {median(found):.2f}, "
+                f"least {min(found):.2f} (topic {least})"
+            )
 
 
 def save(run: Run, model: "TopicModel", path: str) -> None:

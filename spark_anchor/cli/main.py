@@ -11,9 +11,12 @@ from typing import Any
 
 from spark_anchor import __version__
 from spark_anchor.cli import (
+    changes,
     demo,
+    edit,
     evaluate,
     fit,
+    label,
     merge,
     rename,
     report,
@@ -21,6 +24,7 @@ from spark_anchor.cli import (
     sweep,
     topics,
     transform,
+    update,
 )
 from spark_anchor.cli.arguments import Parser, apply_config, with_flags
 from spark_anchor.cli.console import console
@@ -44,6 +48,10 @@ COMMANDS: dict[str, Any] = {
     "merge": merge,
     "report": report,
     "rename": rename,
+    "update": update,
+    "changes": changes,
+    "edit": edit,
+    "label": label,
 }
 _MASTER = "Spark master, or sc://HOST:PORT for Spark Connect (default: this machine)"
 _SUMMARY = "for the run's JSON summary (default: a new file in ~/.local/state/spark-anchor/runs)"

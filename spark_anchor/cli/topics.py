@@ -1,5 +1,6 @@
 """Print a model's topics. Starts no JVM."""
 
+from collections.abc import Iterable
 from dataclasses import asdict
 
 from spark_anchor.cli.arguments import Parser
@@ -15,17 +16,25 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(run: Run) -> None:
-    from spark_anchor.model.stored import MODEL
     from spark_anchor.model.topic_model import TopicModel
     from spark_anchor.report.terminal import topics_text
-    from spark_anchor.storage.staging import FileFormat
 
     ranking = asdict(RankSettings.picked_from(run.values))
     model = TopicModel.load(run.values["model"])
     text = topics_text(model, run.values["as"] or "table", **ranking)
+    show(run, text, [run.values["model"]])
+
+
+def show(run: Run, text: str, models: Iterable[str]) -> None:
+    """Print a table that was made from `models`, or write it to --output."""
+    from spark_anchor.model.stored import MODEL
+    from spark_anchor.storage.staging import FileFormat
+
     if output := run.values["output"]:
         table, overwrite = FileFormat("table of topics", b"topic"), bool(run.values["overwrite"])
-        stored = [f"{run.values['model']}/{name}" for name in (MODEL.manifest_name, *MODEL.entries)]
+        stored = [
+            f"{path}/{name}" for path in models for name in (MODEL.manifest_name, *MODEL.entries)
+        ]
         table.write(run.files(output), output, f"{text}\n".encode(), overwrite, stored)
     else:
         run.console.result(text)

@@ -21,6 +21,12 @@ if TYPE_CHECKING:
 def add_arguments(parser: Parser) -> None:
     parser.add_model()
     parser.add_inputs()
+    add_output_columns(parser)
+    parser.add_settings("input", InputSettings)
+    parser.add_settings("inference", InferenceSettings)
+
+
+def add_output_columns(parser: Parser) -> None:
     parser.add_output("PATH", "a Parquet folder, or one file if it ends in .csv, .jsonl or .xlsx")
     parser.add_argument(
         "--keep-cols",
@@ -31,8 +37,6 @@ def add_arguments(parser: Parser) -> None:
     parser.add_argument(
         "--output-prefix", metavar="TEXT", help="put before the name of each added column"
     )
-    parser.add_settings("input", InputSettings)
-    parser.add_settings("inference", InferenceSettings)
 
 
 def run(run: Run) -> None:

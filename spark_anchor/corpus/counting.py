@@ -41,6 +41,7 @@ from spark_anchor.runtime.progress import log, stage
 from spark_anchor.settings.fitting import SketchSettings
 from spark_anchor.storage.files import read_file
 from spark_anchor.text.bags import Bags, moved
+from spark_anchor.text.hashes import string_hashes
 from spark_anchor.text.languages import EVIDENCE_WORDS
 from spark_anchor.text.learning import for_vocabulary, learned, with_rare_forms
 from spark_anchor.text.repeats import signatures, text_hashes
@@ -50,6 +51,7 @@ from spark_anchor.text.tokenizer import Tokenizer
 from spark_anchor.text.vocabulary import summed_frequencies
 
 _BAGS = -1  # the bucket of a cell that holds bags
+_MARKS = 1 << 63
 _PACKED_TEXTS = pa.schema([*PACKED, *MARKED])
 
 
@@ -169,7 +171,9 @@ def _from_text(
         release.callback(copies.release)
         if len(copies.first("text")):
             packed = packed.without("text", copies)
-    return lexicon, packed.select(PACKED.names), frequencies.documents
+    marks = cells.between("bucket", _BAGS, 0).select(["documents"]).collect()["documents"]
+    mark = f"{sum(marks.to_pylist()) % _MARKS:x}" if is_text else ""
+    return replace(lexicon, fingerprint=mark), packed.select(PACKED.names), frequencies.documents
 
 
 def _tokenise(batches: Batches, shared: tuple[Tokenizer, int, int]) -> Batches:
@@ -183,9 +187,16 @@ def _tokenise(batches: Batches, shared: tuple[Tokenizer, int, int]) -> Batches:
             yield from band_cells(texts, signatures(words), slots)
         else:
             bags, texts = tokenizer(piece), np.zeros(len(piece), np.int64)
-        yield cell_row(_BAGS, _stored(bags, texts))
+        yield cell_row(_BAGS, _stored(bags, texts), _mark(piece))
         yield from sums.add(bags.document_frequencies(), len(piece))
     yield from sums.flush()
+
+
+def _mark(texts: pa.Array) -> int:
+    """A sum of hashes, which a row of bags holds in place of its number of documents."""
+    if not pa.types.is_large_string(texts.type):
+        return 0
+    return int(string_hashes(texts.cast(pa.large_binary()).drop_null()).sum()) % _MARKS
 
 
 def _pack_bags(batches: Batches, shared: tuple[WordMap, pa.Array, np.ndarray]) -> Batches:

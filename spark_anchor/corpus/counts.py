@@ -8,6 +8,7 @@ out the tasks, and puts copies side by side.
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from hashlib import blake2b
 from typing import Any
 
 import numpy as np
@@ -30,7 +31,7 @@ _ENTRY = np.dtype([("word", "<i4"), ("count", "<f4")])
 PACKED = pa.schema(
     {"key": pa.int64(), "length": pa.int64(), "is_distinctive": pa.bool_(), "entries": pa.binary()}
 )
-_SHORT, _COPY = -1, -2  # in place of a length
+_SHORT, _COPY, _KEY_SUMS = -1, -2, -3  # in place of a length
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class Census:
     skipped: int  # documents of fewer than MIN_TOKENS tokens
     duplicates: int  # further copies, left out
     near_duplicates: int = 0  # and further near-copies
+    fingerprint: str = ""  # of the documents in use, whatever their order
 
     @property
     def documents(self) -> int:
@@ -67,10 +69,12 @@ class Corpus:
         except BaseException:
             self.rows.release()
             raise
+        key_sums = np.array([found.pop(_KEY_SUMS - part, 0) for part in range(4)], "<u8")
+        mark = blake2b(key_sums.tobytes(), digest_size=16).hexdigest()
         near = max(0, rows - found.total())
         skipped, duplicates = found.pop(_SHORT, 0), found.pop(_COPY, 0)
         lengths, tallies = np.array(sorted(found.items()), np.int64).reshape(-1, 2).T
-        self.census = Census(lengths, tallies, skipped, duplicates, near)
+        self.census = Census(lengths, tallies, skipped, duplicates, near, mark)
 
     @classmethod
     def of(cls, counts: sp.csr_matrix, word_keys: np.ndarray, drop_duplicates: bool) -> "Corpus":
@@ -102,10 +106,37 @@ class Corpus:
         rows = self.rows.between("key", *key_range(part))
         rows.reduce(run, shared, totals, 1 + tokens // HANDOVER_TOKENS, task_bytes)
 
+    def mapped(
+        self, function: Callable[[sp.csr_matrix], sp.csr_matrix], word_keys: np.ndarray
+    ) -> "Corpus":
+        """Another corpus, of what `function` makes of each batch of counts."""
+        width, drops = self._width, self._drops
+
+        def run(batches: Batches, shared: tuple[Callable, np.ndarray]) -> Batches:
+            for counts in unpacked(_in_use(batches, drops), width):
+                yield pack(shared[0](counts), shared[1])
+
+        return Corpus(self.rows.map(run, PACKED, (function, word_keys)), len(word_keys), False)
+
     def collect(self, part: tuple[float, float]) -> sp.csr_matrix:
         """Bring a small slice here, in order of key."""
         rows = self.rows.between("key", *key_range(part)).collect().sort_by("key")
         return _unpack(list(_in_use(rows.to_batches(), self._drops)), self._width)
+
+
+def word_totals(corpus: Corpus) -> tuple[np.ndarray, np.ndarray]:
+    """Each word's documents, and its tokens."""
+    totals = {"totals": np.zeros((corpus._width, 2))}
+    corpus.add_up(_word_totals, corpus._width, totals)
+    return totals["totals"][:, 0], totals["totals"][:, 1]
+
+
+def _word_totals(batches: Iterable[sp.csr_matrix], width: int) -> Arrays:
+    totals = np.zeros((width, 2))
+    for batch in batches:
+        totals[:, 0] += np.bincount(batch.indices, minlength=width)
+        totals[:, 1] += np.bincount(batch.indices, batch.data, width)
+    yield "totals", totals
 
 
 def key_range(part: tuple[float, float]) -> tuple[int, int]:
@@ -185,7 +216,9 @@ class _Lengths(Counter[int]):
 
 def _tally(batches: Batches, drop_duplicates: bool) -> _Lengths:
     found = _Lengths()
-    for _, lengths in _marked(batches, drop_duplicates):
+    for batch, lengths in _marked(batches, drop_duplicates):
+        parts = batch["key"].to_numpy()[lengths > 0].astype("<i8").view("<u2").reshape(-1, 4)
+        found.update({_KEY_SUMS - at: int(total) for at, total in enumerate(parts.sum(axis=0))})
         distinct, tallies = np.unique(lengths, return_counts=True)
         found.update(dict(zip(distinct.tolist(), tallies.tolist(), strict=True)))
     return found

@@ -38,6 +38,7 @@ class Lexicon:
     words: list[str]
     is_fixed: bool = False  # the words were given, and not chosen by frequency
     used: dict[str, Any] = field(default_factory=dict)  # the filters' values
+    fingerprint: str = ""  # of the texts that it was made for, however they are tokenised
 
     @cached_property
     def keys(self) -> list[str]:

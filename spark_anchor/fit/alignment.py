@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from spark_anchor.learn.alignment import matches, profiles
+from spark_anchor.learn.alignment import matches
+from spark_anchor.model.changes import similarities
 from spark_anchor.model.topic_model import TopicModel
 
 
@@ -16,11 +17,13 @@ def aligned(model: TopicModel, earlier: Sequence[TopicModel]) -> TopicModel:
     """
     k, names = model.k, list(model._names)
     ids, numbers = np.full(k, -1), np.full(k, -1)
+    found: list[float | None] = [None] * k
     for other in earlier:
-        similarity = _similarity(model, other)
+        alike = similarities(model, other)
+        similarity = _decreed(alike.copy(), model, other)
         similarity[ids >= 0] = similarity[:, np.isin(other.topic_ids, ids)] = 0
         for new, old in matches(similarity):
-            ids[new] = other.topic_ids[old]
+            ids[new], found[new] = other.topic_ids[old], round(float(alike[new, old]), 3)
             if names[new] is None and other._names[old] not in names:
                 names[new] = other._names[old]
             if old < k and old not in numbers:
@@ -31,6 +34,7 @@ def aligned(model: TopicModel, earlier: Sequence[TopicModel]) -> TopicModel:
     numbers[numbers < 0] = np.setdiff1d(np.arange(k), numbers)
     order = np.argsort(numbers)
     changes = {
+        "similarities": [found[topic] for topic in order],
         "new_topic_ids": new_ids.tolist(),
         "vanished_topic_ids": np.setdiff1d(earlier[0].topic_ids, ids).tolist(),
     }
@@ -44,20 +48,12 @@ def aligned(model: TopicModel, earlier: Sequence[TopicModel]) -> TopicModel:
         topic_ids=ids[order],
         summary=model.summary | changes,
         _names=[names[topic] for topic in order],
+        _counts=None if model._counts is None else model._counts[:, order],
         _next_topic_id=first + len(new_ids),
     )
 
 
-def _similarity(model: TopicModel, other: TopicModel) -> np.ndarray:
-    places = other._tokenizer.places(model.vocabulary, other.vocabulary)
-    back = model._tokenizer.places(other.vocabulary, model.vocabulary)
-    lone = np.flatnonzero(back >= 0)[::-1]
-    lone = lone[places[back[lone]] < 0]  # only this model knows that they are one word
-    places = places.copy()
-    places[back[lone]] = lone
-    shared = np.flatnonzero(places >= 0)
-    theirs = places[shared]
-    similarity = profiles(model.topic_word)[:, shared] @ profiles(other.topic_word)[:, theirs].T
+def _decreed(similarity: np.ndarray, model: TopicModel, other: TopicModel) -> np.ndarray:
     for topic, name in enumerate(model._names):
         if name and name in other._names:  # seeded under the same name, so the same by decree
             similarity[topic, other._names.index(name)] = 3

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from spark_anchor.learn.alignment import DRIFTED
 from spark_anchor.model.topic_model import TopicModel
 from spark_anchor.runtime.threads import single_threaded_blas
 from spark_anchor.text.folding import fold
@@ -66,6 +67,13 @@ def fit_warnings(model: TopicModel, real_directions: int | None) -> list[str]:
             "No topic matches one of --align-to, so all have new ids. Check that it names a model "
             "of the same kind of documents."
         )
+    for topic, similarity in enumerate(model.summary.get("similarities", ())):
+        if model._names[topic] and similarity is not None and similarity < DRIFTED:
+            found.append(
+                f"Topic {model._names[topic]!r} has drifted from the one that had its name "
+                f"(similarity {similarity:.2f}): it is now {' '.join(model.top_words(5)[topic])}. "
+                "Check that the name still fits."
+            )
     if pairs := near_duplicates(model):
         names = model.topic_names
         shown = "; ".join(f"{a} and {b} ({names[a]})" for a, b in pairs[:3])

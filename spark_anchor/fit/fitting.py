@@ -18,15 +18,18 @@ from spark_anchor.fit.alignment import aligned
 from spark_anchor.fit.diagnostics import fit_warnings
 from spark_anchor.fit.from_sketch import Refit
 from spark_anchor.fit.seeds import read_seeds, seed_indices
+from spark_anchor.learn.fit import learned
 from spark_anchor.learn.memory import memory_needs
 from spark_anchor.learn.plan import held_out_share, require_documents
-from spark_anchor.learn.refine import SMOOTHING, SURPLUS_PASSES, Refiner
 from spark_anchor.learn.sketch import Sketch
-from spark_anchor.learn.start import AnchorFinder, lasting_anchors
+from spark_anchor.learn.start import AnchorFinder
 from spark_anchor.learn.topics import Topics
+from spark_anchor.model.history import History
+from spark_anchor.model.intake import fingerprints
+from spark_anchor.model.state import sparse_counts
 from spark_anchor.model.topic_model import TopicModel, open_model
 from spark_anchor.runtime.progress import stage, timing
-from spark_anchor.runtime.threads import chunks, single_threaded_blas
+from spark_anchor.runtime.threads import chunks
 from spark_anchor.settings.fitting import FitSettings, SeedLists
 from spark_anchor.settings.signatures import takes
 from spark_anchor.sketches.corpus_sketch import CorpusSketch, open_sketch
@@ -81,7 +84,8 @@ def _from_documents(documents: Documents, settings: FitSettings) -> tuple[TopicM
         finder = sketched(corpus, lexicon, settings, share, indices)
         topics = learned(finder, corpus, settings, indices)
     settings = replace(settings, min_anchor_df=finder.threshold(settings))
-    return build_model(topics, finder.sketch, corpus.census, lexicon, settings, seeds), topics
+    model = build_model(topics, finder.sketch, corpus.census, lexicon, settings, seeds)
+    return _remembering(model, fingerprints(lexicon, corpus), lexicon.is_fixed), topics
 
 
 def _from_sketch(
@@ -89,7 +93,7 @@ def _from_sketch(
 ) -> tuple[TopicModel, Topics]:
     """Refine on `documents`, or else on the sketch's sample. `options` are those given."""
     with stage("load", "Reading the sketch"):
-        refit = Refit(open_sketch(sketch), documents, options)
+        refit = Refit(sketch := open_sketch(sketch), documents, options)
     settings, lexicon = refit.settings, refit.lexicon
     seeds = read_seeds(settings.seed_words, settings.k)
     indices = seed_indices(seeds, lexicon)
@@ -102,7 +106,11 @@ def _from_sketch(
             topics = refit.completed(topics, corpus.census)
     model = build_model(topics, finder.sketch, corpus.census, lexicon, settings, seeds)
     model.summary.update(refit.summary, refined_documents=model.summary["documents"])
-    return model, topics
+    return _remembering(model, sketch._fingerprints, sketch._fixed_vocabulary), topics
+
+
+def _remembering(model: TopicModel, inputs: list[str], is_fixed: bool) -> TopicModel:
+    return replace(model, _history=History(model.k, is_fixed, dict.fromkeys(inputs, 1.0)))
 
 
 def sketched(
@@ -116,36 +124,6 @@ def sketched(
     corpus.rows.check_memory(memory_needs(settings, len(lexicon.words)), len(lexicon.words))
     with stage("sketch", "Sketching"):
         return AnchorFinder.sketching(corpus, lexicon.keys, settings, held_share, seeds)
-
-
-def learned(
-    finder: AnchorFinder,
-    corpus: Corpus,
-    settings: FitSettings,
-    seeds: Sequence[np.ndarray],
-    use_held_out: bool = True,
-) -> Topics:
-    """Seeded topics come first. Without `use_held_out`, the slice can still score them."""
-    k, passes, mass = settings.k, settings.passes, finder.sketch.row_sums
-    with single_threaded_blas(), stage("anchors", "Finding anchors"):
-        start = finder.start(settings, seeds)
-        if passes == 0:
-            return start.unrefined(mass)
-    with single_threaded_blas(), stage("refine", "Refining"):
-        refiner = Refiner(corpus, finder.sketch.weighting, finder.held, seeds)
-        has_surplus = len(start.anchors) > k
-        early = min(SURPLUS_PASSES, (passes or 2 * SURPLUS_PASSES) // 2) if has_surplus else 0
-        tokens = mass * (corpus.census.tokens / mass.sum())
-        table, origins = refiner.reduce_surplus(start.weights, start.factor.words, tokens, k, early)
-        done = refiner.polish(table, passes and passes - early, start.alpha)
-        if use_held_out:
-            done = refiner.with_held_out(done)
-        joint = done.counts + np.float32(SMOOTHING) * done.counts.any(axis=1, keepdims=True)
-        joint /= np.float32(joint.sum(dtype=np.float64))
-        anchors = [start.anchors[origin] for origin in origins]
-        anchors = lasting_anchors(joint, anchors, start.candidates, len(seeds))
-        pairs, real = done.pairs / done.pairs.sum(), start.factor.real_directions
-        return Topics(joint, anchors, start.alpha(joint), pairs, refiner.passes, real)
 
 
 def build_model(
@@ -191,8 +169,11 @@ def build_model(
             "words": len(lexicon.words),
             "length_cap": sketch.weighting.cap,
             "refine_passes": topics.passes,
+            "topics_per_document": "one" if topics.longest else "several",
         },
         _names=[names[topic] for topic in order],
         _next_topic_id=k,
         _tokenizer=lexicon.tokenizer,
+        _longest=topics.longest,
+        _counts=None if topics.counts is None else sparse_counts(topics.counts[:, order]),
     )

@@ -16,6 +16,7 @@ from spark_anchor.corpus.hashing import word_keys
 from spark_anchor.corpus.lexicon import Lexicon, chosen_lexicon, kept_columns
 from spark_anchor.errors import InputError
 from spark_anchor.learn.completion import Seen, completed
+from spark_anchor.learn.fit import joint_of
 from spark_anchor.learn.heldout import HeldOut
 from spark_anchor.learn.memory import memory_needs
 from spark_anchor.learn.plan import held_out_share, require_documents
@@ -115,7 +116,13 @@ class Refit:
             keys = word_keys(words.to_pylist(), self.settings.seed)
             seen = Seen(sample.counts, sample.weights, keys)
         with single_threaded_blas():
-            return completed(topics, self._sketch, tokens, read.tokens, seen)
+            if topics.counts is None:
+                return completed(topics, self._sketch, tokens, read.tokens, seen)
+            raw = replace(topics, joint=joint_of(topics.counts, 0))
+            counts = completed(raw, self._sketch, tokens, read.tokens, seen).joint * np.float32(
+                tokens
+            )
+            return replace(topics, joint=joint_of(counts, topics.longest), counts=counts)
 
     def _sample(self) -> Corpus:
         counts, rows = self._body.sample.counts, np.asarray(self._sketch.places)

@@ -15,7 +15,7 @@ from spark_anchor.text.lookup import Lookup
 def read_seeds(given: str | SeedLists | None, k: int) -> SeedLists:
     if given is None:
         return ()
-    seeds = _parse(_text(given)) if isinstance(given, str) else given
+    seeds = parse_seeds(_text(given)) if isinstance(given, str) else given
     if not seeds:
         raise InputError("--seed-words holds no topic. Write one a line, as `name: word word`.")
     if len(seeds) > k:
@@ -51,7 +51,7 @@ def _text(path: str) -> str:
         raise InputError(f"Cannot read --seed-words {path}. Check the path.") from None
 
 
-def _parse(text: str) -> SeedLists:
+def parse_seeds(text: str) -> SeedLists:
     seeds = []
     for line in map(str.strip, text.splitlines()):
         if line and not line.startswith("#"):

@@ -2,20 +2,17 @@
 
 import json
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, replace
 from functools import partial
-from hashlib import blake2b
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pyarrow as pa
-import scipy.sparse as sp
 
 from spark_anchor.corpus.counting import counted, unfiltered
-from spark_anchor.corpus.counts import Corpus
+from spark_anchor.corpus.counts import Corpus, word_totals
 from spark_anchor.corpus.documents import Documents, as_documents
-from spark_anchor.corpus.hashing import document_keys, word_keys
+from spark_anchor.corpus.hashing import word_keys
 from spark_anchor.corpus.learning import extended
 from spark_anchor.corpus.lexicon import Lexicon
 from spark_anchor.errors import InputError
@@ -23,6 +20,7 @@ from spark_anchor.learn.memory import memory_needs
 from spark_anchor.learn.plan import plan_projection, plan_weighting, require_documents
 from spark_anchor.learn.sample import draw_sample, sample_budget
 from spark_anchor.learn.sketch import Weighting, sketch_corpus
+from spark_anchor.model.intake import fingerprints
 from spark_anchor.model.topic_model import TopicModel, open_model
 from spark_anchor.runtime.progress import stage
 from spark_anchor.settings.base import checked, switch
@@ -132,13 +130,11 @@ def _sketch(
     with stage("sketch", "Sketching"):
         keys = word_keys(lexicon.keys, settings.seed)
         sketch = sketch_corpus(corpus, keys, projection, weighting, settings.task_memory * 10**6)
-        totals = {"tokens": np.zeros(size), "fingerprint": np.zeros(4)}
-        corpus.add_up(_tally, keys, totals)
+        tokens = word_totals(corpus)[1]
     with stage("sample", "Sampling documents"):
         sample = draw_sample(corpus, sketch, sample_budget(used))
-    sums = dict(zip(SUMS, [*sketch.sums.T, totals["tokens"]], strict=True))
+    sums = dict(zip(SUMS, [*sketch.sums.T, tokens], strict=True))
     words = pa.table({"word": pa.array(lexicon.words, pa.large_string()), **sums})
-    fingerprint = blake2b(totals["fingerprint"].astype("<u8").tobytes(), digest_size=16)
     return CorpusSketch(
         settings=used,
         summary={
@@ -157,16 +153,6 @@ def _sketch(
         _tokenizer=lexicon.tokenizer,
         _weighting=weighting,
         _fixed_vocabulary=lexicon.is_fixed,
-        _fingerprints=[fingerprint.hexdigest()],
+        _fingerprints=fingerprints(lexicon, corpus),
         _body=Body(words, sample, sketch.products, sketch.whole_middle()),
     )
-
-
-def _tally(batches: Iterable[sp.csr_matrix], keys: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
-    """The documents' keys are summed 16 bits at a time, which float64 does exactly in any order."""
-    tokens, fingerprint = np.zeros(len(keys)), np.zeros(4)
-    for batch in batches:
-        tokens += np.bincount(batch.indices, batch.data, len(keys))
-        fingerprint += document_keys(batch, keys).astype("<i8").view("<u2").reshape(-1, 4).sum(0)
-    yield "tokens", tokens
-    yield "fingerprint", fingerprint

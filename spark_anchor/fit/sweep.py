@@ -14,8 +14,9 @@ from spark_anchor.corpus.documents import as_documents
 from spark_anchor.corpus.lexicon import Lexicon
 from spark_anchor.errors import InputError
 from spark_anchor.fit.diagnostics import near_duplicates
-from spark_anchor.fit.fitting import build_model, learned, sketched
+from spark_anchor.fit.fitting import build_model, sketched
 from spark_anchor.fit.seeds import read_seeds, seed_indices
+from spark_anchor.learn.fit import learned
 from spark_anchor.learn.plan import held_out_share
 from spark_anchor.model.evaluation import COHERENCE_WORDS, diversity, documents_in_common, npmi
 from spark_anchor.runtime.progress import log, stage

@@ -11,6 +11,7 @@ from spark_anchor.errors import InputError, TopicWarning
 from spark_anchor.infer.answer import Answer, WordTopics
 from spark_anchor.infer.correlated import CorrelatedMeanProblem, topic_lift
 from spark_anchor.infer.mean import MeanProblem
+from spark_anchor.infer.one_topic import OneTopic
 from spark_anchor.settings.base import flag
 from spark_anchor.settings.inference import InferenceSettings
 
@@ -41,9 +42,12 @@ class Solver:
         alpha: np.ndarray,
         settings: InferenceSettings,
         correlations: np.ndarray | None = None,
+        one_topic: OneTopic | None = None,
     ):
         """`word_topic` is (V, k) float64, p(word | topic); the prior is the model's."""
         self.settings = settings
+        is_default = settings.inference == "mean" and settings.solver == "auto"
+        self._one_topic = one_topic if is_default and settings.alpha is None else None
         self.alpha = chosen_alpha(alpha, settings)
         self.name = (
             _automatic(self.alpha, settings) if settings.solver == "auto" else settings.solver
@@ -69,7 +73,13 @@ class Solver:
         if not counts.data.all():
             counts = counts.copy()
             counts.eliminate_zeros()
-        return self._solve(counts)
+        if self._one_topic is None:
+            return self._solve(counts)
+        lengths, mixtures = np.asarray(counts.sum(axis=1)).ravel(), self._one_topic(counts)
+        others = np.flatnonzero((lengths == 0) | (lengths > self._one_topic.longest))
+        if len(others):
+            mixtures[others] = self._solve(counts[others]).mixtures
+        return Answer(mixtures)
 
     def _no_documents(self) -> Answer:
         """Spark's driver asks for this to learn the columns, and should not wait for a compiler."""

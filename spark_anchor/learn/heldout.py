@@ -16,7 +16,7 @@ class HeldOut:
     """The documents of lowest key, which are kept out of the sketch and the passes."""
 
     def __init__(self, counts: sp.csr_matrix, share: float, word_keys: np.ndarray):
-        self.counts, self.share = counts, share
+        self.counts, self.share, self.keys = counts, share, word_keys
         self._words = np.unique(counts.indices)
         self._given, self._hidden = (half[:, self._words] for half in halves(counts, word_keys))
 
@@ -60,7 +60,7 @@ def smoothed(word_topic: np.ndarray, unigram: np.ndarray) -> np.ndarray:
 
 def log_likelihood(counts: sp.csr_matrix, mixtures: np.ndarray, word_topic: np.ndarray) -> float:
     """sum_d sum_i n_di log sum_t theta_dt psi_it."""
-    return float(counts.data @ np.log(_probabilities(counts, mixtures, word_topic)))
+    return float(counts.data @ np.log(token_probabilities(counts, mixtures, word_topic)))
 
 
 def evidence_bound(
@@ -71,7 +71,7 @@ def evidence_bound(
     ratios = counts.astype(np.float64)
     for _ in range(20):
         weights = np.exp(digamma(gamma) - digamma(gamma.max(axis=1, keepdims=True)))
-        ratios.data = counts.data / _probabilities(counts, weights, word_topic)
+        ratios.data = counts.data / token_probabilities(counts, weights, word_topic)
         gamma = alpha + weights * (ratios @ word_topic)
     total = gamma.sum(axis=1)
     expected_log = digamma(gamma) - digamma(total)[:, None]
@@ -80,7 +80,7 @@ def evidence_bound(
     return log_likelihood(counts, np.exp(expected_log), word_topic) + float(prior)
 
 
-def _probabilities(
+def token_probabilities(
     counts: sp.csr_matrix, mixtures: np.ndarray, word_topic: np.ndarray
 ) -> np.ndarray:
     result = np.empty(counts.nnz)

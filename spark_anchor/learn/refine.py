@@ -4,6 +4,7 @@ The passes start with surplus topics on the frequent words, merge them down to k
 words. Tables here are words x topics, in tokens.
 """
 
+import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from spark_anchor.corpus.counts import Corpus
+from spark_anchor.infer.one_topic import OneTopic
 from spark_anchor.learn.heldout import HeldOut
 from spark_anchor.learn.merge import merge_groups
 from spark_anchor.learn.refine_kernel import PassInput, empty_table, empty_totals, expected_counts
@@ -61,29 +63,24 @@ class Refiner:
     held: HeldOut | None
     seeds: Sequence[np.ndarray]  # the seed words of the first topics
     passes: int = 0  # made so far
+    longest: float = 0  # a document of up to so many tokens has one topic
+    level: int = logging.INFO
 
     def reduce_surplus(
         self, weights: np.ndarray, core: np.ndarray, mass: np.ndarray, k: int, passes: int
     ) -> tuple[np.ndarray, list[int]]:
         """From p(topic | word) of the `core` words to a V x k table, and each topic's origin.
 
-        `mass` is each word's tokens. All other words share one row while there is a surplus.
+        All other words share one row while there is a surplus.
         """
-        slots = np.full(len(mass), len(core), np.int32)
-        slots[core] = np.arange(len(core))
-        row_mass = np.bincount(slots, mass, len(core) + 1).astype(np.float32)
-        prevalence = row_mass[:-1] @ weights / row_mass[:-1].sum()
-        table = np.vstack([weights, prevalence]) * np.float32(1 - UNIGRAM_SHARE)
-        table += np.float32(UNIGRAM_SHARE) * prevalence
-        table *= row_mass[:, None]
-
+        table, slots = core_table(weights, core, mass)
         groups = [[topic] for topic in range(k)]
         if passes:
             census = self.corpus.census
             wanted = max(SURPLUS_TOKENS / census.tokens, SURPLUS_DOCUMENTS / census.documents)
             share = min(1, wanted)
             for number in range(passes):
-                done = self._pass(table, slots, 1, share)
+                done = self.sweep(table, slots, 1, share)
                 table = _overshot(done.counts, table) if number else done.counts
             groups = merge_groups(table[:-1], done.pairs, k, len(self.seeds))
         merged = np.stack([table[:, group].sum(axis=1) for group in groups], axis=1)
@@ -93,14 +90,16 @@ class Refiner:
         return table, [group[0] for group in groups]
 
     def polish(
-        self, table: np.ndarray, passes: int | None, alpha_of: Callable[[np.ndarray], np.ndarray]
+        self,
+        table: np.ndarray,
+        passes: int | None,
+        alpha_of: Callable[[np.ndarray], np.ndarray] | None = None,
     ) -> Pass:
         """Make so many passes, or with None, go on while the held-out slice gains."""
-        slots = np.arange(len(table), dtype=np.int32)
         best, lowest, alpha = None, np.inf, None
         for number in range(passes or MAX_AUTO_PASSES):
-            done = self._pass(table, slots, 2)
-            if passes or self.held is None:
+            done = self.sweep(table)
+            if passes or self.held is None or alpha_of is None:
                 best = done
             else:
                 alpha = alpha_of(done.counts) if alpha is None else alpha
@@ -111,7 +110,7 @@ class Refiner:
                     best, lowest = done, perplexity
                 if gain < MIN_GAIN and number > 1:
                     break
-            table = _overshot(done.counts, table) if number else done.counts
+            table = _overshot(done.counts, table) if number and not self.longest else done.counts
         assert best is not None
         return best
 
@@ -124,30 +123,61 @@ class Refiner:
             totals[name] += more
         return Pass(done.given, totals)
 
-    def _pass(self, table: np.ndarray, slots: np.ndarray, power: int, share: float = 1) -> Pass:
-        """Alpha follows size ** power. Squared, it lets broad topics soak up the common words."""
+    def sweep(
+        self,
+        table: np.ndarray,
+        slots: np.ndarray | None = None,
+        power: int = 2,
+        share: float = 1,
+    ) -> Pass:
+        """One pass, from any table. `slots` gives each word's row of it.
+
+        Alpha follows size ** power. Squared, it lets broad topics soak up the common words.
+        """
         self.passes += 1
-        log.info("  pass %d, with %d topics", self.passes, table.shape[1])
-        rows, k = table.shape
+        log.log(self.level, "  pass %d, with %d topics", self.passes, table.shape[1])
+        (rows, k), longest = table.shape, self.longest
+        slots = np.arange(rows, dtype=np.int32) if slots is None else slots
         sizes = table.sum(axis=0, dtype=np.float64) + SMOOTHING * rows
-        padded = empty_table(rows, k)
-        np.add(table, np.float32(SMOOTHING), out=padded[:, :k])
-        padded[:, :k] /= sizes.astype(np.float32)
         alpha = (MEAN_ALPHA * k * sizes**power / (sizes**power).sum()).clip(1e-5)
+        padded, one_topic = None, OneTopic.of(table, longest) if longest else None
+        if self.corpus.census.lengths.max(initial=0) > longest:
+            padded = empty_table(rows, k)
+            np.add(table, np.float32(SMOOTHING), out=padded[:, :k])
+            padded[:, :k] /= sizes.astype(np.float32)
         seeds = np.zeros((rows, len(self.seeds)), bool)
         for topic, words in enumerate(self.seeds):
             seeds[slots[words], topic] = True
-            # No topic is likelier to produce a seed than its own, however small that one is.
-            padded[slots[words], topic] = padded[slots[words]].max(axis=1)
             alpha[topic] = max(alpha[topic], MEAN_ALPHA)
-
-        given = PassInput(padded, slots, alpha, self.weighting, seeds)
+            # No topic is likelier to produce a seed than its own, however small that one is.
+            for each in (padded, one_topic.scores if one_topic else None):
+                if each is not None:
+                    each[slots[words], topic] = each[slots[words]].max(axis=1)
+        given = PassInput(padded, slots, alpha, self.weighting, seeds, one_topic)
         totals, low = empty_totals(given), self.held.share if self.held else 0
         self.corpus.add_up(expected_counts, given, totals, (low, low + share * (1 - low)))
         if share < 1:
             for total in totals.values():
                 total /= share
         return Pass(given, totals)
+
+
+def core_table(
+    weights: np.ndarray, core: np.ndarray, mass: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """From p(topic | word) of the `core` words to tokens, with one more row for all other words.
+
+    Returns that table, and each word's row. `mass` is each word's tokens.
+    """
+    slots = np.full(len(mass), len(core), np.int32)
+    slots[core] = np.arange(len(core))
+    row_mass = np.bincount(slots, mass, len(core) + 1).astype(np.float32)
+    prevalence = row_mass[:-1] @ weights / row_mass[:-1].sum()
+    table = np.vstack([weights, prevalence]) * np.float32(1 - UNIGRAM_SHARE)
+    table += np.float32(UNIGRAM_SHARE) * prevalence
+    table *= row_mass[:, None]
+
+    return table, slots
 
 
 @vector_kernel

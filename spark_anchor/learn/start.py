@@ -86,9 +86,9 @@ class AnchorFinder:
         sketch = sketch_corpus(corpus, keys, projection, weighting, budget, part)
         return cls(sketch, documents, words, held)
 
-    def start(self, settings: FitSettings, seeds: Sequence[np.ndarray]) -> Start:
+    def start(self, settings: FitSettings, seeds: Sequence[np.ndarray], doubled: bool) -> Start:
         candidates = self.candidates(settings)
-        factor = self._factor(settings, candidates, seeds)
+        factor = self._factor(settings, candidates, seeds, doubled)
         points: Points = (
             PlainPoints(self.sketch)
             if settings.method == "plain"
@@ -100,7 +100,11 @@ class AnchorFinder:
         return Start(weights, anchors, candidates, factor)
 
     def _factor(
-        self, settings: FitSettings, candidates: np.ndarray, seeds: Sequence[np.ndarray]
+        self,
+        settings: FitSettings,
+        candidates: np.ndarray,
+        seeds: Sequence[np.ndarray],
+        doubled: bool,
     ) -> Factor:
         """With a column for each topic to start from, and a row for each word to recover.
 
@@ -112,7 +116,12 @@ class AnchorFinder:
         rank = k
         if settings.method == "rectified" and (passes is None or passes > 1):
             # A few broad topics gain little from being split, so they get less than k more.
-            rank += min(k, k * k // 50, MAX_SURPLUS, (len(candidates) - k) // 4)
+            rank += min(
+                k,
+                k if doubled else max(k * k // 50, 2 * k // 3),
+                MAX_SURPLUS,
+                (len(candidates) - k) // 4,
+            )
         factor = self._spectrum.factor(k, rank, np.arange(len(self.words)) if passes == 0 else core)
         if not factor.rows.any():
             raise InputError(
@@ -148,7 +157,7 @@ class AnchorFinder:
 def lasting_anchors(
     joint: np.ndarray, anchors: list[int], candidates: np.ndarray, seeded: int
 ) -> list[int]:
-    """Replace each anchor that is no longer its topic's own, or is obscure, by one that is."""
+    """Replace each anchor that is -1, obscure or no longer its topic's own, by one that is."""
 
     def marks(words: np.ndarray | list[int]) -> np.ndarray:
         """p(word, topic) p(topic | word)^8."""
@@ -157,7 +166,7 @@ def lasting_anchors(
 
     lasting, own, others = list(anchors), marks(anchors).diagonal(), marks(candidates)
     for topic in range(seeded, len(anchors)):
-        if own[topic] < 0.3 * others[:, topic].max():
+        if anchors[topic] < 0 or own[topic] < 0.3 * others[:, topic].max():
             taken = np.isin(candidates, lasting[:topic] + lasting[topic + 1 :])
             lasting[topic] = int(candidates[np.argmax(np.where(taken, -1, others[:, topic]))])
     return lasting

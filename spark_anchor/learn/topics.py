@@ -17,6 +17,8 @@ class Topics:
     pairs: np.ndarray  # (k, k) E[theta theta^T], which sums to 1
     passes: int = 0  # of refinement
     real_directions: int | None = None  # the number of topics that the spectrum shows, if it does
+    longest: float = 0  # a document of up to so many tokens has one topic
+    counts: np.ndarray | None = None  # (V, k) tokens, if `joint` lacks some of the background
 
     @property
     def prevalence(self) -> np.ndarray:
@@ -24,12 +26,16 @@ class Topics:
 
     @property
     def correlations(self) -> np.ndarray:
-        mean = self.pairs.sum(axis=1)
-        covariance = self.pairs - np.outer(mean, mean)
-        deviation = np.sqrt(covariance.diagonal().clip(1e-30))
-        correlations = (covariance / np.outer(deviation, deviation)).clip(-1, 1)
-        np.fill_diagonal(correlations, 1)
-        return correlations
+        return correlations_of(self.pairs)
+
+
+def correlations_of(pairs: np.ndarray) -> np.ndarray:
+    mean = pairs.sum(axis=1)
+    covariance = pairs - np.outer(mean, mean)
+    deviation = np.sqrt(covariance.diagonal().clip(1e-30))
+    correlations = (covariance / np.outer(deviation, deviation)).clip(-1, 1)
+    np.fill_diagonal(correlations, 1)
+    return correlations
 
 
 def topic_pairs(joint: np.ndarray, factor: Factor) -> np.ndarray:

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 import pyarrow as pa
 from pyspark.ml.linalg import Vector
-from pyspark.sql import DataFrame, Row, SparkSession
-from pyspark.sql.pandas.types import from_arrow_schema
+from pyspark.sql import DataFrame, Row
 
 from spark_anchor.corpus.documents import Documents
 from spark_anchor.errors import InputError
@@ -23,6 +22,7 @@ from spark_anchor.settings.inference import InferenceSettings
 from spark_anchor.settings.report import ReportSettings
 from spark_anchor.settings.signatures import takes
 from spark_anchor.spark.columns import named
+from spark_anchor.spark.context import small_frame
 from spark_anchor.spark.dataset import SparkDataset
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ class Exploration:
     _settings: Callable[..., Any]
     _input_column: Callable[[list[str]], str]
     _documents: Callable[..., Documents]
-    copy: Callable[..., Any]
+    _holding: Callable[..., Any]
     transform: Callable[..., DataFrame]
 
     @takes(ReportSettings, spelling=camel)
@@ -76,9 +76,7 @@ class Exploration:
     ) -> Self:
         """As `TopicModel.name_topics`. Executors find the passages, and `function` runs here."""
         documents = None if dataset is None else self._documents(dataset)
-        named_copy = self.copy()
-        named_copy._topics = self._topics.name_topics(function, documents)
-        return named_copy
+        return self._holding(self._topics.name_topics(function, documents))
 
     @property
     def droppedWords(self) -> dict[str, str]:
@@ -88,9 +86,7 @@ class Exploration:
     @on_spark()
     def topicsOfWords(self, words: str | Iterable[str] | None = None) -> DataFrame:
         """p(topic | word) as `topicDistribution`, for each of the words or the whole vocabulary."""
-        table = self._topics.topics_of_words(words)
-        schema = from_arrow_schema(table.schema)
-        return SparkSession.active().createDataFrame(table.to_pylist(), schema)
+        return small_frame(self._topics.topics_of_words(words))
 
     @on_spark()
     def similarDocuments(self, dataset: DataFrame, document: Any, top: int = 10) -> DataFrame:

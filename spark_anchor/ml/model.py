@@ -3,19 +3,20 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
+import numpy as np
 import pyarrow as pa
 from pyspark.ml import Model
 from pyspark.ml.functions import array_to_vector
 from pyspark.ml.linalg import DenseMatrix, DenseVector
 from pyspark.ml.util import MLReadable, MLWritable
 from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql.pandas.types import from_arrow_schema
 
 from spark_anchor.corpus.vectors import checked_vocabulary
 from spark_anchor.dataset.base import ORIGIN
 from spark_anchor.errors import InputError
+from spark_anchor.ml.editing import Editing
 from spark_anchor.ml.exploration import Exploration
 from spark_anchor.ml.params import SharedParams, camel, on_spark, show_params
 from spark_anchor.ml.persistence import ModelReader, ModelWriter
@@ -25,11 +26,14 @@ from spark_anchor.model.inference import (
     token_totals,
     warn_if_mostly_unknown,
 )
+from spark_anchor.model.labels import with_labels
 from spark_anchor.model.topic_model import TopicModel
 from spark_anchor.settings.inference import InferenceSettings
 from spark_anchor.settings.ranking import RankSettings
 from spark_anchor.settings.signatures import takes
+from spark_anchor.settings.updating import LabelSettings
 from spark_anchor.spark.columns import named
+from spark_anchor.spark.context import small_frame
 from spark_anchor.spark.dataset import SparkDataset
 from spark_anchor.spark.udf import arrow_udf
 
@@ -41,7 +45,7 @@ if TYPE_CHECKING:
 _ROWS_TO_JUDGE = 20
 
 
-class AnchorLDAModel(Model, SharedParams, Exploration, MLReadable, MLWritable):
+class AnchorLDAModel(Model, SharedParams, Exploration, Editing, MLReadable, MLWritable):
     """Get one from `AnchorLDA.fit` or `AnchorLDAModel.load`, or wrap any `TopicModel`."""
 
     def __init__(self, topicModel: TopicModel, **params: "Unpack[keywords.ModelParams]"):
@@ -114,9 +118,14 @@ class AnchorLDAModel(Model, SharedParams, Exploration, MLReadable, MLWritable):
 
         `rank` orders the terms by "probability", "relevance" or "frex".
         """
-        table = self._topics.describe_topics(maxTermsPerTopic, **options)
-        schema = from_arrow_schema(table.schema)
-        return SparkSession.active().createDataFrame(table.to_pylist(), schema)
+        return small_frame(self._topics.describe_topics(maxTermsPerTopic, **options))
+
+    @on_spark()
+    def label(self, dataset: DataFrame, minConfidence: float | None = 0.25) -> DataFrame:
+        """Add `label`, `topTopic`, `topicId` and `confidence`, as `TopicModel.label` has them."""
+        documents, settings = self._documents(dataset), LabelSettings(min_confidence=minConfidence)  # type: ignore[arg-type]
+        prefix = self._value("outputPrefix")
+        return cast(SparkDataset, with_labels(self._topics, documents, settings, prefix)).frame
 
     @on_spark()
     def evaluate(self, dataset: DataFrame) -> Evaluation:
@@ -159,6 +168,16 @@ class AnchorLDAModel(Model, SharedParams, Exploration, MLReadable, MLWritable):
     @classmethod
     def read(cls) -> ModelReader:
         return ModelReader(cls)
+
+    def _holding(self, topics: TopicModel) -> "AnchorLDAModel":
+        """A copy with these topics. Params that are given by topic do not carry over to others."""
+        copy = AnchorLDAModel(topics)._resetUid(self.uid)
+        for param in filter(self.isSet, self.params):
+            value = self.getOrDefault(param)
+            is_by_topic = param.name == "k" or (param.name == "alpha" and len(value) > 1)
+            if not is_by_topic or np.array_equal(topics.topic_ids, self._topics.topic_ids):
+                copy._set(**{param.name: value})
+        return copy
 
     def __repr__(self) -> str:
         return f"AnchorLDAModel: uid={self.uid}, k={self._topics.k}, words={self.vocabSize()}"

@@ -13,7 +13,10 @@ from spark_anchor.corpus.documents import Documents, Piece, pieces
 from spark_anchor.dataset.base import Batches, Dataset
 from spark_anchor.errors import TopicWarning
 from spark_anchor.infer.columns import answer_columns
+from spark_anchor.infer.one_topic import OneTopic
 from spark_anchor.infer.solver import Solver
+from spark_anchor.model.attribution import Attribution
+from spark_anchor.model.state import counts_of
 from spark_anchor.settings.inference import InferenceSettings
 from spark_anchor.text.bags import Bags
 
@@ -33,12 +36,19 @@ class WordCounter:
         self._names = None if names is None else pa.array(names, pa.large_string())
         self._tokenizer = model._tokenizer
         self._impossible = model.topic_word.max(axis=0) == 0
+        dropped = range(model.k, model.k + len(model._history.dropped))
+        self._dropped = Attribution(model, dropped) if dropped else None
 
     def pieces(self, batches: Batches) -> Iterator[tuple[Piece, pa.RecordBatch]]:
         return pieces(batches, len(self.words if self._names is None else self._names), _PIECE_ROWS)
 
-    def __call__(self, documents: Piece) -> tuple[sp.csr_matrix, np.ndarray]:
-        """Return the counts of the words that some topic can produce, and each one's length."""
+    def __call__(
+        self, documents: Piece, dropped_are_unknown: bool = False
+    ) -> tuple[sp.csr_matrix, np.ndarray]:
+        """Return the counts of the words that some topic can produce, and each one's length.
+
+        What a dropped topic explains is left out, as a stop word is.
+        """
         if sp.issparse(documents) and self._names is None:
             counts, lengths = documents, lengths_of(documents)
         else:
@@ -48,6 +58,10 @@ class WordCounter:
             counts = counts.copy()
             counts.data[self._impossible[counts.indices]] = 0
             counts.eliminate_zeros()
+        if self._dropped:
+            theirs = self._dropped(counts)
+            counts = (counts - theirs).sorted_indices()
+            lengths = lengths if dropped_are_unknown else lengths - lengths_of(theirs)
         return counts, lengths
 
     def bags(self, documents: Piece) -> Bags:
@@ -58,13 +72,20 @@ class WordCounter:
         return self._tokenizer.named(Bags(self._names, documents))
 
 
+def solver_of(model: "TopicModel", settings: InferenceSettings) -> Solver:
+    one_topic = (
+        OneTopic.of(counts_of(model)[:, : model.k], model._longest) if model._longest else None
+    )
+    word_topic = np.ascontiguousarray(model.topic_word.T)
+    return Solver(word_topic, model.alpha, settings, model.topic_correlations, one_topic)
+
+
 class Inference:
     def __init__(
         self, model: "TopicModel", settings: InferenceSettings, documents: Documents | None = None
     ):
         self.counter = WordCounter(model, documents)
-        word_topic = np.ascontiguousarray(model.topic_word.T)
-        self._solver = Solver(word_topic, model.alpha, settings, model.topic_correlations)
+        self._solver = solver_of(model, settings)
         self._topic_ids = model.topic_ids
 
     def __call__(self, documents: pa.Array) -> pa.Table:

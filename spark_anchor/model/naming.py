@@ -23,16 +23,18 @@ def renamed(names: list[str | None], changes: Any) -> list[str | None]:
         raise InputError('Give the names by topic number, as in {0: "Trade", 3: "Navy"}.')
     result = list(names)
     for given, name in changes.items():
-        topic = number(given)
-        if topic not in range(len(names)):
-            raise InputError(
-                f"There is no topic {given!r}. Give a topic's number, from 0 to {len(names) - 1}."
-            )
-        result[int(topic)] = None if name is None else _checked_name(name, int(topic))
+        topic = topic_number(given, len(names))
+        result[topic] = None if name is None else checked_name(name, topic)
     return result
 
 
-def _checked_name(name: Any, topic: int) -> str | None:
+def topic_number(given: Any, k: int) -> int:
+    if number(given) not in range(k):
+        raise InputError(f"There is no topic {given!r}. Give a topic's number, from 0 to {k - 1}.")
+    return int(number(given))
+
+
+def checked_name(name: Any, topic: int) -> str | None:
     is_text = isinstance(name, str) and not any("\ud800" <= letter <= "\udfff" for letter in name)
     if not is_text or len(name) > LONGEST_NAME:
         raise InputError(

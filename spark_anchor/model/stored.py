@@ -1,19 +1,22 @@
 """A model as model.json and topics.parquet. docs/development.md describes both."""
 
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+import scipy.sparse as sp
 
 from spark_anchor.errors import InputError
 from spark_anchor.infer.columns import lists_as_rows, rows_as_lists
+from spark_anchor.model.history import History
 from spark_anchor.runtime.progress import note
 from spark_anchor.storage.files import Files
 from spark_anchor.storage.folder import FolderFormat, Parts
 from spark_anchor.text.tokenizer import Tokenizer
 
-MODEL = FolderFormat("model", version=1, entries=("topics.parquet", "metadata"))
+MODEL = FolderFormat("model", version=2, entries=("topics.parquet", "counts.parquet", "metadata"))
 
 _ARRAYS = "alpha", "prevalence", "topic_ids", "topic_correlations"
 _PLAIN = "anchors", "settings", "summary"
@@ -29,6 +32,8 @@ def write_model(
         **{name: getattr(model, f"_{name}") for name in _HIDDEN},
         **{name: getattr(model, name).tolist() for name in _ARRAYS},
         "tokenizer": model._tokenizer.to_json(),
+        "history": asdict(model._history),
+        "one_topic_length": None if model._longest == np.inf else model._longest,
     }
     exact = model.topic_word.T
     narrow = exact.astype(np.float32)
@@ -38,7 +43,12 @@ def write_model(
     }
     if not np.array_equal(narrow, exact):  # topics from elsewhere; ours are float32 already
         columns["exact_probabilities"] = rows_as_lists(exact)
-    parts = {"topics.parquet": parquet_bytes(pa.table(columns)), **(more_parts or {})}
+    parts = {"topics.parquet": parquet_bytes(pa.table(columns))}
+    if model._counts is not None:
+        entries = model._counts.tocoo()
+        table = pa.table({"word": entries.row, "topic": entries.col, "tokens": entries.data})
+        parts["counts.parquet"] = parquet_bytes(table)
+    parts |= {name: part for name, part in (more_parts or {}).items() if name not in MODEL.entries}
     MODEL.write(files, path, content, parts, overwrite)
     counts = {name: value for name, value in model.summary.items() if isinstance(value, int)}
     note("counts", **counts | {"topics": model.k})
@@ -60,6 +70,14 @@ def read_model(files: Files, path: str) -> tuple[dict[str, Any], Parts]:
             **{name: np.array(manifest[name]) for name in _ARRAYS},
             "_tokenizer": Tokenizer.from_json(manifest["tokenizer"]),
         }
+        if manifest["format_version"] > 1:
+            history, longest = History(**manifest["history"]), manifest["one_topic_length"]
+            fields |= {"_history": history, "_longest": np.inf if longest is None else longest}
+        if "counts.parquet" in parts:
+            rows, topics, tokens = pq.read_table(pa.BufferReader(parts["counts.parquet"])).columns
+            shape = len(word_topic), word_topic.shape[1] + len(history.dropped)
+            places = rows.to_numpy(), topics.to_numpy()
+            fields["_counts"] = sp.csr_matrix((tokens.to_numpy(), places), shape)
         for name in (*_ARRAYS, "anchors", "_names"):
             if len(fields[name]) != word_topic.shape[1]:
                 raise LookupError(f"{name} has the wrong length")

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -16,26 +17,34 @@ from spark_anchor.errors import InputError
 from spark_anchor.infer.columns import rows_as_lists
 from spark_anchor.infer.map.sparsity import sparsity_bounds
 from spark_anchor.infer.solver import alpha_per_topic
+from spark_anchor.model import edits
+from spark_anchor.model.changes import changes_between
 from spark_anchor.model.evaluation import Evaluation, Scorer
+from spark_anchor.model.history import History
 from spark_anchor.model.inference import (
     WordCounter,
     token_totals,
     warn_if_mostly_unknown,
     with_mixtures,
 )
+from spark_anchor.model.labels import LABELS, with_labels
 from spark_anchor.model.naming import default_names, renamed, word_indices
 from spark_anchor.model.notebook import topics_html
 from spark_anchor.model.ranking import top_word_indices, topics_given_words
 from spark_anchor.model.stored import read_model, write_model
+from spark_anchor.model.update import updated
 from spark_anchor.settings.base import checked
 from spark_anchor.settings.inference import InferenceSettings, concentration
 from spark_anchor.settings.ranking import RankSettings
 from spark_anchor.settings.signatures import takes
+from spark_anchor.settings.updating import LabelSettings, UpdateSettings
+from spark_anchor.sketches.corpus_sketch import CorpusSketch, open_sketch
 from spark_anchor.storage.files import files_for
 from spark_anchor.text.lookup import dropped_words
 from spark_anchor.text.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
+    import pandas as pd
     from typing_extensions import Unpack
 
     from spark_anchor.settings import keywords
@@ -57,6 +66,9 @@ class TopicModel:
     _names: list[str | None]
     _next_topic_id: int
     _tokenizer: Tokenizer
+    _longest: float = 0  # a document of up to so many tokens has one topic
+    _counts: sp.csr_matrix | None = None  # see `state.counts_of`; None if `topic_word` tells them
+    _history: History = field(default_factory=History)
 
     @classmethod
     def from_topics(
@@ -176,6 +188,75 @@ class TopicModel:
         documents = as_documents(documents)
         scorer = Scorer(self, documents)
         return scorer.evaluation(self, scorer.summed(documents))
+
+    def label(self, documents: Any, min_confidence: float | None = 0.25) -> "pd.DataFrame":
+        """Each document's `label`, `topTopic`, `topicId` and `confidence`, with a Series' index.
+
+        The first three are missing where the confidence, from 0 to 1, is below `min_confidence`.
+        """
+        import pandas as pd
+
+        settings, given = LabelSettings(min_confidence=min_confidence), as_documents(documents)  # type: ignore[arg-type]
+        table = with_labels(self, given, settings).collect().select(LABELS.names)
+        frame = table.to_pandas(types_mapper={pa.int32(): pd.Int32Dtype()}.get)
+        return frame.set_index(documents.index) if isinstance(documents, pd.Series) else frame
+
+    def update(
+        self,
+        documents: Any = None,
+        sketch: "CorpusSketch | str | os.PathLike[str] | None" = None,
+        remember: float = 1.0,
+        new_topics: int | str = "auto",
+        *,
+        vocabulary: Iterable[str] | None = None,
+    ) -> "TopicModel":
+        """A copy that has also seen these documents, or this sketch of them. Ids and names stay.
+
+        `remember` weighs what the model has seen so far. New subjects get topics, at most
+        `new_topics` of them, and faded ones retire; with 0, neither happens. `vocabulary` names
+        the columns of counts.
+        """
+        settings = UpdateSettings.from_keywords({"remember": remember, "new_topics": new_topics})
+        given = None if documents is None else as_documents(documents, vocabulary)
+        return updated(self, given, None if sketch is None else open_sketch(sketch), settings)
+
+    def changes(self, earlier: Any) -> "pd.DataFrame":
+        """A row for each topic of this model or of the `earlier` one, which may be a path.
+
+        Its `status` is same, drifted, new or gone.
+        """
+        import pandas as pd
+
+        table = changes_between(self, open_model(earlier))
+        frame = table.to_pandas(types_mapper={pa.int32(): pd.Int32Dtype()}.get)
+        return frame.assign(risingWords=table["risingWords"].to_pylist())
+
+    def merge_topics(self, topics: Iterable[int]) -> "TopicModel":
+        """A copy in which these topics are one, with the first one's id and name."""
+        return edits.merged(self, topics)
+
+    def drop_topics(self, topics: Iterable[int]) -> "TopicModel":
+        """A copy without these topics. Inference passes over the words that they explain."""
+        return edits.without_topics(self, topics)
+
+    def split_topic(self, topic: int, documents: Any, parts: int = 2) -> "TopicModel":
+        """A copy with this topic in parts. The largest keeps its id, name and number."""
+        return edits.split(self, topic, as_documents(documents), parts)
+
+    def add_topic(
+        self, words: str | Iterable[str], documents: Any, name: str | None = None
+    ) -> "TopicModel":
+        """A copy with one more topic, learned from the documents that hold these seed words."""
+        return edits.with_topic(self, words, as_documents(documents), name)
+
+    def drop_words(self, words: str | Iterable[str]) -> "TopicModel":
+        """A copy that ignores these words, in all their forms, also after an update."""
+        return edits.without_words(self, words)
+
+    @property
+    def edits(self) -> list[dict[str, Any]]:
+        """The edits so far, in order: each one's kind as `edit`, and its `topic_ids` or `words`."""
+        return deepcopy(self._history.edits)
 
     def __repr__(self) -> str:
         return f"TopicModel(k={self.k}, words={len(self.vocabulary)})"

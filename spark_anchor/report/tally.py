@@ -11,9 +11,8 @@ import scipy.sparse as sp
 from spark_anchor.corpus.counts import lengths_of
 from spark_anchor.corpus.documents import Documents, Piece
 from spark_anchor.dataset.base import Batches
-from spark_anchor.infer.solver import Solver
 from spark_anchor.model.evaluation import COHERENCE_WORDS, documents_in_common
-from spark_anchor.model.inference import WordCounter
+from spark_anchor.model.inference import WordCounter, solver_of
 from spark_anchor.model.topic_model import TopicModel
 from spark_anchor.report.cells import decoded, label
 from spark_anchor.report.groups import Groups
@@ -49,9 +48,7 @@ class Tallier:
     ):
         self.timeline, self.groups, self.counter = timeline, groups, WordCounter(model, documents)
         self._word_topic = np.ascontiguousarray(model.topic_word.T)
-        self._solver = Solver(
-            self._word_topic, model.alpha, InferenceSettings(), model.topic_correlations
-        )
+        self._solver = solver_of(model, InferenceSettings())
         self._top = np.array(model._ranked(COHERENCE_WORDS, {}))
         self._axes = {name: a for name, a in (("time", timeline), ("group", groups)) if a}
 

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import pyarrow as pa
+
 from spark_anchor.fit.sweep import Sweep
 from spark_anchor.model.comparison import Comparison
 from spark_anchor.model.evaluation import Evaluation
@@ -19,6 +21,24 @@ def topics_text(model: TopicModel, form: str = "table", **ranking: Any) -> str:
     for row, name in zip(rows, model._names, strict=True):
         row["name"] = name  # a name that is only the first terms again would be clutter
     return as_table(rows, {n: f for n, f in formats.items() if any(r[n] is not None for r in rows)})
+
+
+def changes_text(changes: pa.Table, form: str = "table", only_changed: bool = False) -> str:
+    rows = changes.to_pylist()
+    if form != "table":
+        return as_json(rows) if form == "json" else as_csv(rows, changes.column_names)
+    statuses = ["new", "gone", "drifted", "same"]
+    tally = ", ".join(f"{sum(row['status'] == each for row in rows)} {each}" for each in statuses)
+    rows.sort(key=lambda row: statuses.index(row["status"]))
+    rows = [
+        row
+        | {"then": row["prevalenceThen"], "now": row["prevalenceNow"], "rising": row["risingWords"]}
+        for row in rows
+        if row["status"] != "same" or not only_changed
+    ]
+    formats = {"topic": "d", "topicId": "d", "status": "s", "similarity": ".2f", "then": ".1%"}
+    table = as_table(rows, formats | {"now": ".1%", "name": "s", "rising": "s"})
+    return f"{table}\n\n" * bool(rows) + f"Topics: {tally}"
 
 
 def evaluation_text(scores: Evaluation) -> str:

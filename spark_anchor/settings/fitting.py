@@ -136,6 +136,13 @@ class FitSettings(SketchSettings):
         "passes over the counts after the sketch (default: auto, until a held-out slice stops "
         "improving; 0 for plain)",
     )
+    topics_per_document: str | None = option(
+        None,
+        auto_or(one_of("one", "several")),
+        "auto|one|several",
+        "whether a document is about one thing (default: auto, which gives short documents one "
+        "topic unless mixtures predict them clearly better)",
+    )
     min_anchor_df: int | None = option(
         None,
         auto_or(whole(1)),

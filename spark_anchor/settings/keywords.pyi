@@ -204,6 +204,9 @@ class Fit(TypedDict, total=False):
     refine_passes: Any
     """[auto|N] passes over the counts after the sketch (default: auto, until a held-out slice stops
     improving; 0 for plain)"""
+    topics_per_document: Any
+    """[auto|one|several] whether a document is about one thing (default: auto, which gives short
+    documents one topic unless mixtures predict them clearly better)"""
     min_anchor_df: Any
     """an anchor must occur in this many documents (default: 0.3% of them, within 10 to 150)"""
     clean_up: Any
@@ -307,6 +310,9 @@ class EstimatorParams(ModelParams, total=False):
     refinePasses: Any
     """passes over the counts after the sketch (default: auto, until a held-out slice stops
     improving; 0 for plain)"""
+    topicsPerDocument: Any
+    """whether a document is about one thing (default: auto, which gives short documents one topic
+    unless mixtures predict them clearly better)"""
     minAnchorDF: Any
     """an anchor must occur in this many documents (default: 0.3% of them, within 10 to 150)"""
     cleanUp: Any

@@ -10,6 +10,7 @@ import pyarrow as pa
 from pyspark import SparkContext, StorageLevel
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import from_arrow_schema
 
 from spark_anchor.spark.shipping import ship
 
@@ -107,3 +108,7 @@ def running_tasks(spark: SparkSession) -> tuple[int, int]:
     tracker = context.statusTracker()
     stages = [s for s in map(tracker.getStageInfo, tracker.getActiveStageIds()) if s]
     return sum(s.numCompletedTasks for s in stages), sum(s.numTasks for s in stages)
+
+
+def small_frame(table: pa.Table) -> DataFrame:
+    return SparkSession.active().createDataFrame(table.to_pylist(), from_arrow_schema(table.schema))

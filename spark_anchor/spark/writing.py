@@ -38,7 +38,10 @@ class SparkSink(Sink):
         files = self.files
         if not files.spark_can_write(path):
             return super().parquet(rows, sums, path)
-        columns = {"rows": F.lit(1)} | {name: named(name) for name in sums}
+        columns, kinds = {"rows": F.lit(1)}, dict(rows.frame.dtypes)
+        for name in sums:
+            is_text = kinds[name] == "string"
+            columns[name] = named(name).isNotNull().cast("long") if is_text else named(name)
         frame = rows.frame.drop(*HIDDEN)
         return _written(frame, columns, lambda f, to: f.write.parquet(to), files, path)[0]
 

@@ -27,6 +27,11 @@ class Bags:
         )
         return cls(encoded.dictionary, repeated).keeping(pc.not_equal(encoded.dictionary, ""))
 
+    @classmethod
+    def of_words(cls, words: list[str]) -> "Bags":
+        """A document for each word."""
+        return cls(pa.array(words, pa.large_string()), sp.identity(len(words), np.float32, "csr"))
+
     def keeping(self, wanted: pa.Array) -> "Bags":
         """Drop the words where the boolean array `wanted` is false."""
         mask = wanted.to_numpy(zero_copy_only=False)

@@ -109,8 +109,6 @@ def test_some_rows_and_the_middle_equal_those_of_the_whole_sketch(kind, task_byt
         np.testing.assert_allclose(sketch.sums, whole.sums)
         np.testing.assert_allclose(sketch.rows(words), whole.products[words], atol=1e-4)
         np.testing.assert_allclose(sketch.whole_middle(), middle, atol=1e-5 * middle.max())
-    fewer = whole.only(words).projected_rows(slice(None))
-    np.testing.assert_allclose(fewer, whole.projected_rows(words))
     with pytest.raises(IndexError):
         some.rows(np.array([4]))
 

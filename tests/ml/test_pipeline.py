@@ -148,7 +148,7 @@ def test_all_of_mllibs_parameters_and_methods_exist():
 
 
 def test_params_are_checked_when_set_and_copied():
-    with pytest.raises(InputError, match="--density must be"):
+    with pytest.raises(InputError, match="`density` must be"):
         AnchorLDA(density=2)
     with pytest.raises(InputError, match="Did you mean 'minDF'"):
         AnchorLDA(min_df=2)

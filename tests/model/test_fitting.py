@@ -92,7 +92,7 @@ def test_a_footer_is_dropped_by_default_and_else_suggested_as_stop_words():
     footer = ["copyright", "unsubscribe", "newsletter"]
     documents = [tokens + footer * (number % 2) for number, tokens in enumerate(corpus.tokens)]
     assert not set(footer) & set(fit_topics(documents, k=6).vocabulary)
-    with pytest.warns(TopicWarning, match="copyright.*`stop_words`"):
+    with pytest.warns(TopicWarning, match="copyright.*`drop_words`"):
         fit_topics([tokens + footer for tokens in corpus.tokens], k=6, max_df=1.0)
 
 

@@ -1,0 +1,8 @@
+"""`spark-anchor changes` for spark-submit: spark-submit jobs/changes.py --help"""
+
+import sys
+
+from spark_anchor.cli.main import main
+
+if __name__ == "__main__":
+    sys.exit(main(["changes", *sys.argv[1:]]))

@@ -1,0 +1,8 @@
+"""`spark-anchor edit` for spark-submit: spark-submit jobs/edit.py --help"""
+
+import sys
+
+from spark_anchor.cli.main import main
+
+if __name__ == "__main__":
+    sys.exit(main(["edit", *sys.argv[1:]]))

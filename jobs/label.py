@@ -1,0 +1,8 @@
+"""`spark-anchor label` for spark-submit: spark-submit jobs/label.py --help"""
+
+import sys
+
+from spark_anchor.cli.main import main
+
+if __name__ == "__main__":
+    sys.exit(main(["label", *sys.argv[1:]]))

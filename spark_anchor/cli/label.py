@@ -1,0 +1,34 @@
+"""Give each row one label, with its confidence, and write the rows."""
+
+from spark_anchor.cli.arguments import Parser, require
+from spark_anchor.cli.run import Run
+from spark_anchor.cli.transform import add_output_columns
+from spark_anchor.runtime.progress import note, stage
+from spark_anchor.settings.inputs import InputSettings
+from spark_anchor.settings.updating import LabelSettings
+
+
+def add_arguments(parser: Parser) -> None:
+    parser.add_model()
+    parser.add_inputs()
+    add_output_columns(parser)
+    parser.add_settings("label", LabelSettings)
+    parser.add_settings("input", InputSettings)
+
+
+def run(run: Run) -> None:
+    from spark_anchor.model.labels import LABELS, with_labels
+    from spark_anchor.model.topic_model import TopicModel
+
+    output, prefix = require(run.values, "output", "labels.xlsx"), run.values["output_prefix"]
+    settings, model = LabelSettings.picked_from(run.values), TopicModel.load(run.values["model"])
+    documents = run.read_for_output(output)
+    with stage("label", "Labelling"):
+        rows = with_labels(model, documents, settings, prefix or "")
+        labels = rows.schema.names[-len(LABELS)]
+        totals = run.write_rows(rows, output, sums=[labels])
+    note("outputs", labels=output)
+    note("counts", labelled_rows=totals[labels])
+    run.finish(
+        f"Documents: {totals['rows']:,} written to {output}, {totals[labels]:,} with a label"
+    )

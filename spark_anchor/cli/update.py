@@ -1,0 +1,52 @@
+"""Move a model on by more documents, keeping its topics' ids and names."""
+
+from spark_anchor.cli import fit
+from spark_anchor.cli.arguments import Parser, require
+from spark_anchor.cli.run import Run
+from spark_anchor.errors import InputError
+from spark_anchor.settings.base import checked, strings
+from spark_anchor.settings.inputs import InputSettings
+from spark_anchor.settings.updating import UpdateSettings
+
+
+def add_arguments(parser: Parser) -> None:
+    parser.add_model()
+    parser.add_inputs("*")
+    parser.add_output("MODEL", "folder for the new model; with --overwrite it may be the old one")
+    parser.add_argument("--sketch", metavar="SKETCH", help="a sketch of the new documents")
+    parser.add_argument(
+        "--align-to",
+        action="append",
+        metavar="MODEL",
+        help="a later model of the chain: a new topic that it has gets its id, and no other does",
+    )
+    parser.add_settings("update", UpdateSettings)
+    parser.add_settings("input", InputSettings)
+
+
+def run(run: Run) -> None:
+    from spark_anchor.model.changes import changes_between
+    from spark_anchor.model.stored import MODEL
+    from spark_anchor.model.topic_model import TopicModel
+    from spark_anchor.model.update import knowing
+    from spark_anchor.report.terminal import changes_text
+
+    values, output = run.values, require(run.values, "output", "model")
+    if not values["inputs"] and not values["sketch"]:
+        raise InputError("There is nothing to update with. Give an INPUT, or --sketch SKETCH.")
+    settings = UpdateSettings.picked_from(values)
+    MODEL.check_target(run.files(output), output, bool(values["overwrite"]))
+    old = TopicModel.load(values["model"])
+    others = map(TopicModel.load, checked("align_to", strings, values["align_to"] or ()))
+    old = knowing(old, list(others))
+    run.protect(filter(None, [values["sketch"]]))
+    documents = run.read_documents() if values["inputs"] else None
+    model = old.update(documents, values["sketch"], **vars(settings))
+    fit.save(run, model, output)
+    run.console.result(changes_text(changes_between(model, old), only_changed=True))
+    summary = model.summary
+    run.finish(
+        f"Documents: {summary['updated_documents']:,} added, {summary['documents']:,} remembered",
+        f"Words: {summary['new_words']:,} new, {summary['words']:,} in the vocabulary",
+        f"Model: {output}",
+    )

@@ -1,0 +1,178 @@
+"""A model as a state that passes and edits move: its words, and a list of topics.
+
+`State.of(model)` takes a model apart, and `State.model()` puts one together.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from spark_anchor.learn.fit import joint_of
+from spark_anchor.learn.refine import SMOOTHING
+from spark_anchor.learn.start import lasting_anchors
+from spark_anchor.model.history import History
+from spark_anchor.text.tokenizer import Tokenizer
+
+if TYPE_CHECKING:
+    from spark_anchor.model.topic_model import TopicModel
+
+UNBORN = -1  # the id of a topic that has none yet
+_NOMINAL_TOKENS = 1e6  # behind topics that came from elsewhere
+_TRACE = 1e-3  # tokens, below which a count is not stored
+_ANCHOR_CANDIDATES = 5000
+
+
+@dataclass(frozen=True)
+class Topic:
+    id: int
+    counts: np.ndarray  # (words,) the tokens that the model remembers, with the background
+    alpha: float
+    probabilities: np.ndarray | None = None  # (words,) as shown. None: they follow the counts
+    anchor: str | None = None
+    name: str | None = None
+    row: int = -1  # of the state's correlations
+    is_dropped: bool = False  # it still explains its words, so that no other topic has to
+
+    @property
+    def size(self) -> float:
+        return float(self.counts.sum(dtype=np.float64))
+
+
+@dataclass
+class State:
+    source: "TopicModel"
+    words: list[str]
+    topics: list[Topic]
+    correlations: np.ndarray
+    tokenizer: Tokenizer
+    history: History
+    next_id: int
+    facts: dict[str, Any] = field(default_factory=dict)  # for the summary
+
+    @classmethod
+    def of(cls, model: "TopicModel", tokens_if_unknown: float = _NOMINAL_TOKENS) -> "State":
+        counts = np.asfortranarray(counts_of(model, tokens_if_unknown))
+        topics = [
+            Topic(
+                int(model.topic_ids[t]),
+                counts[:, t],
+                float(model.alpha[t]),
+                model.topic_word[t],
+                model.anchors[t],
+                model._names[t],
+                t,
+            )
+            for t in range(model.k)
+        ]
+        for t, (number, alpha) in enumerate(model._history.dropped, model.k):
+            topics.append(Topic(number, counts[:, t], alpha, is_dropped=True))
+        history = replace(model._history, first_k=model._history.first_k or model.k)
+        if history.is_fixed is None:  # format 1 does not say, but counts have no language
+            history = replace(history, is_fixed=not model._tokenizer.languages)
+        parts = model.topic_correlations, model._tokenizer, history, model._next_topic_id
+        return cls(model, model.vocabulary, topics, *parts)
+
+    @property
+    def table(self) -> np.ndarray:
+        """Words x topics, in tokens."""
+        return np.stack([topic.counts for topic in self.topics], axis=1).astype(np.float32)
+
+    def new_id(self) -> int:
+        self.next_id += 1
+        return self.next_id - 1
+
+    def add_words(self, words: Sequence[str]) -> None:
+        self.words = [*self.words, *words]
+        self._map_words(lambda values: np.pad(values, (0, len(words))))
+
+    def keep_words(self, kept: np.ndarray) -> None:
+        """Take the others out. Where callers know the words by number, they stay, with no mass."""
+        if self.history.is_fixed:
+            self._map_words(lambda values: values * kept)
+        else:
+            self.words = [self.words[word] for word in np.flatnonzero(kept)]
+            self._map_words(lambda values: values[kept])
+
+    def record(self, edit: str, **details: Any) -> None:
+        self.history = replace(self.history, edits=[*self.history.edits, {"edit": edit, **details}])
+
+    def model(self) -> "TopicModel":
+        self.topics.sort(key=lambda topic: topic.is_dropped)
+        shown, table = [topic for topic in self.topics if not topic.is_dropped], self.table
+        k, joint = len(shown), joint_of(table, self.source._longest)
+        word_topic = np.empty((len(self.words), k))
+        for t, topic in enumerate(shown):
+            if topic.probabilities is None:
+                word_topic[:, t] = joint[:, t] / np.float32(joint[:, t].sum(dtype=np.float64))
+            else:
+                word_topic[:, t] = topic.probabilities
+        sizes = np.array([topic.size for topic in shown]).clip(1e-9)
+        rows = np.array([topic.row for topic in shown])
+        are_known = np.outer(rows >= 0, rows >= 0) & (rows[:, None] != rows)
+        dropped = [(topic.id, topic.alpha) for topic in self.topics[k:]]
+        summary = {name: fact for name, fact in self.source.summary.items() if name in _LASTING}
+        return replace(
+            self.source,
+            topic_word=word_topic.T,
+            vocabulary=self.words,
+            alpha=np.array([topic.alpha for topic in shown]),
+            anchors=self._anchors(shown, joint),
+            prevalence=sizes / sizes.sum(),
+            topic_correlations=self.correlations[np.ix_(rows, rows)] * are_known + np.eye(k),
+            topic_ids=np.array([topic.id for topic in shown]),
+            settings=self.source.settings | ({"k": k} if self.source.settings else {}),
+            summary=summary | {"words": len(self.words), "warnings": []} | self.facts,
+            _names=[topic.name for topic in shown],
+            _next_topic_id=self.next_id,
+            _tokenizer=self.tokenizer,
+            _history=replace(self.history, dropped=dropped),
+            _counts=sparse_counts(table),
+        )
+
+    def _anchors(self, shown: list[Topic], joint: np.ndarray) -> list[str | None]:
+        """A topic whose words are as they were keeps its anchor, if that is still a word."""
+        index = {word: number for number, word in enumerate(self.words)}
+        has_mass = joint.sum(axis=1) > 0
+        known = [index.get(topic.anchor or "", -1) for topic in shown]
+        known = [word if word >= 0 and has_mass[word] else -1 for word in known]
+        candidates = np.argsort(-joint.sum(axis=1), kind="stable")[:_ANCHOR_CANDIDATES]
+        found = lasting_anchors(joint, known, candidates, 0)
+        return [
+            topic.anchor
+            if topic.probabilities is not None and (old >= 0 or topic.anchor is None)
+            else self.words[new]
+            for topic, old, new in zip(shown, known, found, strict=True)
+        ]
+
+    def _map_words(self, function: Any) -> None:
+        def mapped(topic: Topic) -> Topic:
+            shown = topic.probabilities
+            if shown is not None:
+                total = (changed := function(shown)).sum()
+                shown = changed if total >= shown.sum() else changed / total if total else None
+            return replace(topic, counts=function(topic.counts), probabilities=shown)
+
+        self.topics = list(map(mapped, self.topics))
+
+
+_LASTING = (
+    *("documents", "skipped_documents", "duplicate_documents", "near_duplicate_documents"),
+    *("tokens", "length_cap", "refine_passes", "topics_per_document"),
+)
+
+
+def counts_of(model: "TopicModel", tokens_if_unknown: float = _NOMINAL_TOKENS) -> np.ndarray:
+    """Words x topics, in tokens. The dropped topics come last."""
+    if model._counts is not None:
+        return model._counts.toarray()
+    joint = (model.topic_word.T * model.prevalence).astype(np.float32)
+    smoothing = SMOOTHING if model.summary.get("refine_passes") else 0
+    total = model.summary.get("tokens", tokens_if_unknown) + smoothing * np.count_nonzero(joint)
+    return (joint * np.float32(total) - np.float32(smoothing)).clip(0)
+
+
+def sparse_counts(table: np.ndarray) -> sp.csr_matrix:
+    return sp.csr_matrix(table * (table > _TRACE), dtype=np.float32)
