@@ -16,7 +16,7 @@ from spark_anchor.text.bags import Bags
 from spark_anchor.text.common import telling
 from spark_anchor.text.languages import EVIDENCE_WORDS
 from spark_anchor.text.stop_words import TokenizerChoice
-from spark_anchor.text.terms import among, strings
+from spark_anchor.text.terms import among, listed, strings
 from spark_anchor.text.tokenizer import Tokenizer
 from spark_anchor.text.vocabulary import (
     COMMON_SHARE,
@@ -43,7 +43,7 @@ class Lexicon:
     @cached_property
     def keys(self) -> list[str]:
         """The words as they are hashed, which is alike however a corpus spells them."""
-        return self.tokenizer.keys(strings(self.words)).to_pylist()
+        return listed(self.tokenizer.keys(strings(self.words)))
 
     def settings(self, asked: WordSettings) -> dict[str, Any]:
         """The values that were used, where the options left them open."""

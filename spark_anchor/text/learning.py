@@ -18,7 +18,7 @@ from spark_anchor.text.lemmas import is_known, lemmas
 from spark_anchor.text.phrases import find_phrases, has_order
 from spark_anchor.text.repeats import covered, find_boilerplate, later_copies, signatures
 from spark_anchor.text.scanning import HYPHEN, SENTENCE
-from spark_anchor.text.terms import Terms, Units, WordMap, strings
+from spark_anchor.text.terms import Terms, Units, WordMap, listed, strings
 from spark_anchor.text.tokenizer import Tokenizer
 from spark_anchor.text.words import Words, read_words
 
@@ -80,18 +80,18 @@ def with_rare_forms(
     words = frequencies.filter(frequencies["df"].to_numpy() > 1)["word"].combine_chunks()
     words = words.filter(pc.invert(pc.or_(pc.is_in(words, seen), pc.match_substring(words, " "))))
     words = words.filter(pc.equal(words, tokenizer.keys(words)))
-    rare, fixed = _listed(words), set(_listed(tokenizer.keys(seen)))
+    rare, fixed = listed(words), set(listed(tokenizer.keys(seen)))
     tokenizer = with_forms(tokenizer, dict(zip(rare, rare, strict=True)), fixed)
     assert tokenizer.terms
     keys = tokenizer.terms.forms(words)
     is_moved = pc.not_equal(keys, words)
     is_joined = pc.is_in(keys, keys.filter(is_moved))
     words, keys = words.filter(is_joined), keys.filter(is_joined)
-    firsts = dict(zip(_listed(keys)[::-1], _listed(words)[::-1], strict=True))
+    firsts = dict(zip(listed(keys)[::-1], listed(words)[::-1], strict=True))
     tokenizer = _with_spellings(tokenizer, firsts, fixed)
     assert tokenizer.terms
-    terms = _listed(tokenizer.terms.spellings(keys))
-    return tokenizer, WordMap(dict(zip(_listed(words), terms, strict=True)))
+    terms = listed(tokenizer.terms.spellings(keys))
+    return tokenizer, WordMap(dict(zip(listed(words), terms, strict=True)))
 
 
 def with_forms(tokenizer: Tokenizer, spelt: Mapping[str, str], fixed: set[str]) -> Tokenizer:
@@ -101,7 +101,7 @@ def with_forms(tokenizer: Tokenizer, spelt: Mapping[str, str], fixed: set[str]) 
     forms, everyone = terms.forms.to_dict(), fixed.union(spelt)
     stops = set(tokenizer.stop_words)
     phrased = {word for phrase in terms.phrases for word in phrase.split()}
-    settled = stops.union(fixed, forms, phrased, terms.keep_words, terms.spellings.old.to_pylist())
+    settled = stops.union(fixed, forms, phrased, terms.keep_words, listed(terms.spellings.old))
     waiting = [word for word in spelt if word not in settled]
     for language in tokenizer.languages:
         # A word belongs to the first language that knows it, or else to the last.
@@ -109,8 +109,9 @@ def with_forms(tokenizer: Tokenizer, spelt: Mapping[str, str], fixed: set[str]) 
         own = waiting if is_last else [w for w in waiting if is_known(spelt[w], language)]
         found = lemmas([spelt[word] for word in own], own, language, everyone)
         barred = stops.union(terms.stop_lists.get(language, ()))
-        forms |= {word: key for word, key in found.items() if barred.isdisjoint((word, key))}
-        waiting = [] if is_last else sorted(set(waiting).difference(own))
+        forms |= {w: key for w, key in found.items() if w not in barred and key not in barred}
+        taken = set(() if is_last else own)
+        waiting = [] if is_last else [w for w in waiting if w not in taken]
     for word in spelt:  # e-mail and email, U.K. and UK
         if not word.isalnum() and word not in settled:
             plain = _PUNCTUATED.sub("", word)
@@ -136,7 +137,7 @@ def _noting_boilerplate(
     inside, outside = (words.tokens[mask] for mask in (is_boilerplate, ~is_boilerplate))
     found = words.folded.take(np.unique(inside))
     found = found.filter(pc.invert(pc.is_in(found, words.folded.take(np.unique(outside)))))
-    cause = {"only in a repeated passage, such as a footer": "\n".join(_listed(found.unique()))}
+    cause = {"only in a repeated passage, such as a footer": "\n".join(listed(found.unique()))}
     return tokenizer.with_terms(dropped=tokenizer.terms.dropped | (cause if len(found) else {}))
 
 
@@ -184,15 +185,13 @@ def _weights(words: Words, at: np.ndarray | slice) -> np.ndarray:
 def _commonest(keys: pa.Array, spellings: pa.Array, weights: np.ndarray) -> dict[str, str]:
     table = pa.table({"key": keys, "spelling": spellings, "weight": weights}).filter(weights > 0)
     table = table.group_by(["key", "spelling"], use_threads=False).aggregate([("weight", "sum")])
-    # The last for a key stays. On a tie, that is the shortest, and then the one in lower case.
+    # On a tie, the shortest wins, and then the one in lower case.
     table = table.append_column("length", pc.utf8_length(table["spelling"]))
-    order = [("weight_sum", "ascending"), ("length", "descending"), ("spelling", "ascending")]
+    order = [("weight_sum", "descending"), ("length", "ascending"), ("spelling", "descending")]
     table = table.sort_by(order)
-    return dict(zip(_listed(table["key"]), _listed(table["spelling"]), strict=True))
-
-
-def _listed(words: pa.Array | pa.ChunkedArray) -> list[str]:
-    return words.to_numpy(zero_copy_only=False).tolist()  # several times as fast as to_pylist
+    codes = table["key"].combine_chunks().dictionary_encode().indices.to_numpy()
+    table = table.take(np.unique(codes, return_index=True)[1])  # most frequent first
+    return dict(zip(listed(table["key"]), listed(table["spelling"]), strict=True))
 
 
 def _spellings(words: Words, terms: Terms, units: Units) -> dict[str, str]:

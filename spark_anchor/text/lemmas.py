@@ -9,6 +9,7 @@ from spark_anchor.text.terms import strings
 
 _CODES = {"no": "nb", "hr": "hbs"}  # where simplemma's differ
 _LONGEST_ACRONYM = 4
+_IRREGULAR = 10_000  # rarer English words are looked up only if they end as regular forms do
 _NO_PLURAL = re.compile(r"(?:ss|us|is|os|as|ics|^news|^means|^.{1,3})$")
 
 
@@ -17,13 +18,16 @@ def lemmas(
 ) -> dict[str, str]:
     """The folded lemma of each word that has another. `words` are the corpus's, folded.
 
-    A word is looked up as it is usually spelt, which tells the German Weg from weg.
+    The most frequent come first. A word is looked up as it is usually spelt, which tells the
+    German Weg from weg.
     """
     look_up = _dictionary(language)
     if look_up is None:
         return {}
     found = {}
-    for spelling, word in zip(spellings, folded, strict=True):
+    for rank, (spelling, word) in enumerate(zip(spellings, folded, strict=True)):
+        if language == "en" and rank > _IRREGULAR and not word.endswith(("s", "ed", "ing")):
+            continue
         if len(spelling) <= _LONGEST_ACRONYM and spelling.isupper():
             continue
         lemma = look_up(spelling)

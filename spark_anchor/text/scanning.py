@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from spark_anchor.runtime.compiled import inner, kernel
-from spark_anchor.text.hashes import BASIS, PRIME, bytes_of, slot_of
+from spark_anchor.text.hashes import BASIS, PRIME, bytes_of
 
 # What lies before a word. A phrase goes on across the first two.
 SPACE, HYPHEN, PUNCTUATION, SENTENCE = range(4)
@@ -21,14 +21,14 @@ def _kind(letter: str) -> int:
         return _OTHER
     if letter.isalnum():
         return _DIGIT if letter.isdigit() else _UPPER if letter.isupper() else _LOWER
-    return _BLANK if letter.isspace() else _JOINER if letter in '-._&+#`"\r\n' else _MARK
+    return _BLANK if letter.isspace() else _JOINER if letter in '-._&+#`"' else _MARK
 
 
 _KINDS = np.array([_kind(chr(byte)) for byte in range(256)], np.uint8)
 _GAPS = np.where(_KINDS == _BLANK, SPACE, PUNCTUATION).astype(np.uint8)
 _GAPS[ord("-")], _GAPS[list(b".!?:")] = HYPHEN, SENTENCE
 _LONG_RUN = 24  # bytes with no space; a shorter run is never taken for encoded data
-_ONE = np.uint64(1)
+_ONE, _HALF, _SCRAMBLE = np.uint64(1), np.uint64(32), np.uint64(0x9E3779B97F4A7C15)
 
 
 def scan(texts: pa.Array) -> tuple[pa.Array, np.ndarray, np.ndarray, np.ndarray]:
@@ -39,10 +39,11 @@ def scan(texts: pa.Array) -> tuple[pa.Array, np.ndarray, np.ndarray, np.ndarray]
     letters, ends = np.empty(len(content), np.uint8), np.zeros(most + 1, np.int64)
     tokens, gaps = np.empty(most, np.int32), np.empty(most, np.uint8)
     indptr = np.zeros(len(texts) + 1, np.int64)
+    spans = np.empty((np.diff(bounds).max(initial=0) // 2 + 2, 3), np.uint64)
     size, distinct = 1 << int(16 + 64 * len(content) ** 0.5).bit_length(), -1
     while distinct < 0:
         table = np.zeros((size, 2), np.uint64)
-        distinct = _scan(content, bounds, table, letters, ends, tokens, gaps, indptr)
+        distinct = _scan(content, bounds, spans, table, letters, ends, tokens, gaps, indptr)
         size *= 4
     buffers = ends[: distinct + 1].copy(), letters[: ends[distinct]].copy()
     chunks = pa.Array.from_buffers(pa.large_binary(), distinct, [None, *map(pa.py_buffer, buffers)])
@@ -53,6 +54,7 @@ def scan(texts: pa.Array) -> tuple[pa.Array, np.ndarray, np.ndarray, np.ndarray]
 def _scan(
     content: np.ndarray,
     bounds: np.ndarray,
+    spans: np.ndarray,
     table: np.ndarray,
     letters: np.ndarray,
     ends: np.ndarray,
@@ -60,67 +62,86 @@ def _scan(
     gaps: np.ndarray,
     indptr: np.ndarray,
 ) -> int:
-    """Return the number of distinct chunks, or -1 if they need a larger table.
-
-    Positions are unsigned, which spares a test for negative indices.
-    """
-    distinct, count = 0, np.uint64(0)
+    """Return the number of distinct chunks, or -1 if they need a larger table."""
+    distinct, mask = 0, np.uint64(len(table) - 1)
     for document in range(len(bounds) - 1):
-        at, end = np.uint64(bounds[document]), np.uint64(bounds[document + 1])
-        gap, run_start, before_run = SENTENCE, at, count
-        in_block, line_start, before_line = False, at, count
-        while True:
-            byte = content[at] if at < end else np.uint8(32)
-            kind = _KINDS[byte]
-            if kind < _OTHER:
-                if kind == _BLANK:
-                    if at - run_start >= _LONG_RUN and _is_encoded(content[run_start:at]):
-                        count, gap = before_run, SENTENCE
-                    if byte == 10:
-                        is_amid = at + _ONE < end and content[at + _ONE] == 77
-                        if (is_amid or in_block) and _is_uuencoded(content[line_start:at]):
-                            count, gap, in_block = before_line, SENTENCE, True
-                        else:
-                            in_block = False
-                        line_start, before_line = at + _ONE, count
-                    if at >= end:
-                        break
-                    run_start, before_run = at + _ONE, count
-                    gap += gap == HYPHEN  # a dash
-                elif byte == 46 and at == run_start and _names_a_library(content[at:end], 0):
-                    kind = _OTHER
-                else:
-                    is_dash = _GAPS[byte] == HYPHEN and (gap == HYPHEN or at == run_start)
-                    gap = max(gap, _GAPS[byte] + is_dash)
-                if kind < _OTHER:
-                    at += _ONE
-                    continue
-
-            start, code, joined = at, BASIS, 1
-            while joined:
-                for _ in range(joined):
-                    code = (code ^ content[at]) * PRIME
-                    at += _ONE
-                while at < end and _KINDS[content[at]] >= _OTHER:
-                    code = (code ^ content[at]) * PRIME
-                    at += _ONE
-                joined = 0
-                if at < end and (_KINDS[content[at]] == _JOINER or content[at - _ONE] == 0xAD):
-                    joined = _joined(content[start:end], np.int64(at - start))  # type: ignore[arg-type]
-
-            slot = slot_of(table, code | _ONE)
+        text, first = content[bounds[document] : bounds[document + 1]], indptr[document]
+        count, own = _cut(text, spans, gaps[first:]), tokens[first:]
+        for n in range(count):  # a loop of its own, so that the cache misses overlap
+            code = spans[n, 0]
+            slot = code >> _HALF & mask
+            while table[slot, 0] != code and table[slot, 0] != 0:
+                slot = slot + _ONE & mask
             if not table[slot, 0]:
                 if 3 * distinct > 2 * len(table):
                     return -1
-                ends[distinct + 1] = ends[distinct] + np.int64(at - start)
-                for step in range(at - start):
-                    letters[np.uint64(ends[distinct]) + step] = content[start + step]
-                table[slot, 0], table[slot, 1] = code | _ONE, distinct
+                start, length = spans[n, 1], spans[n, 2] - spans[n, 1]
+                ends[distinct + 1] = ends[distinct] + np.int64(length)
+                for step in range(length):
+                    letters[np.uint64(ends[distinct]) + step] = text[start + step]
+                table[slot, 0], table[slot, 1] = code, distinct
                 distinct += 1
-            tokens[count], gaps[count], gap = table[slot, 1], gap, SPACE
-            count += _ONE
-        indptr[document + 1] = count
+            own[n] = table[slot, 1]
+        indptr[document + 1] = first + np.int64(count)
     return distinct
+
+
+@inner
+def _cut(text: np.ndarray, spans: np.ndarray, gaps: np.ndarray) -> np.uint64:
+    """Write each chunk's hash, start, end and gap, and return how many there are.
+
+    Positions are unsigned, which spares a test for negative indices.
+    """
+    at = count = run_start = before_run = line_start = before_line = np.uint64(0)
+    end, gap, in_block = np.uint64(len(text)), SENTENCE, False
+    while True:
+        byte = text[at] if at < end else np.uint8(32)
+        kind = _KINDS[byte]
+        if kind == _BLANK:
+            if at - run_start >= _LONG_RUN and _is_encoded(text[run_start:at]):
+                count, gap = before_run, SENTENCE
+            if byte == 10:
+                is_amid = in_block or (at + _ONE < end and text[at + _ONE] == 77)
+                in_block = is_amid and _is_uuencoded(text[line_start:at])
+                if in_block:
+                    count, gap = before_line, SENTENCE
+                line_start, before_line = at + _ONE, count
+            if at >= end:
+                return count
+            at += _ONE
+            run_start, before_run = at, count
+            gap += gap == HYPHEN  # a dash
+            continue
+        if kind < _OTHER and not (
+            byte == 46 and at == run_start and _names_a_library(text[at:], 0)
+        ):
+            is_dash = byte == 45 and (gap == HYPHEN or at == run_start)
+            gap = max(gap, _GAPS[byte] + is_dash)
+            at += _ONE
+            continue
+
+        start, code = at, (BASIS ^ byte) * PRIME
+        at += _ONE
+        while at < end:
+            byte = text[at]
+            if _KINDS[byte] >= _OTHER:
+                code = (code ^ byte) * PRIME
+                at += _ONE
+            elif _KINDS[byte] == _JOINER or (_KINDS[byte] == _BLANK and text[at - _ONE] == 0xAD):
+                joined = _joined(text[start:], np.int64(at - start))  # type: ignore[arg-type]
+                if not joined:
+                    break
+                for _ in range(joined):
+                    code = (code ^ text[at]) * PRIME
+                    at += _ONE
+            else:
+                break
+        spans[count, 0], spans[count, 1], spans[count, 2] = code * _SCRAMBLE | _ONE, start, at
+        gaps[count], gap = gap, SPACE
+        count += _ONE
+        if at + _ONE < end and byte == 32 and at - run_start < _LONG_RUN:  # the usual case
+            at += _ONE
+            run_start, before_run = at, count
 
 
 @inner

@@ -27,6 +27,10 @@ def strings(words: Iterable[str]) -> pa.Array:
     return pa.array(list(words), pa.large_string())
 
 
+def listed(words: pa.Array | pa.ChunkedArray) -> list[str]:
+    return words.to_numpy(zero_copy_only=False).tolist()  # several times as fast as to_pylist
+
+
 def among(words: pa.Array, others: Iterable[str]) -> np.ndarray:
     return pc.is_in(words, strings(others)).to_numpy(zero_copy_only=False)
 
@@ -35,8 +39,9 @@ class WordMap:
     """Replaces some words, and leaves the others. As arrays, it is quick to apply and to ship."""
 
     def __init__(self, changes: Mapping[str, str] | None = None):
-        changes = {old: new for old, new in sorted((changes or {}).items()) if old != new}
-        self.old, self.new = strings(changes), strings(changes.values())
+        old, new = strings(changes or ()), strings((changes or {}).values())
+        table = pa.table({"old": old, "new": new}).filter(pc.not_equal(old, new)).sort_by("old")
+        self.old, self.new = (column.combine_chunks() for column in table.columns)
 
     def __call__(self, words: pa.Array) -> pa.Array:
         return pc.coalesce(self.new.take(pc.index_in(words, self.old)), words)
@@ -45,7 +50,7 @@ class WordMap:
         return pc.coalesce(self.old.take(pc.index_in(words, self.new)), words)
 
     def to_dict(self) -> dict[str, str]:
-        return dict(zip(self.old.to_pylist(), self.new.to_pylist(), strict=True))
+        return dict(zip(listed(self.old), listed(self.new), strict=True))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, WordMap) and (self.old, self.new) == (other.old, other.new)

@@ -69,9 +69,11 @@ class Words:
 
 def is_word(folded: pa.Array) -> np.ndarray:
     """A word has a letter and a second character, except where one character is a syllable."""
-    shaped = pc.match_substring_regex(folded, rf"\p{{L}}.|.\p{{L}}|[{HAN}{KANA}{HANGUL}]")
-    short = pc.less_equal(pc.utf8_length(folded), WORD_LENGTH)
-    return pc.and_(shaped, short).to_numpy(zero_copy_only=False)
+    lengths = pc.utf8_length(folded).to_numpy()
+    is_plain = pc.ascii_is_alpha(folded).to_numpy(zero_copy_only=False)
+    shaped, pattern = lengths > 1, rf"\p{{L}}.|.\p{{L}}|[{HAN}{KANA}{HANGUL}]"
+    shaped[~is_plain] = pc.match_substring_regex(folded.filter(~is_plain), pattern)
+    return shaped & (lengths <= WORD_LENGTH)
 
 
 def read_words(
@@ -118,7 +120,9 @@ def _unicode_words(chunks: pa.Array, is_turkish: bool, segmenters: tuple[str, ..
     """Each chunk as a list of words and breaks."""
     chunks = pc.replace_substring_regex(chunks, r"-?[\t-\r\x1c- ]+", "")  # broken over two lines
     # Spark does not validate UTF-8. Bad bytes become U+FFFD, which separates words.
-    text = b"\n".join(chunks.to_pylist()).decode(errors="replace").replace("\xa0", " ")
+    lines = pa.LargeListArray.from_arrays([0, len(chunks)], chunks)
+    content = pc.binary_join(lines, pa.scalar(b"\n", chunks.type))[0].as_py()
+    text = content.decode(errors="replace").replace("\xa0", " ")
     # Symbols go before normalising, which would make letters of ™, and after, as it makes some.
     text = _separated(_APOSTROPHES.sub("'", OPTIONAL.sub("", text)))
     text = _separated(OPTIONAL.sub("", unicodedata.normalize("NFKC", text)))
