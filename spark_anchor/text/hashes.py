@@ -27,8 +27,12 @@ def string_hashes(texts: pa.Array) -> np.ndarray:
 
 
 def hash_table(hashes: np.ndarray) -> np.ndarray:
-    """Rows of a hash and its place in `hashes`, for `find`."""
-    table = np.zeros((1 << int(4 * len(hashes)).bit_length(), 2), np.uint64)
+    """Rows of a hash and its place in `hashes`, for `find`. Most searches fail, and an
+    almost empty table lets the processor predict that.
+    """
+    table = np.zeros(
+        (1 << int(max(4 * len(hashes), min(64 * len(hashes), 2**14))).bit_length(), 2), np.uint64
+    )
     _fill(table, hashes)
     return table
 

@@ -12,7 +12,9 @@ from spark_anchor.text.words import Words
 
 LONGEST = 4  # words
 _LEAST_DOCUMENTS = 5
-_LEAST_NPMI, _LEAST_FOR_A_NAME = 0.65, 0.55
+_LEAST_NPMI, _LEAST_FOR_A_NAME = 0.6, 0.5
+# Less will do where one word is seldom without the other, as York is without New.
+_LEAST_IF_BOUND, _BOUND, _BOUND_IN_A_NAME = 0.4, 0.7, 0.4
 _MOST_ABSORBED = 0.4  # of the tokens; beyond it the text is made of formulas, and not of phrases
 # The stop words that may stand inside a phrase, as in Bank of England.
 _LINKS = """of the and de del della di da do dos das du des la le van von der den und y e al el bin
@@ -86,7 +88,11 @@ def _pairs(words: Words, terms: Terms, units: Units) -> dict[str, bool]:
     backward = right.astype(np.int64) << 32 | left
     twin = order[np.searchsorted(forward[order], backward).clip(max=len(order) - 1)]
     is_good = (forward[twin] != backward) | (together > 4 * together[twin])
-    is_good &= npmi >= np.where(is_name & (between[at] == 0), _LEAST_FOR_A_NAME, _LEAST_NPMI)
+    is_plain_name = is_name & (between[at] == 0)
+    share = together / np.minimum(counts[left], counts[right])
+    least = np.where(is_plain_name, _LEAST_FOR_A_NAME, _LEAST_NPMI)
+    least[share >= np.where(is_plain_name, _BOUND_IN_A_NAME, _BOUND)] = _LEAST_IF_BOUND
+    is_good &= npmi >= least
     is_good &= (documents >= _LEAST_DOCUMENTS) & (is_name | (between[at] == 0) | (npmi > 0.7))
     found = {}
     for place, named in zip(at[is_good], is_name[is_good], strict=True):

@@ -16,7 +16,7 @@ _VARIETY = 8
 
 PASSAGE = 10  # words in a row that make boilerplate anywhere in a document
 _ENDING = 4  # and at its end
-_PASSAGE_SHARE, _ENDING_SHARE, _LEAST_DOCUMENTS = 0.002, 0.05, 10
+_PASSAGE_SHARE, _ENDING_SHARE, _LEAST_DOCUMENTS = 0.01, 0.05, 10
 # What else its documents must hold: so many words, and unless it is widespread, such a share.
 _OWN_WORDS, _OWN_SHARE, _WIDESPREAD = 3, 0.3, 0.05
 _BASE = np.uint64(0xD6E8FEB86659FD93)

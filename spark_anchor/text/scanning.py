@@ -4,10 +4,13 @@ A chunk is a run of letters, digits, apostrophes and bytes beyond ASCII, with th
 part of a term. Runs of encoded data give none.
 """
 
+from typing import Any
+
+import numba
 import numpy as np
 import pyarrow as pa
 
-from spark_anchor.runtime.compiled import inner, kernel
+from spark_anchor.runtime.compiled import kernel
 from spark_anchor.text.hashes import BASIS, PRIME, bytes_of
 
 # What lies before a word. A phrase goes on across the first two.
@@ -29,6 +32,9 @@ _GAPS = np.where(_KINDS == _BLANK, SPACE, PUNCTUATION).astype(np.uint8)
 _GAPS[ord("-")], _GAPS[list(b".!?:")] = HYPHEN, SENTENCE
 _LONG_RUN = 24  # bytes with no space; a shorter run is never taken for encoded data
 _ONE, _HALF, _SCRAMBLE = np.uint64(1), np.uint64(32), np.uint64(0x9E3779B97F4A7C15)
+# As `inner`, for functions that allocate nothing. Counting references to slices took a third of the
+# scan's time.
+_borrowing: Any = numba.njit(error_model="numpy", no_cpython_wrapper=True, _nrt=False)  # type: ignore[call-overload]
 
 
 def scan(texts: pa.Array) -> tuple[pa.Array, np.ndarray, np.ndarray, np.ndarray]:
@@ -86,7 +92,7 @@ def _scan(
     return distinct
 
 
-@inner
+@_borrowing
 def _cut(text: np.ndarray, spans: np.ndarray, gaps: np.ndarray) -> np.uint64:
     """Write each chunk's hash, start, end and gap, and return how many there are.
 
@@ -144,12 +150,12 @@ def _cut(text: np.ndarray, spans: np.ndarray, gaps: np.ndarray) -> np.uint64:
             run_start, before_run = at, count
 
 
-@inner
+@_borrowing
 def _byte(text: np.ndarray, at: int) -> int:
     return text[at] if 0 <= at < len(text) else np.uint8(32)  # type: ignore[return-value]
 
 
-@inner
+@_borrowing
 def _letters(text: np.ndarray, at: int, step: int) -> int:
     """How many ASCII letters run from `at`, in one direction."""
     count = 0
@@ -158,7 +164,7 @@ def _letters(text: np.ndarray, at: int, step: int) -> int:
     return count
 
 
-@inner
+@_borrowing
 def _joined(text: np.ndarray, at: int) -> int:
     """How many bytes from `at` belong to the chunk that starts the text, though it could end."""
     byte, after = text[at], _byte(text, at + 1)
@@ -201,7 +207,7 @@ def _joined(text: np.ndarray, at: int) -> int:
     return byte == 95 and _KINDS[after] >= _OTHER and after != 39
 
 
-@inner
+@_borrowing
 def _names_a_library(text: np.ndarray, dot: int) -> bool:
     name = 0
     for at in range(dot + 1, dot + 1 + min(4, _letters(text, dot + 1, 1))):
@@ -209,7 +215,7 @@ def _names_a_library(text: np.ndarray, dot: int) -> bool:
     return name == 0x6E6574 or name == 0x6A73  # .net, .js
 
 
-@inner
+@_borrowing
 def _is_encoded(run: np.ndarray) -> bool:
     """Base64, uuencode and hex have few letters in stretches that could be words."""
     alphanumeric = in_words = stretch = 0
@@ -226,7 +232,7 @@ def _is_encoded(run: np.ndarray) -> bool:
     return 2 * in_words < alphanumeric and (alphanumeric >= _LONG_RUN or len(run) >= 2 * _LONG_RUN)
 
 
-@inner
+@_borrowing
 def _is_uuencoded(line: np.ndarray) -> bool:
     """Its old form has spaces in it. Each line starts with M, and has no small letters."""
     if not 20 < len(line) < 64 or line[0] != 77:
