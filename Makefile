@@ -4,6 +4,7 @@ VENV ?= .venv
 AIRFLOW_VENV ?= .venv-airflow
 SPARK35_VENV ?= .venv-spark35
 OLDEST_VENV ?= .venv-oldest
+S3A ?= build/s3a
 # More for the packed environment, such as "rjieba" or "fugashi unidic-lite".
 PACKAGES ?=
 
@@ -28,8 +29,10 @@ test: $(VENV)/has-dev
 test-slow: test-production test-connect test-spark35 test-oldest
 
 # Needs docker-compose and curl, but no Docker engine.
-test-production: $(VENV)/has-dev $(VENV)/has-connect $(VENV)/has-java $(AIRFLOW_VENV)/installed
-	AIRFLOW_VENV="$(abspath $(AIRFLOW_VENV))" $(BIN)/python $(CHECK_JAVA) $(BIN)/python -m pytest -m slow
+test-production: $(VENV)/has-dev $(VENV)/has-connect $(VENV)/has-java $(VENV)/has-s3 \
+		$(AIRFLOW_VENV)/installed $(SPARK35_VENV)/installed $(S3A)/installed
+	AIRFLOW_VENV="$(abspath $(AIRFLOW_VENV))" SPARK35_VENV="$(abspath $(SPARK35_VENV))" \
+		S3A="$(abspath $(S3A))" $(BIN)/python $(CHECK_JAVA) $(BIN)/python -m pytest -m slow
 
 test-connect: $(VENV)/has-dev $(VENV)/has-connect $(VENV)/has-java
 	$(BIN)/python $(CHECK_JAVA) $(BIN)/python -m pytest --connect
@@ -60,6 +63,11 @@ $(VENV)/has-%: pyproject.toml requirements.lock
 $(AIRFLOW_VENV)/installed: conf/airflow.lock
 	test -x $(AIRFLOW_VENV)/bin/python || $(PYTHON) -m venv $(AIRFLOW_VENV)
 	$(AIRFLOW_VENV)/bin/python $(INSTALL) --no-deps --requirement $<
+	touch $@
+
+# The pip package of Spark has no S3 connector. This package of Amazon's holds Hadoop's.
+$(S3A)/installed: | $(VENV)/has-dev
+	$(BIN)/python $(INSTALL) --no-deps --upgrade --target $(S3A) sagemaker-pyspark==1.4.5
 	touch $@
 
 # The oldest Python and the oldest Spark that are supported. That Spark's ML Params need NumPy 1.
@@ -101,9 +109,13 @@ dist/environment.tar.gz: dist/environment/installed dist/spark_anchor.zip
 	tar $(UNUSED:%='--exclude=%') -C dist/environment -cf dist/environment.tar .
 	gzip --fast --force dist/environment.tar
 
+# One archive serves every Spark: the ML Params of 3.5 need NumPy 1, and SciPy 1.17 still allows it.
 dist/environment/installed: dist/requirements.txt requirements.lock
 	$(PYTHON) -m venv --clear dist/environment
-	dist/environment/bin/python $(INSTALL) --constraint requirements.lock --requirement $<
+	sed -E '/^numpy==/d; s/^scipy==.*>= .3\.12.$$/scipy==1.17.1; python_version >= "3.12"/' \
+		requirements.lock > dist/constraints.txt
+	dist/environment/bin/python $(INSTALL) --constraint dist/constraints.txt --requirement $< \
+		'numpy==1.26.4; python_version < "3.13"'
 	touch $@
 
 # All but PySpark, which the cluster has. Rewritten only when it, or the choice of Python, changes.

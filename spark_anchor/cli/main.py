@@ -1,5 +1,6 @@
 """The `spark-anchor` command: dispatch and exit status."""
 
+import logging
 import os
 import signal
 import sys
@@ -30,6 +31,7 @@ from spark_anchor.cli.arguments import Parser, apply_config, with_flags
 from spark_anchor.cli.console import console
 from spark_anchor.cli.engine import ENGINES, given_paths
 from spark_anchor.cli.run import Run
+from spark_anchor.cli.session import is_submitted
 from spark_anchor.cli.summary import Summary
 from spark_anchor.errors import InputError, suggestion
 from spark_anchor.report.tables import printable
@@ -55,6 +57,7 @@ COMMANDS: dict[str, Any] = {
 }
 _MASTER = "Spark master, or sc://HOST:PORT for Spark Connect (default: this machine)"
 _SUMMARY = "for the run's JSON summary (default: a new file in ~/.local/state/spark-anchor/runs)"
+_RUN_ID = "kept among the summary's arguments, so that a scheduler can tell this run's own"
 _ENGINE = "where the work runs (default: auto, which is local for a small input on this machine)"
 
 
@@ -106,6 +109,11 @@ def _failure(error: BaseException, terminated: bool, verbose: bool) -> tuple[str
     return "failed", 1, message
 
 
+def _is_no_interruption(record: logging.LogRecord) -> bool:
+    """py4j logs the call that was interrupted, with a traceback."""
+    return not record.exc_info
+
+
 @contextmanager
 def _sigterm_interrupts() -> Iterator[threading.Event]:
     """Let a scheduler's SIGTERM unwind the run as Ctrl-C does. A second one ends it at once."""
@@ -114,12 +122,14 @@ def _sigterm_interrupts() -> Iterator[threading.Event]:
     def interrupt(*_: object) -> None:
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         received.set()
+        logging.root.addFilter(_is_no_interruption)
         raise KeyboardInterrupt
 
     with ExitStack() as restoring:
         if threading.current_thread() is threading.main_thread():
             before = signal.signal(signal.SIGTERM, interrupt)
             restoring.callback(signal.signal, signal.SIGTERM, before or signal.SIG_DFL)
+            restoring.callback(logging.root.removeFilter, _is_no_interruption)
         yield received
 
 
@@ -129,7 +139,7 @@ def _dispatch(arguments: list[str], run: Run, summary: Summary) -> int:
         command = _read_options(arguments, run)
         run.choose_engine(command)
     except InputError:
-        _keep_summary_of_bad_options(arguments, summary)
+        _keep_summary_of_bad_options(arguments, run, summary)
         raise
     if path := values["summary"]:
         summary.choose(run.files(path), path, given_paths(values))
@@ -157,14 +167,14 @@ def _read_options(arguments: list[str], run: Run) -> str:
     return command
 
 
-def _keep_summary_of_bad_options(arguments: list[str], summary: Summary) -> None:
+def _keep_summary_of_bad_options(arguments: list[str], run: Run, summary: Summary) -> None:
     """Else a monitor would find the last run's summary there. No JVM is started for this."""
     parser = Parser(add_help=False)
     parser.add_argument("--summary")
     with suppress(InputError):
         found, others = parser.parse_known_args(arguments)
-        if found.summary and scheme(found.summary) in ArrowFiles.SCHEMES:
-            summary.choose(ArrowFiles(), found.summary, others[1:])
+        if found.summary and (is_submitted() or scheme(found.summary) in ArrowFiles.SCHEMES):
+            summary.choose(run.files(found.summary), found.summary, others[1:])
 
 
 def _parsers() -> tuple[Parser, dict[str, Parser]]:
@@ -179,6 +189,7 @@ def _parsers() -> tuple[Parser, dict[str, Parser]]:
         group.add_argument("--engine", choices=ENGINES, help=_ENGINE)
         group.add_argument("--master", metavar="URL", help=_MASTER)
         group.add_argument("--summary", metavar="FILE", help=_SUMMARY)
+        group.add_argument("--run-id", metavar="ID", help=_RUN_ID)
         group.add_argument("--config", metavar="FILE.toml", help="options to use unless given here")
         for flag, text in (("--quiet", "print no progress"), ("--verbose", "print Spark's log")):
             group.add_argument(flag, action="store_true", default=None, help=text)

@@ -1,8 +1,12 @@
 """Give topics names, which the model stores. Starts no JVM."""
 
+from contextlib import nullcontext
+
 from spark_anchor.cli.arguments import Parser
 from spark_anchor.cli.run import Run
 from spark_anchor.errors import InputError
+from spark_anchor.storage.files import overlapping
+from spark_anchor.storage.staging import exclusive
 
 
 def add_arguments(parser: Parser) -> None:
@@ -17,15 +21,18 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(run: Run) -> None:
-    from spark_anchor.model.stored import read_model, write_model
+    from spark_anchor.model.stored import MODEL, read_model, write_model
     from spark_anchor.model.topic_model import TopicModel
     from spark_anchor.report.terminal import topics_text
 
     source, output, names = run.values["model"], run.values["output"], _names(run.values["names"])
-    fields, parts = read_model(run.files(source), source)
-    model = TopicModel(**fields).rename_topics(names)
     overwrite, output = not output or bool(run.values["overwrite"]), output or source
-    write_model(model, run.files(output), output, overwrite, parts)  # with a Pipeline's metadata
+    files = run.files(source)
+    MODEL.read_manifest(files, source)  # nothing is written to what is no model
+    with exclusive(files, source) if overlapping(files, output, [source]) else nullcontext():
+        fields, parts = read_model(files, source)  # with a Pipeline's metadata
+        model = TopicModel(**fields).rename_topics(names)
+        write_model(model, run.files(output), output, overwrite, parts)
     run.console.result(topics_text(model))
 
 

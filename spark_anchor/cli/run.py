@@ -36,7 +36,7 @@ class Run:
     closing: ExitStack
     seconds: dict[str, float]  # spent in each stage
     rejected: int = 0  # malformed records
-    engine: Engine = field(default=Engine("local", "no options are read yet"))
+    engine: Engine = field(default=Engine("local", ""))
     _is_announced: bool = False
 
     @property
@@ -46,12 +46,20 @@ class Run:
     def choose_engine(self, command: str) -> None:
         self.engine = choose_engine(command, self.values)
         note("engine", name=self.engine.name, reason=self.engine.reason)
+        if is_submitted():  # YARN takes an application that makes no SparkContext for failed
+            from threadpoolctl import threadpool_limits
+
+            from spark_anchor.runtime.threads import thread_count
+            from spark_anchor.spark.context import spark_context
+
+            spark_context(self.spark)  # which reads spark.driver.cores
+            self.closing.enter_context(threadpool_limits(thread_count()))
 
     def _announce_engine(self) -> None:
         """Once, when the work begins: a mistake in the options gets one line and no more."""
-        if not self._is_announced:
+        if not self._is_announced and self.engine.reason:
             log.info(f"Engine: {self.engine.name}, as {self.engine.reason}")
-        self._is_announced = True
+            self._is_announced = True
 
     @cached_property
     def spark(self) -> "SparkSession":
@@ -59,7 +67,7 @@ class Run:
 
         self._announce_engine()
         with stage("start", "Starting Spark"):
-            session = spark_session(self.values["master"], bool(self.values["verbose"]))
+            session = spark_session(self.values.get("master"), bool(self.values.get("verbose")))
             spark = self.closing.enter_context(session)
         note("versions", spark=spark.version)
         self.console.tasks = lambda: running_tasks(spark)
@@ -69,9 +77,9 @@ class Run:
         """The session's file systems, unless this is a local path that can be had without a JVM."""
         if scheme(path) in ("", "file") and not self._plain_paths_may_be_remote(path):
             return ArrowFiles()
-        if scheme(path) in ArrowFiles.SCHEMES and not self.on_spark:
+        if scheme(path) in ArrowFiles.SCHEMES and not (self.on_spark or is_submitted()):
             return ArrowFiles()
-        if self.values["engine"] == "local":
+        if self.values.get("engine") == "local" and not is_submitted():
             raise InputError(f"Only Spark reaches {path}. Leave out --engine local.")
         from spark_anchor.spark.files import session_files
 
@@ -153,7 +161,7 @@ class Run:
             from spark_anchor.readers.table import table_of
 
             with stage("open", "Opening the input"):
-                read = table_of(self.engine.input or Input(ArrowFiles(), paths, settings))
+                read = table_of(self.engine.input or Input(self.files(paths[0]), paths, settings))
         self.rejected = read.rejected
         return read
 
@@ -168,7 +176,7 @@ class Run:
 
     def _plain_paths_may_be_remote(self, path: str) -> bool:
         """Where Hadoop is configured, a path with no scheme is on its default file system."""
-        if scheme(path) or (remote_address(self.values["master"]) or "").startswith("sc://"):
+        if scheme(path) or (remote_address(self.values.get("master")) or "").startswith("sc://"):
             return False
         is_configured = any(name in os.environ for name in HADOOP_SETTINGS)
-        return self.on_spark and (is_submitted() or is_configured)
+        return is_submitted() or (self.on_spark and is_configured)

@@ -56,8 +56,7 @@ def write_model(
 
 def read_model(files: Files, path: str) -> tuple[dict[str, Any], Parts]:
     """Return TopicModel's fields, and the folder's files."""
-    manifest, stored = MODEL.read(files, path)
-    parts = dict(stored)
+    manifest, parts = MODEL.read_whole(files, path)
     try:
         table = pq.read_table(pa.BufferReader(parts["topics.parquet"]))
         exact = "exact_probabilities" in table.column_names
@@ -81,6 +80,7 @@ def read_model(files: Files, path: str) -> tuple[dict[str, Any], Parts]:
         for name in (*_ARRAYS, "anchors", "_names"):
             if len(fields[name]) != word_topic.shape[1]:
                 raise LookupError(f"{name} has the wrong length")
+        _check_values(manifest["k"], fields)
     except InputError:
         raise
     except (LookupError, TypeError, ValueError, AttributeError) as fault:
@@ -88,6 +88,19 @@ def read_model(files: Files, path: str) -> tuple[dict[str, Any], Parts]:
             f"{path}/model.json is damaged ({fault}). Restore the folder, or fit the model again."
         ) from None
     return fields, parts
+
+
+def _check_values(k: Any, fields: dict[str, Any]) -> None:
+    alpha, shares, ids = (fields[name] for name in ("alpha", "prevalence", "topic_ids"))
+    are_sound = {
+        "k": k == len(alpha),
+        "alpha": alpha.ndim == 1 and ((alpha > 0) & np.isfinite(alpha)).all(),
+        "prevalence": shares.ndim == 1 and ((shares >= 0) & np.isfinite(shares)).all(),
+        "topic_ids": ids.dtype.kind == "i" and len(set(ids.tolist())) == len(ids),
+        "topic_correlations": fields["topic_correlations"].shape == (len(alpha), len(alpha)),
+    }
+    if wrong := [name for name, is_sound in are_sound.items() if not is_sound]:
+        raise ValueError(f"{wrong[0]} has an impossible value")
 
 
 def parquet_bytes(table: pa.Table) -> bytes:

@@ -151,7 +151,9 @@ def _detected(fields: dict[str, Field], sample: Sample) -> str:
         if pa.types.is_list(field.type) and pa.types.is_struct(field.type.value_type)
     ]
     if not candidates:
-        found = ", ".join(f"{name} ({str(field.type)[:20]})" for name, field in fields.items())
+        found = ", ".join(
+            f"{name!r} ({str(field.type).partition('<')[0]})" for name, field in fields.items()
+        )
         raise InputError(
             f"No column holds text, token lists or one set of count Vectors, among {found}. "
             f"Check the input, or name a column with --text-col.{''.join(nested)}"

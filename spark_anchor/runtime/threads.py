@@ -11,9 +11,19 @@ import numpy as np
 Result = TypeVar("Result")
 
 
+_limit = 0
+
+
 def thread_count() -> int:
-    """The cores that this process may use, or NUMBA_NUM_THREADS."""
-    return numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+    """The cores that this process may use, or NUMBA_NUM_THREADS, within any limit."""
+    cores = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+    return min(cores, _limit or cores)
+
+
+def limit_threads(most: int) -> None:
+    """A driver in a container sees all of its machine's cores, and owns only some. 0 lifts it."""
+    global _limit
+    _limit = most
 
 
 def chunks(rows: int, step: int) -> list[slice]:

@@ -80,7 +80,7 @@ class SketchSettings(WordSettings):
         False, switch, "", "count every copy of a repeated document, as plain always does"
     )
     task_memory: int = option(
-        1000,
+        550,
         whole(1),
         "MB",
         "most that a sketching task's accumulator may take; a larger sketch takes more passes",

@@ -147,7 +147,7 @@ class Sketch(TypedDict, total=False):
     """count every copy of a repeated document, as plain always does (default: False)"""
     task_memory: Any
     """most that a sketching task's accumulator may take; a larger sketch takes more passes
-    (default: 1000)"""
+    (default: 550)"""
     seed: Any
     """seed of every random choice (default: 0)"""
     sample_memory: Any
@@ -198,7 +198,7 @@ class Fit(TypedDict, total=False):
     """count every copy of a repeated document, as plain always does (default: False)"""
     task_memory: Any
     """most that a sketching task's accumulator may take; a larger sketch takes more passes
-    (default: 1000)"""
+    (default: 550)"""
     seed: Any
     """seed of every random choice (default: 0)"""
     refine_passes: Any
@@ -306,7 +306,7 @@ class EstimatorParams(ModelParams, total=False):
     """count every copy of a repeated document, as plain always does (default: False)"""
     taskMemory: Any
     """most that a sketching task's accumulator may take; a larger sketch takes more passes
-    (default: 1000)"""
+    (default: 550)"""
     refinePasses: Any
     """passes over the counts after the sketch (default: auto, until a held-out slice stops
     improving; 0 for plain)"""

@@ -4,15 +4,19 @@ import os
 import re
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import pyarrow as pa
 from pyspark import SparkContext, StorageLevel
+from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 
-from spark_anchor.spark.shipping import ship
+from spark_anchor.runtime.threads import limit_threads
+from spark_anchor.spark.failures import errors_unlogged
+from spark_anchor.spark.shipping import broadcasts_of, ship
 
 # The serialised level keeps blocks in chunks of just over 1 MB. In a heap of up to 2 GB, the JVM
 # gives each of them 2 MB, so a full cache takes twice what Spark counts, and the executor dies.
@@ -28,6 +32,7 @@ def spark_context(spark: SparkSession) -> SparkContext | None:
     unchosen = context.pythonExec == "python3" and "PYSPARK_PYTHON" not in os.environ
     if unchosen and str(context.master).startswith("local"):
         context.pythonExec = sys.executable
+    limit_threads(int(context._conf.get("spark.driver.cores", "0")))
     return context
 
 
@@ -37,9 +42,27 @@ def is_local(master: str) -> bool:
 
 
 def broadcast(spark: SparkSession, value: Any) -> Any:
-    """Return a handle whose `.value` executors can read, until `.destroy()`."""
+    """Return a handle whose `.value` executors can read, until `.destroy()` or its last use."""
     context = spark_context(spark)
-    return context.broadcast(value) if context else ship(spark, value)
+    return broadcasts_of(context).new(context, value) if context else ship(spark, value)
+
+
+def broadcast_once(spark: SparkSession, value: Any) -> Any:
+    """For a value that is likely to be sent again, as a model is. Never destroy the handle."""
+    context = spark_context(spark)
+    return broadcasts_of(context).reused(context, value) if context else ship(spark, value)
+
+
+def kept(frame: DataFrame, level: StorageLevel = CACHED) -> DataFrame:
+    """A serverless Spark refuses to keep rows, and then works them out for each pass."""
+    with errors_unlogged(), suppress(PySparkException):
+        return frame.persist(level)
+    return frame
+
+
+def released(frame: DataFrame) -> None:
+    with errors_unlogged(), suppress(PySparkException):
+        frame.unpersist()
 
 
 def task_slots(spark: SparkSession) -> int:
@@ -94,7 +117,9 @@ def use_every_core(frame: DataFrame) -> DataFrame:
 
 def has_few_row_groups(frame: DataFrame, slots: int) -> bool:
     """A Parquet file of one row group has a partition for each core, and all its rows in one."""
-    files = [] if frame.is_cached else frame.inputFiles()
+    files = []
+    with errors_unlogged(), suppress(PySparkException):  # a serverless Spark may not tell
+        files = [] if frame.is_cached else frame.inputFiles()
     if not 0 < len(files) < slots or not all(file.endswith((".parquet", ".orc")) for file in files):
         return False
     return frame.select(F.spark_partition_id()).distinct().count() < slots  # reads only footers

@@ -26,9 +26,10 @@ from spark_anchor.dataset.cells import table_from_bytes, table_to_bytes
 from spark_anchor.errors import InputError
 from spark_anchor.spark.columns import named
 from spark_anchor.spark.context import (
-    CACHED,
     broadcast,
     collected,
+    kept,
+    released,
     streamed,
     task_slots,
     use_every_core,
@@ -93,10 +94,10 @@ class SparkDataset(Dataset):
             return self._with(use_every_core(self.frame))
 
     def cache(self) -> Dataset:
-        return self._with(self.frame.persist(CACHED))
+        return self._with(kept(self.frame))
 
     def release(self) -> None:
-        self.frame.unpersist()
+        released(self.frame)
 
     def reduce(
         self,

@@ -9,6 +9,7 @@ from importlib import import_module
 from importlib.util import find_spec
 
 from spark_anchor.errors import InputError
+from spark_anchor.storage.files import FULL_DISK, is_full_disk
 
 _RAISED = re.compile(rf"{re.escape(InputError.__module__)}\.{InputError.__name__}: (.+)")
 _MISSING = re.compile(r"ModuleNotFoundError: No module named ('[\w.]+')")
@@ -29,6 +30,11 @@ def input_errors_unwrapped() -> Iterator[None]:
     except Exception as error:
         if raised := _RAISED.search(str(error)):
             raise InputError(raised[1].strip()) from None
+        if is_full_disk(str(error)):
+            raise InputError(
+                f"Spark could not write an output or its own scratch files (spark.local.dir). "
+                f"{FULL_DISK}"
+            ) from None
         if "Python worker" in str(error) and (missing := _MISSING.search(str(error))):
             raise InputError(
                 f"The executors' Python has no module {missing[1]}. Install spark-anchor on every "

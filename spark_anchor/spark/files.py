@@ -3,7 +3,7 @@
 import io
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from typing import IO, Any
 from urllib.parse import unquote
 
@@ -18,6 +18,7 @@ from spark_anchor.storage.files import ArrowFiles, Entry, RangedFile, scheme, un
 
 _CHUNK_BYTES = 8 << 20  # py4j holds several copies of each message in the JVM
 _LOCAL, _HDFS = ("file",), ("hdfs", "webhdfs", "swebhdfs")
+_OBJECT_STORES = "s3", "s3a", "gs"
 
 
 def session_files(spark: SparkSession) -> "SessionFiles":
@@ -47,10 +48,8 @@ class HadoopFiles:
         )
 
     def kind(self, path: str) -> str | None:
-        with self._located(path) as (system, inner):
-            if not system.exists(inner):
-                return None
-            return "folder" if system.getFileStatus(inner).isDirectory() else "file"
+        entry = self.entry(path)
+        return entry and ("folder" if entry.size is None else "file")
 
     def names(self, folder: str) -> list[str]:
         with self._located(folder) as (system, inner):
@@ -77,8 +76,9 @@ class HadoopFiles:
             system.delete(inner, True)
 
     def entry(self, path: str) -> Entry | None:
-        with self._located(path) as (system, inner):
-            return Entry(path, _size(system.getFileStatus(inner))) if system.exists(inner) else None
+        with suppress(FileNotFoundError), self._located(path) as (system, inner):
+            return Entry(path, _size(system.getFileStatus(inner)))
+        return None
 
     def entries(self, folder: str) -> list[Entry]:
         with self._located(folder) as (system, inner):
@@ -96,15 +96,20 @@ class HadoopFiles:
     def move(self, path: str, new_path: str) -> None:
         hadoop = self._jvm.org.apache.hadoop.fs
         with self._located(path) as (system, inner), self._located(new_path) as (_, target):
-            system.mkdirs(target.getParent())
-            source = system.resolvePath(inner)  # past the mount points of viewfs
-            place = hadoop.Path(system.resolvePath(target.getParent()), target.getName())
+            source, place = inner, target
+            if scheme(path) not in _OBJECT_STORES:  # where each of these steps is several requests
+                system.mkdirs(target.getParent())
+                source = system.resolvePath(inner)  # past the mount points of viewfs
+                place = hadoop.Path(system.resolvePath(target.getParent()), target.getName())
             if source.toUri().getScheme() in _LOCAL:  # drops the checksum: users edit such a file
                 ArrowFiles().move(source.toUri().getPath(), place.toUri().getPath())
             elif source.toUri().getScheme() in _HDFS:
                 self._rename_over(source, place)
             elif not system.exists(target):
-                if not system.rename(inner, target):
+                is_moved = system.rename(inner, target)  # some connectors need the folder first
+                if not (
+                    is_moved or (system.mkdirs(target.getParent()) and system.rename(inner, target))
+                ):
                     raise OSError(f"{path}: cannot rename it to {new_path}")
             else:  # an object store shows an upload only once it is closed, so a failed one is not
                 with closing(system.open(inner)) as stream:
@@ -114,6 +119,8 @@ class HadoopFiles:
                 system.delete(inner, False)
 
     def renames_at_once(self, path: str) -> bool:
+        if scheme(path) in _OBJECT_STORES:
+            return False
         with self._located(path) as (system, inner):
             return system.resolvePath(inner).toUri().getScheme() in _LOCAL + _HDFS
 
@@ -158,7 +165,9 @@ class HadoopFiles:
             )
             yield inner.getFileSystem(self._configuration), inner
         except Py4JJavaError as error:
-            raise OSError(f"{path}: {error.java_exception.getMessage()}") from None
+            is_missing = error.java_exception.getClass().getSimpleName() == "FileNotFoundException"
+            kind = FileNotFoundError if is_missing else OSError
+            raise kind(f"{path}: {error.java_exception.getMessage()}") from None
         except (Py4JError, PySparkException) as error:
             raise OSError(f"{path}: {str(error).splitlines()[0]}") from None
 

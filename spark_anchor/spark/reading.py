@@ -8,6 +8,7 @@ from operator import getitem
 from typing import TYPE_CHECKING, Any, cast
 
 import pyarrow as pa
+from pyspark import StorageLevel
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
@@ -33,7 +34,7 @@ from spark_anchor.settings.inputs import InputSettings
 from spark_anchor.settings.signatures import takes
 from spark_anchor.spark import tables, transport
 from spark_anchor.spark.columns import named
-from spark_anchor.spark.context import has_few_row_groups, task_slots
+from spark_anchor.spark.context import has_few_row_groups, kept, released, task_slots
 from spark_anchor.spark.dataset import SparkDataset
 from spark_anchor.spark.executors import check_executors
 from spark_anchor.spark.failures import input_errors_unwrapped
@@ -99,8 +100,8 @@ class DocumentFrame:
 
     def _for_output(self, in_order: bool, keep: Iterable[str] | None = None) -> Documents:
         frame, slots = self.for_output(in_order), task_slots(self.frame.sparkSession)
-        kept = kept_columns(keep, self.columns, self.id_column)
-        frame = frame.select(*map(named, kept), named(self.column).alias(DOCUMENT))
+        names = kept_columns(keep, self.columns, self.id_column)
+        frame = frame.select(*map(named, names), named(self.column).alias(DOCUMENT))
         if not (in_order or self.is_modest) and has_few_row_groups(frame, slots):
             frame = frame.repartition(slots)
         return replace(self, frame=frame, column=DOCUMENT)._documents()
@@ -182,8 +183,8 @@ def _parts(
             rows = transport.uploaded(spark, read_here(input, *group))
         elif is_parsed:
             rows = transport.parsed(spark, input, *group)
-            if keep and transport.kept(rows).is_cached:
-                keep.callback(rows.unpersist)
+            if keep:
+                keep.callback(released, kept(rows, StorageLevel.DISK_ONLY))
         else:
             yield from tables.read_columnar(spark, input, *group)
             continue

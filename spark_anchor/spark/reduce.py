@@ -18,7 +18,7 @@ from pyspark.sql import DataFrame
 from spark_anchor.dataset.base import Arrays, Batches
 from spark_anchor.runtime.threads import chunks
 from spark_anchor.spark.blocks import SCHEMA, Layout, add_block, blocks_in, encode
-from spark_anchor.spark.context import collected, result_bytes, streamed
+from spark_anchor.spark.context import collected, kept, released, result_bytes, streamed
 
 REDUCER_BYTES = 64 << 20  # what a reducing task reads, which Spark 3.5 makes one Arrow batch
 _BLOCK_BYTES = 256 << 10  # the JVM moves blocks of 2 MB at half the speed
@@ -74,10 +74,10 @@ def sum_arrays(
         receive(streamed(sums))
     else:  # streaming runs two tasks at a time at most, so a cluster reduces first, all at once
         try:
-            sums.persist(StorageLevel.DISK_ONLY).count()
+            kept(sums, StorageLevel.DISK_ONLY).count()
             receive(streamed(sums.coalesce(pieces)))
         finally:
-            sums.unpersist()
+            released(sums)
 
 
 @cache

@@ -1,11 +1,15 @@
-"""Send a value to the executors under Spark Connect, which has no broadcast."""
+"""Send a value to the executors: by broadcast, or under Spark Connect, which has none."""
 
+import gc
 import hashlib
+import os
 import pickle
 import tempfile
+import threading
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -14,6 +18,58 @@ from pyspark.sql import SparkSession
 # A closure is sent again with every request, and a request may have 128 MiB at most.
 CLOSURE_BYTES = 8 << 20
 _sent: WeakKeyDictionary[SparkSession, set[str]] = WeakKeyDictionary()
+_REUSED, _MOST_FILES, _MOST_BYTES = 2, 8, 256 << 20
+
+
+class Broadcasts:
+    """PySpark leaves a file on the driver for each broadcast that is not destroyed.
+
+    One that a DataFrame uses may be needed for as long as that lives. So the file goes when the
+    JVM has collected the broadcast, which is also when Spark drops the executors' copies.
+    """
+
+    def __init__(self) -> None:
+        self._files: dict[str, Any] = {}  # path -> the JVM's weak reference to its broadcast
+        self._recent: dict[bytes, Any] = {}
+        self._alive, self._lock = (0, 0), threading.RLock()  # files and bytes, after a collection
+
+    def new(self, context: Any, value: Any) -> Any:
+        with self._lock:
+            count, size = self._measured()
+            if count > self._alive[0] + _MOST_FILES or size > self._alive[1] + _MOST_BYTES:
+                gc.collect()
+                context._jvm.System.gc()
+                for (
+                    path,
+                    reference,
+                ) in self._files.items():  # only now, since `get` holds it a while
+                    if reference.get() is None:
+                        Path(path).unlink(missing_ok=True)
+                self._alive = self._measured()
+            handle = context.broadcast(value)
+            self._files[handle._path] = context._jvm.java.lang.ref.WeakReference(handle._jbroadcast)
+            return handle
+
+    def reused(self, context: Any, value: Any) -> Any:
+        digest = hashlib.sha256()
+        pickle.dump(value, SimpleNamespace(write=digest.update), protocol=4)
+        with self._lock:
+            handle = self._recent.pop(digest.digest(), None) or self.new(context, value)
+            self._recent = dict([*self._recent.items(), (digest.digest(), handle)][-_REUSED:])
+            return handle
+
+    def _measured(self) -> tuple[int, int]:
+        size = 0
+        for path in list(self._files):
+            try:
+                size += os.path.getsize(path)
+            except FileNotFoundError:  # it was destroyed
+                del self._files[path]
+        return len(self._files), size
+
+
+def broadcasts_of(context: Any) -> Broadcasts:
+    return vars(context).setdefault("_spark_anchor_broadcasts", Broadcasts())
 
 
 @dataclass

@@ -9,7 +9,6 @@ import pickle
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial, reduce
 from itertools import groupby
@@ -18,7 +17,6 @@ from urllib.parse import unquote
 import numpy as np
 import pyarrow as pa
 from pyspark import StorageLevel
-from pyspark.errors import PySparkException
 from pyspark.ml.linalg import VectorUDT
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
@@ -33,10 +31,10 @@ from spark_anchor.readers.json_records import is_json_lines, page_key
 from spark_anchor.readers.parsing import Piece, Plan, Streams, Survey
 from spark_anchor.readers.records import NUMBER, SOURCE
 from spark_anchor.readers.sources import Source, Storage
-from spark_anchor.readers.streams import as_stream, decompressed
-from spark_anchor.spark.context import broadcast, streamed, task_slots
+from spark_anchor.readers.streams import as_stream, damage_named, decompressed
+from spark_anchor.spark.context import broadcast, kept, streamed, task_slots
 from spark_anchor.spark.files import for_spark
-from spark_anchor.storage.files import scheme
+from spark_anchor.storage.files import at_once, scheme
 from spark_anchor.text.decoding import encoding_of
 
 Batches = Iterator[pa.RecordBatch]
@@ -53,8 +51,8 @@ def uploaded(spark: SparkSession, table: pa.Table) -> DataFrame:
     def rows(batches: Batches) -> Batches:
         for at in (at for batch in batches for at in batch["id"].to_pylist()):
             # Spark 3.5 misreads a batch that is a slice of another.
-            kept = np.arange(len(shared.value))[at * step :][:step]
-            yield from shared.value.take(kept).to_batches()
+            own = np.arange(len(shared.value))[at * step :][:step]
+            yield from shared.value.take(own).to_batches()
 
     return spark.range(0, count, 1, count).mapInArrow(rows, _spark_schema(table.schema))
 
@@ -101,12 +99,6 @@ def parsed(
     return run(rows, schema).repartition(count, SOURCE, NUMBER).mapInArrow(documents, schema)
 
 
-def kept(frame: DataFrame) -> DataFrame:
-    with suppress(PySparkException):  # a serverless Spark refuses
-        return frame.persist(StorageLevel.DISK_ONLY)
-    return frame
-
-
 def _surveyed(plan: Plan, streams: Streams) -> Survey:
     for _ in plan.chunks(streams, survey := Survey()):
         pass
@@ -127,8 +119,12 @@ def _runner(
     step = min(_PIECE_BYTES, max(SMALL_BYTES // 4, -(-total // task_slots(spark))))
     tasks: list[list[Piece]] = []  # runs of local pieces in input order, of about equal size
     remote, room = defaultdict[str, set[str]](set), 0
+    large = [at for at, source in enumerate(plan.sources) if source.size > step]
+    routes = dict(
+        zip(large, at_once(lambda at: _route(storage, plan, plan.sources[at]), large), strict=True)
+    )
     for at, source in enumerate(plan.sources):
-        route = _route(storage, plan, source) if source.size > step else "whole"
+        route = routes.get(at, "whole")
         if scheme(source.path):
             remote[route].add(source.path)
         elif route == "lines":
@@ -161,7 +157,7 @@ def _runner(
 def _route(storage: Storage, plan: Plan, source: Source) -> str:
     """How a large file is parsed: in pieces of "lines", as all its "lines in order", or "whole"."""
     if not source.member and source.format not in ("xlsx", "files"):
-        with storage.open(source.path) as stream:
+        with damage_named(source.name), storage.open(source.path) as stream:
             content = decompressed(stream, source.name)
             is_packed, start = content is not stream, content.read(256 << 10)
         source.encoding = plan.settings.encoding or encoding_of(start)
@@ -194,7 +190,7 @@ def _fetched(spark: SparkSession, route: str, paths: list[str]) -> DataFrame:
         lines = lines.repartition(len(paths), "file").sortWithinPartitions("file", "start", "line")
         lines = lines.select("file", from_top, "content")
     # Where Spark cuts a file depends on the executors of the moment. Both passes need one cut.
-    return kept(lines)
+    return kept(lines, StorageLevel.DISK_ONLY)
 
 
 def _streams(plan: Plan, route: str, batches: Batches) -> Streams:
@@ -202,7 +198,10 @@ def _streams(plan: Plan, route: str, batches: Batches) -> Streams:
     for at, source in enumerate(plan.sources):
         by_path[source.path].append(at)
     for (file, start), runs in groupby(_runs(batches), lambda run: run[0]):
-        chosen = by_path.get(unquote(file)) or by_path[file]
+        # Spark fills in the host of a URI such as hdfs:///corpus, or drops its empty one.
+        hostless = re.sub("^([^:]+):(//[^/]*)?", r"\1://", unquote(file))
+        spellings = unquote(file), file, hostless, hostless.replace("://", ":", 1)
+        chosen = next((by_path[path] for path in spellings if path in by_path), [])
         blocks = (block for _, block in runs)
         if route == "whole":
             content = io.BytesIO(b"".join(blocks))

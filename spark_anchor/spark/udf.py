@@ -12,7 +12,7 @@ from pyspark.sql.pandas.types import from_arrow_schema
 
 from spark_anchor.corpus.vectors import VECTOR
 from spark_anchor.dataset.base import ORIGIN
-from spark_anchor.spark.context import broadcast
+from spark_anchor.spark.context import broadcast_once
 from spark_anchor.spark.executors import check_executors
 
 
@@ -21,7 +21,7 @@ def arrow_udf(
 ) -> Any:
     """From a column of text, lists or Vectors to a struct. `function` is broadcast."""
     check_executors(spark)
-    shared = broadcast(spark, function)
+    shared = broadcast_once(spark, function)
 
     def topics(batches: Iterator[pd.Series]) -> Iterator[pd.DataFrame]:
         row = 0

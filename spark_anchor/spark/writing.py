@@ -27,7 +27,7 @@ class SparkSink(Sink):
 
         def write(frame: DataFrame, folder: str) -> None:
             text = F.expr("cast(substring(content, 1, length(content) - 1) as string)")
-            frame.select(text).write.text(folder, compression="none", lineSep="\n")
+            _writer(frame.select(text)).text(folder, compression="none", lineSep="\n")
 
         sums = {name: named(name) for name in blocks.schema.names[1:]}
         totals, parts = _written(blocks.frame, sums, write, files, f"{path}-parts")
@@ -43,7 +43,12 @@ class SparkSink(Sink):
             is_text = kinds[name] == "string"
             columns[name] = named(name).isNotNull().cast("long") if is_text else named(name)
         frame = rows.frame.drop(*HIDDEN)
-        return _written(frame, columns, lambda f, to: f.write.parquet(to), files, path)[0]
+        return _written(frame, columns, lambda f, to: _writer(f).parquet(to), files, path)[0]
+
+
+def _writer(frame: DataFrame) -> Any:
+    """Tasks commit their own parts, and not the driver one by one. The folder is still hidden."""
+    return frame.write.option("mapreduce.fileoutputcommitter.algorithm.version", 2)
 
 
 def _written(

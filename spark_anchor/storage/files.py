@@ -4,16 +4,20 @@ import io
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from typing import IO, Any, NamedTuple, Protocol
-from urllib.parse import quote, unquote, urlsplit
+from urllib.parse import quote, unquote, urlencode, urlsplit
 
 import pyarrow as pa
 import pyarrow.fs
 
 from spark_anchor.errors import InputError
+
+FULL_DISK = "The disk is full: free some space, or write to another."
 
 
 class Entry(NamedTuple):
@@ -130,12 +134,25 @@ def overlapping(
     return None
 
 
+def at_once(request: Callable[[Any], Any], items: list[Any]) -> list[Any]:
+    """A request to remote storage mostly waits, so many are made at a time."""
+    with ThreadPoolExecutor(16) as pool:
+        return list(pool.map(request, items))
+
+
 @contextmanager
 def explained(failure: str) -> Iterator[None]:
     try:
         yield
-    except OSError as error:
-        raise InputError(f"{failure} ({error}). Check the path and its permissions.") from None
+    except (OSError, pa.ArrowException) as error:
+        reason = " ".join(str(error).split())
+        fix = FULL_DISK if is_full_disk(reason) else "Check the path and its permissions."
+        raise InputError(f"{failure} ({reason}). {fix}") from None
+
+
+def is_full_disk(message: str) -> bool:
+    """Told by the words, since Java and PyArrow pass on no error number."""
+    return bool(re.search(r"No space left on device|[Qq]uota.{0,200}[Ee]xceeded", message))
 
 
 class RangedFile(io.RawIOBase):
@@ -163,6 +180,16 @@ class RangedFile(io.RawIOBase):
 
     def readall(self) -> bytes:
         return b"".join(iter(lambda: self.read(min(self._size, self._most)), b""))
+
+
+@lru_cache(maxsize=16)
+def _file_system(root: str, settings: frozenset, _process: int) -> tuple[pa.fs.FileSystem, str]:
+    """Kept, since making one looks up the credentials and the bucket's region."""
+    named = dict(settings)
+    endpoint = named.get("AWS_ENDPOINT_URL_S3") or named.get("AWS_ENDPOINT_URL")
+    is_own = root.startswith("s3:") and endpoint  # then Amazon is not asked about the bucket
+    query = "?" + urlencode({"endpoint_override": endpoint}) if is_own else ""
+    return pa.fs.FileSystem.from_uri(f"{root}/{query}")
 
 
 class ArrowFiles:
@@ -223,7 +250,8 @@ class ArrowFiles:
             system.delete_dir(inner)
         elif kind == "file":
             system.delete_file(inner)
-            self._drop_checksum(system, inner)
+            if scheme(path) in ("", "file"):
+                self._drop_checksum(system, inner)
 
     def move(self, path: str, new_path: str) -> None:
         system, target = self._prepared(new_path)
@@ -239,8 +267,10 @@ class ArrowFiles:
 
     def _prepared(self, path: str) -> tuple[pa.fs.FileSystem, str]:
         system, inner = self._locate(path)
-        system.create_dir(inner.rpartition("/")[0] or "/")
-        self._drop_checksum(system, inner)
+        # An object store has no folders, and keys that are limited to a prefix may not ask for any.
+        if scheme(path) not in ("s3", "s3a", "gs"):
+            system.create_dir(inner.rpartition("/")[0] or "/")
+            self._drop_checksum(system, inner)
         return system, inner
 
     @staticmethod
@@ -256,8 +286,12 @@ class ArrowFiles:
             if scheme(path):
                 path = re.sub(r"^file:(//(localhost)?)?(/(?=\w:))?", "", unquote(path))
             return pa.fs.LocalFileSystem(), os.path.abspath(path).replace(os.sep, "/")
+        # As in Hadoop, what follows the host is taken literally: # and %3A are part of a key.
+        root, key = re.findall(r"(?s)^([^:]+:(?://[^/]*)?)(.*)", re.sub("^s3a:", "s3:", path))[0]
         try:
-            return pa.fs.FileSystem.from_uri(re.sub("^s3a:", "s3:", path).replace(" ", "%20"))
+            settings = frozenset(pair for pair in os.environ.items() if pair[0].startswith("AWS_"))
+            system, bucket = _file_system(root, settings, os.getpid())
+            return system, "/".join([bucket.rstrip("/"), *filter(None, key.split("/"))])
         except (pa.ArrowException, OSError) as error:
             raise InputError(
                 f"Cannot reach {path} without Spark ({error}). "

@@ -8,6 +8,7 @@ Files pass through memory one at a time.
 
 import hashlib
 import json
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -89,6 +90,20 @@ class FolderFormat:
         manifest = self.read_manifest(files, path)
         return manifest, _StoredParts(self.noun, files, path, manifest)
 
+    def read_whole(self, files: Files, path: str) -> tuple[Manifest, dict[str, bytes]]:
+        """The old folder or the new one, even while it is being replaced."""
+        last, repeats = None, 0
+        while True:
+            manifest = None
+            try:
+                manifest = self.read_manifest(files, path)
+                return manifest, dict(_StoredParts(self.noun, files, path, manifest))
+            except InputError:  # a lasting fault comes again and again, with the same manifest
+                last, repeats = manifest, repeats + 1 if manifest == last else 0
+                if repeats > 3:
+                    raise
+                time.sleep(0.01 * repeats)
+
     def read_manifest(self, files: Files, path: str) -> Manifest:
         with explained(f"Cannot read the {self.noun} at {path}"):
             if files.kind(path) != "folder":
@@ -134,7 +149,9 @@ class FolderFormat:
             files.delete(f"{path}/{name}")
 
     def _current(self, files: Files, path: str) -> Manifest | None:
-        return self._manifest(files, path) or self._manifest(files, f"{path}/{_PENDING}")
+        # A replacement may end between the first two looks.
+        found = (self._manifest(files, place) for place in (path, f"{path}/{_PENDING}", path))
+        return next(filter(None, found), None)
 
     def _manifest(self, files: Files, path: str) -> Manifest | None:
         found = self._json(files, path)
@@ -146,7 +163,7 @@ class FolderFormat:
 
     def _json(self, files: Files, path: str) -> Any:
         if files.kind(f"{path}/{self.manifest_name}") == "file":
-            with suppress(ValueError):
+            with suppress(ValueError, FileNotFoundError):
                 return json.loads(files.read(f"{path}/{self.manifest_name}"))
         return None
 

@@ -2,21 +2,26 @@
 
 An output is first written in full to a hidden folder beside its path. One file then takes the old
 one's place in a single step, which every file system offers. So does a folder, where renames are
-atomic. On an object store its files move one by one, with _SUCCESS deleted first and written
-last, and the next run finishes a move that was cut short.
+atomic. On an object store its files move apart, many at a time, with _SUCCESS deleted first and
+written last, and the next run finishes a move that was cut short.
 """
 
 import json
 import os
+import random
+import re
+import time
+import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from spark_anchor.errors import InputError
 from spark_anchor.runtime.progress import note
-from spark_anchor.storage.files import Files, explained, local_path, overlapping, resolved
+from spark_anchor.storage.files import Files, at_once, explained, local_path, overlapping, resolved
 
 SUCCESS = "_SUCCESS"
+_CLAIM, _CLAIM_SECONDS, _ATTEMPTS = re.compile(r"_claim-(\d+)-\w+"), 300, 60
 
 
 @dataclass(frozen=True)
@@ -86,6 +91,36 @@ def staged(files: Files, path: str) -> Iterator[str]:
         _settle(files, work, target)
 
 
+@contextmanager
+def exclusive(files: Files, folder: str) -> Iterator[None]:
+    """Keep out others who would also read the folder, change it and write it back.
+
+    Each writes a claim and then lists the claims, so of two at once at least one sees the other.
+    That needs no atomic operation, which an object store would lack.
+    """
+    with explained(f"Cannot write {folder}"):
+        for _ in range(_ATTEMPTS):
+            own = f"_claim-{time.time():.0f}-{uuid.uuid4().hex}"
+            files.write(f"{folder}/{own}", b"")
+            try:
+                claims = filter(None, map(_CLAIM.fullmatch, files.names(folder)))
+                ages = {
+                    claim[0]: time.time() - int(claim[1]) for claim in claims if claim[0] != own
+                }
+                for name in [name for name, age in ages.items() if age > _CLAIM_SECONDS]:
+                    files.delete(f"{folder}/{name}")  # of a run that was killed
+                if not ages:
+                    yield
+                    return
+            finally:
+                files.delete(f"{folder}/{own}")
+            time.sleep(random.random())
+    raise InputError(
+        f"Another run is changing {folder}. Try again; if that run was killed, its claim ends "
+        f"after {_CLAIM_SECONDS // 60} minutes."
+    )
+
+
 def is_half_moved(files: Files, path: str) -> bool:
     """Whether a killed run left a part of its new folder at `path`."""
     complete = f"{_work_folder(resolved(files, path))}/complete"
@@ -124,8 +159,12 @@ def _move_each(files: Files, new: str, target: str, names: list[str]) -> None:
     if not waiting | present >= set(names):  # someone has removed a part since: nothing to save
         return
     files.delete(f"{target}/{SUCCESS}")
-    for name in sorted(waiting):  # a marker that starts with "_" goes before the parts
+
+    def move(name: str) -> None:
         files.move(f"{new}/{name}", f"{target}/{name}")
-    for name in present - {SUCCESS, *names}:
-        files.delete(f"{target}/{name}")
+
+    in_order = sorted(waiting)  # a marker that starts with "_" goes before the parts
+    at_once(move, in_order[:1])
+    at_once(move, in_order[1:])
+    at_once(files.delete, [f"{target}/{name}" for name in present - {SUCCESS, *names}])
     files.write(f"{target}/{SUCCESS}", b"")

@@ -8,6 +8,7 @@ import sys
 import threading
 import zipfile
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import numpy as np
 import psutil
@@ -200,3 +201,40 @@ def test_the_airflow_service_starts_and_has_the_dag(stack):
         assert [dag["dag_id"] for dag in json.loads(listed.splitlines()[-1])] == ["daily_topics"]
     finally:
         end(airflow.process)
+
+
+ESTIMATOR = """
+import sys
+import numpy, pyspark
+from pyspark.sql import SparkSession
+from spark_anchor import AnchorLDA
+
+frame = SparkSession.builder.getOrCreate().read.text(sys.argv[1])
+model = AnchorLDA(k=4, inputCol="value", alpha=[0.1] * 4, refinePasses=1).fit(frame)
+print("Spark", pyspark.__version__, model.transform(frame).select("topicDistribution").count())
+"""
+
+
+@pytest.mark.parametrize("version", ["3.5", "4"])
+def test_the_archive_runs_the_estimator_on_both_versions_of_spark(dist, tmp_path, version):
+    venv = (
+        ROOT / os.environ.get("SPARK35_VENV", ".venv-spark35") if version == "3.5" else sys.prefix
+    )
+    (home,) = Path(venv).glob("lib/python3.??/site-packages/pyspark")
+    (tmp_path / "job.py").write_text(ESTIMATOR)
+    (tmp_path / "texts").write_text("\n".join(plant().texts[:400]))
+    (tmp_path / "environment").mkdir()
+    subprocess.run(
+        ["tar", "-xf", dist / "environment.tar.gz"], cwd=tmp_path / "environment", check=True
+    )
+    python = str(tmp_path / "environment/bin/python")
+    variables = {"SPARK_HOME": str(home), "PYSPARK_PYTHON": python, "PYTHONPATH": ""}
+    command = [home / "bin/spark-submit", "--master=local[1]", "--conf=spark.ui.enabled=false"]
+    done = subprocess.run(
+        [*command, "--py-files", dist / "spark_anchor.zip", "job.py", "texts"],
+        cwd=tmp_path,
+        env=os.environ | variables | {"SPARK_LOCAL_IP": "127.0.0.1"},
+        capture_output=True,
+        text=True,
+    )
+    assert re.search(rf"Spark {version}\S+ 400", done.stdout), done.stdout + done.stderr

@@ -49,6 +49,7 @@ def address(tmp_path_factory, lake):
         "spark.ui.enabled": "false",
         "spark.sql.shuffle.partitions": 2,
         "spark.hadoop.fs.viewfs.mounttable.test.link./data": lake.as_uri(),
+        "spark.hadoop.fs.viewfs.mounttable.default.link./data": lake.as_uri(),
     }
     command = [PROGRAMS / "spark-submit", "--master", "local[2]", "--driver-memory", "2g"]
     command += [f"--conf={name}={value}" for name, value in settings.items()]
@@ -124,6 +125,12 @@ os.path.realpath, transport.SMALL_BYTES = (lambda path, **_: path), 200
 SparkSession.builder.getOrCreate()
 sys.exit(max([main(line.split()) for line in sys.argv[1:]]))
 """
+
+
+def test_a_uri_with_no_host(run, lake, tmp_path):
+    (lake / "hostless.txt").write_text("\n".join(CORPUS.texts[:9]))
+    run(sys.executable, "-c", LINES, "transform true viewfs:///data/hostless.txt --output out")
+    assert pq.read_table(tmp_path / "out")["text"].to_pylist() == CORPUS.texts[:9]
 
 
 def test_files_travel_both_ways_if_the_server_lacks_the_clients_disk(run, tmp_path):

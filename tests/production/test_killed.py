@@ -113,7 +113,11 @@ def test_transform_keeps_its_old_output_through_sigkill_and_sigterm(tmp_path):
     def run(stop_with):
         command = [sys.executable, "-m", "spark_anchor", *line.split(), "--engine", "spark"]
         began = time.time()
-        with subprocess.Popen(command, cwd=tmp_path, start_new_session=True) as process:
+        apart = {"cwd": tmp_path, "start_new_session": True}
+        with (
+            (tmp_path / "log").open("w") as log,
+            subprocess.Popen(command, stderr=log, **apart) as process,
+        ):
             while stop_with and process.poll() is None:
                 with suppress(FileNotFoundError):
                     if (work / "new-parts").stat().st_mtime > began:  # Spark is writing
@@ -125,5 +129,6 @@ def test_transform_keeps_its_old_output_through_sigkill_and_sigterm(tmp_path):
 
     assert run(signal.SIGKILL) == (-signal.SIGKILL, "running", 1)
     assert run(signal.SIGTERM) == (1, "interrupted", 1)
+    assert "Traceback" not in (tmp_path / "log").read_text()
     assert run(None) == (0, "succeeded", len(corpus.texts))
     assert not work.exists()
