@@ -86,10 +86,10 @@ def test_order_and_partitions_change_nothing_even_with_tied_counts(spark, texts)
     from spark_anchor import AnchorLDA
 
     tied = [f"{text} tiec tieb tiea" if n % 30 == 0 else text for n, text in enumerate(texts)]
-    expected = fit_topics(tied, k=3, vocab_size=38, refine_passes=1)
+    expected = fit_topics(tied, k=3, vocab_size=38, refine_passes=1, phrases="none")
     assert expected.vocabulary[-2:] == ["tiea", "tieb"]
     frame = spark.createDataFrame([(text,) for text in tied[::-1]], "text string").repartition(5)
-    found = AnchorLDA(k=3, inputCol="text", vocabSize=38, refinePasses=1).fit(frame)
+    found = AnchorLDA(k=3, inputCol="text", vocabSize=38, refinePasses=1, phrases="none").fit(frame)
     assert found.vocabulary == expected.vocabulary
     np.testing.assert_allclose(found.topicsMatrix().toArray().T, expected.topic_word, atol=1e-5)
 

@@ -107,7 +107,7 @@ def _cut(text: np.ndarray, spans: np.ndarray, gaps: np.ndarray) -> np.uint64:
             if at - run_start >= _LONG_RUN and _is_encoded(text[run_start:at]):
                 count, gap = before_run, SENTENCE
             if byte == 10:
-                is_amid = in_block or (at + _ONE < end and text[at + _ONE] == 77)
+                is_amid: Any = in_block or (at + _ONE < end and text[at + _ONE] == 77)
                 in_block = is_amid and _is_uuencoded(text[line_start:at])
                 if in_block:
                     count, gap = before_line, SENTENCE
@@ -134,7 +134,7 @@ def _cut(text: np.ndarray, spans: np.ndarray, gaps: np.ndarray) -> np.uint64:
                 code = (code ^ byte) * PRIME
                 at += _ONE
             elif _KINDS[byte] == _JOINER or (_KINDS[byte] == _BLANK and text[at - _ONE] == 0xAD):
-                joined = _joined(text[start:], np.int64(at - start))  # type: ignore[arg-type]
+                joined = _joined(text[start:], np.int64(at - start))
                 if not joined:
                     break
                 for _ in range(joined):

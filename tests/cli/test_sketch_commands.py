@@ -41,11 +41,13 @@ def test_sketch_merge_and_fit_through_hadoop(spark, run, viewfs_folder):
     assert_same_sketch(CorpusSketch.load(viewfs_folder / "day"), part(700, 1500))
     status, _, err = run("merge one @day --output @both")
     assert status == 0 and "1,500 used" in err
-    line = "fit --sketch @both in.parquet -k 4 --refine-passes 2 --align-to model --output @fitted"
+    line = (
+        "fit --sketch @both in.parquet -k 4 --refine-passes 2 --align-to model --output @from-both"
+    )
     status, _, err = run(line)
     assert status == 0 and "Topic ids: 4 kept; new: none" in err
     expected = fit_topics(TEXTS, sketch=part(0, 1500), k=4, refine_passes=2, align_to="model")
-    assert_same_topics(TopicModel.load(viewfs_folder / "fitted"), expected)
+    assert_same_topics(TopicModel.load(viewfs_folder / "from-both"), expected)
 
 
 def test_an_input_with_no_rows_is_an_error_unless_it_may_be_skipped(spark, run, folder):

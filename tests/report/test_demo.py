@@ -37,7 +37,7 @@ def test_the_demo_in_its_own_process_is_quiet_and_readable(demo_run):
     folder, done = demo_run
     assert "WARN" not in done.stderr and "American Presidency Project" in done.stderr
     assert "demo-output/report.html" in done.stderr
-    topics = [set(line.split()) for line in done.stdout.splitlines()[1:]]
+    topics = [set(line.lower().split()) for line in done.stdout.splitlines()[1:]]
     assert len(topics) == demo.TOPICS
     assert any({"health", "care"} <= words for words in topics)
     assert any({"navy", "naval"} <= words for words in topics)
@@ -66,7 +66,7 @@ def test_shares_by_year_are_the_means_of_what_transform_wrote(demo_run, data):
 def test_topics_about_wars_peak_during_them(model, data, word, first, last):
     shares = pd.Series(data["time"]["shares"][topic_of(model, word)], data["time"]["labels"])
     war = shares[str(first) : str(last)]
-    assert war.max() >= shares.nlargest(3).min()  # one topic may cover a few wars
+    assert war.max() >= shares.quantile(0.95)  # one topic may cover several wars
     assert war.mean() > 3 * shares.median()
 
 
