@@ -9,6 +9,7 @@ import json
 import os
 import re
 import shutil
+import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta, timezone
@@ -46,6 +47,13 @@ def uri(path: str) -> str:
     return path.rstrip("/") if "://" in path else f"file://{os.path.abspath(path)}"
 
 
+def stored(path: str) -> ObjectStoragePath:
+    """As it is now: fsspec keeps an object store's listings, and Spark writes behind its back."""
+    found = ObjectStoragePath(path)
+    found.fs.invalidate_cache()
+    return found
+
+
 @dataclass(frozen=True)
 class Day:
     """The paths of one run."""
@@ -72,7 +80,7 @@ class Day:
         return (date.fromisoformat(self.name) - timedelta(days)).isoformat()
 
     def days_in(self, folder: str) -> list[str]:
-        parent = ObjectStoragePath(f"{self.root}/{folder}")
+        parent = stored(f"{self.root}/{folder}")
         names = [child.name for child in parent.iterdir()] if parent.exists() else []
         return sorted(name for name in names if re.fullmatch(r"\d{4}-\d\d-\d\d", name))
 
@@ -101,7 +109,7 @@ class Day:
 def read_json(path: str) -> dict[str, Any]:
     """Empty if the file is missing or half written."""
     try:
-        return json.loads(ObjectStoragePath(path).read_bytes())
+        return json.loads(stored(path).read_bytes())
     except (FileNotFoundError, ValueError):
         return {}
 
@@ -111,7 +119,7 @@ def manifest(folder: str, name: str = MANIFEST) -> dict[str, Any]:
 
 
 def remove(path: str) -> None:
-    if (found := ObjectStoragePath(path)).exists():
+    if (found := stored(path)).exists():
         found.fs.rm(found.path, recursive=True)
 
 
@@ -121,10 +129,10 @@ def copy_model(source: str, target: str) -> None:
     for folder in (pending, target):
         if read_json(f"{folder}/{MANIFEST}") == model:  # an earlier try got this far
             continue
-        ObjectStoragePath(folder).mkdir(parents=True, exist_ok=True)
+        stored(folder).mkdir(parents=True, exist_ok=True)
         remove(f"{folder}/{MANIFEST}")
         for name in (*model["sha256"], MANIFEST):
-            old, new = (ObjectStoragePath(f"{place}/{name}") for place in (source, folder))
+            old, new = (stored(f"{place}/{name}") for place in (source, folder))
             with old.open("rb") as reading, new.open("wb") as writing:
                 shutil.copyfileobj(reading, writing)
     remove(pending)
@@ -142,21 +150,31 @@ class Command(SparkSubmitOperator):
         day, python, config = Day.of(context), setting("python", ""), setting("config", "")
         if not (command := self.arguments(day)):
             return
-        summary = f"{day.path('summaries')}/{self.task_id}.json"
+        path, run_id = f"{day.path('summaries')}/{self.task_id}.json", uuid.uuid4().hex
         self.name = f"spark-anchor-{self.task_id}-{day.name}"
         self.application = f"{setting('jobs', str(Path(__file__).parent))}/{command[0]}.py"
-        self.application_args = [*command[1:], "--summary", summary]
+        self.application_args = [*command[1:], "--summary", path, "--run-id", run_id]
         self.application_args += ["--config", config] if config else []
         self.env_vars = {"PYSPARK_PYTHON": python} if python else None
         self.properties_file = setting("properties", "")
-        remove(summary)
+        remove(path)
         try:
             super().execute(context)
-        except Exception as error:
-            if read_json(summary).get("status") == "check_failed":  # no retry would mend that
-                raise AirflowFailException(f"The model failed the check. See {summary}") from error
-            raise
-        if self.task_id == "sketch" and not read_json(summary)["outputs"].get("sketch"):
+        finally:
+            summary = read_json(path)
+            summary = summary if run_id in summary.get("arguments", ()) else {}
+            if summary.get("status") == "check_failed":  # no retry would mend that
+                raise AirflowFailException(f"The model failed the check. See {path}")
+        # On Kubernetes, spark-submit exits with 0 whatever became of the driver.
+        if not summary:
+            raise RuntimeError(
+                f"spark-submit reported success, but the job left no summary at {path}. See the "
+                "driver's log, and check that Spark and Airflow both reach that path."
+            )
+        if summary["status"] != "succeeded":
+            cause = summary["error"] or "It was killed, or spark-submit did not wait for it."
+            raise RuntimeError(f"spark-submit reported success, but the job did not: {cause}")
+        if self.task_id == "sketch" and not summary["outputs"].get("sketch"):
             raise AirflowSkipException(f"{day.documents()} has no rows.")
 
 
@@ -226,7 +244,7 @@ def find_documents(**context: Any) -> None:
     if "{day}" not in setting("input"):
         raise AirflowFailException("spark_anchor_input needs {day}, as in /data/news/{day}.")
     documents = Day.of(context).documents()
-    path = ObjectStoragePath(documents)
+    path = stored(documents)
     for match in path.fs.glob(path.path):
         for name, about in path.fs.find(match, detail=True).items():
             if about["size"] and not name.rpartition("/")[2].startswith(("_", ".")):

@@ -1,8 +1,9 @@
-"""The DAG under real Airflow, with a real spark-submit for each task."""
+"""The DAG under real Airflow: with a real spark-submit on S3, and with a stand-in on disk."""
 
 import csv
 import json
 import os
+import random
 import subprocess
 import sys
 from pathlib import Path
@@ -10,14 +11,17 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from pyarrow.fs import FileSelector, LocalFileSystem
 
 from spark_anchor import CorpusSketch, TopicModel
 from tests.planted import assert_same_topics, plant
+from tests.production.s3 import s3_server, spark_settings
 
 pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[2]
-TASKS = "find_documents sketch merge fit evaluate publish topics transform expire"
+TASKS = "find_documents sketch merge fit evaluate publish topics changes transform expire"
+BLOCKED = dict.fromkeys(TASKS.split()[5:], "upstream_failed")
 # dag.test() returns in the same way when a task fails, so the states are written out.
 ONE_RUN = """
 import json, sys
@@ -29,27 +33,52 @@ open(sys.argv[2], "w").write(json.dumps([run.state, states]))
 """
 
 
+# Runs the job with no JVM. As on Kubernetes, it exits with 0 whatever became of the job.
+STAND_IN = """
+import os, subprocess, sys
+job = sys.argv[[argument.endswith(".py") for argument in sys.argv].index(True) :]
+fault = None
+if job[0].endswith("evaluate.py") and "FAULTS" in os.environ:  # one for each try
+    with open(sys.argv[0] + ".tries", "a") as tries:
+        fault = os.environ["FAULTS"].split(",")[tries.tell()]
+        tries.write(".")
+if fault == "another run's summary":
+    job[job.index("--run-id") + 1] = "another"
+if fault == "a failed driver":
+    job[1] += "-missing"
+if fault != "no driver":
+    subprocess.run([sys.executable, *job])
+"""
+CORPUS = plant(k=4, documents=4000, alpha=0.02)
+BEFORE, AFTER = (
+    [text for text, shares in zip(CORPUS.texts, CORPUS.mixtures, strict=True) if shares[gap] < 0.01]
+    for gap in (3, 2)
+)
+
+
 class Scheduler:
-    def __init__(self, folder):
-        self.folder, self.output = folder, folder / "output"
+    def __init__(self, folder, s3=None):
+        self.folder, self.files = folder, s3.files if s3 else LocalFileSystem()
+        self.root, self.uri = ("lake", "s3a://lake") if s3 else (str(folder), str(folder))
         self.programs = ROOT / os.environ.get("AIRFLOW_VENV", ".venv-airflow") / "bin"
         if not (self.programs / "airflow").exists():
             pytest.fail(f"Airflow is not in {self.programs}. Run `make test-slow`.")
         (folder / "job.toml").write_text("dimensions = 256\n[fit]\nmax-df = 1.0\n")
-        (folder / "spark.conf").write_text(
-            "spark.ui.enabled false\nspark.sql.shuffle.partitions 1\n"
-            "spark.driver.extraJavaOptions -XX:TieredStopAtLevel=1\n"
-        )
+        (folder / "spark.conf").write_text(spark_settings(s3.endpoint) if s3 else "")
+        if not s3:
+            (folder / "spark-submit").write_text(f"#!{sys.executable}{STAND_IN}")
+            (folder / "spark-submit").chmod(0o755)
+        places = folder, Path(sys.executable).parent, os.environ["PATH"]
         self.variables = os.environ | {
-            "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+            "PATH": os.pathsep.join(map(str, places)),
             "SPARK_LOCAL_IP": "127.0.0.1",
             "AIRFLOW_HOME": str(folder / "airflow"),
             "AIRFLOW__CORE__DAGS_FOLDER": str(ROOT / "jobs"),
             "AIRFLOW__CORE__LOAD_EXAMPLES": "false",
             "AIRFLOW__CORE__DEFAULT_TASK_RETRY_DELAY": "1",
             "AIRFLOW_CONN_SPARK_ANCHOR": '{"conn_type": "spark", "host": "local[1]"}',
-            "SPARK_ANCHOR_INPUT": f"{folder}/days/{{day}}",
-            "SPARK_ANCHOR_OUTPUT": str(self.output),
+            "SPARK_ANCHOR_INPUT": f"{self.uri}/days/{{day}}",
+            "SPARK_ANCHOR_OUTPUT": f"{self.uri}/output",
             "SPARK_ANCHOR_K": "3",
             "SPARK_ANCHOR_WINDOW_DAYS": "2",
             "SPARK_ANCHOR_KEEP_DAYS": "5",
@@ -60,9 +89,9 @@ class Scheduler:
         self._call("airflow", "db", "migrate")
 
     def deliver(self, day, texts):
-        folder = self.folder / "days" / name(day)
-        folder.mkdir(parents=True)
-        pq.write_table(pa.table({"text": pa.array(texts, pa.string())}), folder / "0.parquet")
+        folder, table = f"{self.root}/days/{name(day)}", {"text": pa.array(texts, pa.string())}
+        self.files.create_dir(folder)
+        pq.write_table(pa.table(table), f"{folder}/0.parquet", filesystem=self.files)
 
     def run(self, day, state="success", **tasks):
         """Assert the run's state, and that of each task: `rest` if it is not named."""
@@ -70,12 +99,47 @@ class Scheduler:
         log = self._call("python", "-c", ONE_RUN, name(day), result)
         expected = {task: tasks.get(task, tasks.get("rest", "success")) for task in TASKS.split()}
         assert json.loads(result.read_text()) == [state, expected], log
+        return log
 
-    def model(self, day):
-        return TopicModel.load(self.output / "models" / name(day))
+    def reject(self, day):
+        self.run(day, "failed", evaluate="failed", **BLOCKED)
+        assert self.summary(day, "evaluate")["status"] == "check_failed"
+
+    def model(self, day=None):
+        return TopicModel.load(f"{self.uri}/output/models/{name(day) if day else 'latest'}")
+
+    def ids(self, day):
+        """The id of each planted topic that the day's model has."""
+        errors, matched = CORPUS.errors(self.model(day))
+        assert errors.max() < 0.3
+        return self.model(day).topic_ids[matched].tolist()
+
+    def read(self, path):
+        with self.files.open_input_stream(f"{self.root}/output/{path}") as file:
+            return file.read().decode("utf-8-sig")
+
+    def summary(self, day, task):
+        return json.loads(self.read(f"summaries/{name(day)}/{task}.json"))
+
+    def rows(self, table, day):
+        return list(csv.DictReader(self.read(f"{table}/day={name(day)}/{table}.csv").splitlines()))
 
     def days(self, folder):
-        return sorted(int(path.name[-2:]) for path in (self.output / folder).glob("*2026-*"))
+        found = self.files.get_file_info(FileSelector(f"{self.root}/output/{folder}"))
+        return sorted(int(each.path[-2:]) for each in found if "2026-" in each.base_name)
+
+    def assert_published(self, days):
+        """These days and no others, given with their documents."""
+        assert self.days("models") == self.days("topics") == self.days("mixtures") == list(days)
+        assert self.days("changes") == list(days)[1:]
+        assert_same_topics(self.model(), self.model(max(days)))
+        for day, texts in days.items():
+            listed = [int(row["topicId"]) for row in self.rows("topics", day)]
+            assert listed == self.model(day).topic_ids.tolist()
+            folder = f"{self.root}/output/mixtures/day={name(day)}"
+            mixtures = pq.read_table(folder, filesystem=self.files)
+            assert mixtures["text"].to_pylist() == texts
+            assert set(mixtures["topicId"].to_pylist()) <= set(listed)
 
     def _call(self, program, *arguments):
         done = subprocess.run(
@@ -97,54 +161,82 @@ def name(day):
     return f"2026-01-{day:02}"
 
 
-def test_a_week_with_a_gap_a_new_topic_a_rerun_and_a_failed_check(tmp_path):
-    corpus, airflow = plant(k=4, documents=4000, alpha=0.02), Scheduler(tmp_path)
-    texts = corpus.texts
-    before, after = ([t for t, m in zip(texts, corpus.mixtures, strict=True) if m[absent] < 0.01]
-                     for absent in (3, 2))  # fmt: skip
-    days = {1: before[:300], 2: before[300:600], 4: after[-300:], 5: after[-600:-300], 6: []}
+def statuses(airflow, day):
+    return {int(row["topicId"]): row["status"] for row in airflow.rows("changes", day)}
+
+
+def test_a_week_of_refits_with_a_gap_a_new_topic_a_rerun_and_a_failed_check(tmp_path):
+    airflow = Scheduler(tmp_path)
+    airflow.variables["SPARK_ANCHOR_MODE"] = "refit"
+    days = {1: BEFORE[:300], 2: BEFORE[300:600], 4: AFTER[-300:], 5: AFTER[-600:-300], 6: []}
     for day, documents in days.items():
         airflow.deliver(day, documents)
 
-    def ids(day):
-        """The id of each planted topic that the day's model has."""
-        model = airflow.model(day)
-        errors, matched = corpus.errors(model)
-        assert errors.max() < 0.3
-        return model.topic_ids[matched].tolist()
-
     airflow.run(1)
-    airflow.model(1).rename_topics({ids(1)[0]: "First"}).save(
+    first = airflow.ids(1)
+    airflow.model(1).rename_topics({first[0]: "First"}).save(
         tmp_path / "output/models" / name(1), True
     )
     airflow.run(2)
     airflow.run(3, rest="skipped", expire="success")
     airflow.run(4)
-    assert ids(2) == ids(1) and ids(4) == [*ids(1)[:2], 3]
-    assert airflow.model(4).summary["vanished_topic_ids"] == [ids(1)[2]]
-    assert airflow.model(4).topic_names[ids(1)[0]] == "First"
+    assert airflow.ids(2) == first and airflow.ids(4) == [*first[:2], 3]
+    assert airflow.model(4).summary["vanished_topic_ids"] == [first[2]]
+    assert airflow.model(4).topic_names[first[0]] == "First"
+    assert statuses(airflow, 4) == {first[0]: "same", first[1]: "same", first[2]: "gone", 3: "new"}
 
     second = airflow.model(2)
     airflow.run(2)
     assert_same_topics(airflow.model(2), second)
-    assert ids(2) == ids(1)
-    merged = CorpusSketch.load(airflow.output / "work" / name(2) / "sketch")
+    assert airflow.ids(2) == first
+    merged = CorpusSketch.load(tmp_path / "output/work" / name(2) / "sketch")
     assert merged.summary["documents"] == second.summary["documents"] == 600
 
     airflow.variables["AIRFLOW_VAR_SPARK_ANCHOR_K"] = "2"  # too few, and it wins over the other
-    blocked = dict.fromkeys(["publish", "topics", "transform", "expire"], "upstream_failed")
-    airflow.run(5, "failed", evaluate="failed", **blocked)
-    check = json.loads((airflow.output / "summaries" / name(5) / "evaluate.json").read_text())
-    assert check["status"] == "check_failed"
+    airflow.reject(5)
     airflow.run(6, rest="skipped", find_documents="success", expire="success")
-
-    assert airflow.days("models") == airflow.days("topics") == airflow.days("mixtures") == [1, 2, 4]
     assert (airflow.days("sketches"), airflow.days("work")) == ([2, 4, 5], [4, 5])
-    assert_same_topics(TopicModel.load(airflow.output / "models" / "latest"), airflow.model(4))
-    for day in (1, 2, 4):
-        table = airflow.output / "topics" / f"day={name(day)}" / "topics.csv"
-        listed = [int(row["topicId"]) for row in csv.DictReader(table.read_text().splitlines())]
-        assert listed == airflow.model(day).topic_ids.tolist()
-        mixtures = pq.read_table(airflow.output / "mixtures" / f"day={name(day)}")
-        assert mixtures["text"].to_pylist() == days[day]
-        assert set(mixtures["topicId"].to_pylist()) == set(listed)
+    airflow.assert_published({day: days[day] for day in (1, 2, 4)})
+
+
+def test_updates_find_a_new_topic_and_only_a_runs_own_summary_proves_its_success(tmp_path):
+    airflow, days = Scheduler(tmp_path), {1: BEFORE[:300], 2: AFTER[-300:]}
+    for day, documents in days.items():
+        airflow.deliver(day, documents)
+    airflow.run(1)
+
+    airflow.variables["FAULTS"] = "no driver,a failed driver,another run's summary"
+    log = airflow.run(2, "failed", evaluate="failed", **BLOCKED)
+    assert "the job left no summary" in log and "the job did not: There is no model" in log
+    assert airflow.summary(2, "evaluate")["status"] == "succeeded"
+    assert airflow.days("models") == [1]
+
+    del airflow.variables["FAULTS"]
+    for _ in range(2):  # a rerun counts the day once, and gives out no other id
+        airflow.run(2)
+        assert airflow.summary(2, "fit")["command"] == "update"
+        assert statuses(airflow, 2) == {0: "same", 1: "same", 2: "same", 3: "new"}
+    airflow.assert_published(days)
+
+
+@pytest.mark.spark
+def test_three_days_through_s3a_of_which_one_is_rejected(tmp_path, monkeypatch):
+    with s3_server() as s3:
+        for variable in s3.variables.items():
+            monkeypatch.setenv(*variable)
+        airflow, days = Scheduler(tmp_path, s3), {1: BEFORE[:300], 3: BEFORE[300:600]}
+        noise = " ".join(BEFORE).split()
+        random.Random(0).shuffle(noise)
+        broken = [" ".join(noise[start : start + 40]) for start in range(0, len(noise), 40)]
+        for day, documents in {**days, 2: broken, 9: BEFORE[600:900]}.items():
+            airflow.deliver(day, documents)
+        airflow.variables["SPARK_ANCHOR_CHECK_INPUT"] = f"s3a://lake/days/{name(9)}"
+
+        airflow.run(1)
+        airflow.reject(2)
+        assert_same_topics(airflow.model(), airflow.model(1))
+        airflow.run(3)
+        assert airflow.ids(3) == airflow.ids(1)
+        assert set(statuses(airflow, 3).values()) == {"same"}
+        assert airflow.summary(3, "topics")["engine"]["reason"] == "it runs under spark-submit"
+        airflow.assert_published(days)
