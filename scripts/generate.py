@@ -82,9 +82,13 @@ def _described(name: str, value: Any, flags: set[str]) -> Iterator[str]:
     if rows:
         yield _table(("Member", "Meaning"), rows)
     if params := getattr(value.__init__, "_keywords", None):
-        own = [each for each in params if each.name.lower() not in flags]
+        own = [each for each in params if each.name.lower().replace("_", "") not in flags]
         shared = ", ".join(f"`{each.name}`" for each in params if each not in own)
-        yield textwrap.fill(f"Its Params are the [options](#options) {shared}, and:", 100)
+        noun = "Params" if hasattr(value, "setParams") else "parameters"
+        text = f"Its {noun} are the [options](#options) {shared}"
+        yield textwrap.fill(text + (", and:" if own else "."), 100)
+        if not own:
+            return
         yield _table(
             ("Param", "Default", "Meaning"),
             ((f"`{n}`", "" if d is None else f"`{d!r}`", meaning) for n, d, meaning in own),

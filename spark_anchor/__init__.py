@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from spark_anchor.fit.fitting import fit_topics
     from spark_anchor.fit.sketching import sketch_documents
     from spark_anchor.fit.sweep import sweep_topics
+    from spark_anchor.fit.transformer import TopicTransformer
     from spark_anchor.ml.estimator import AnchorLDA
     from spark_anchor.ml.model import AnchorLDAModel
     from spark_anchor.model.topic_model import TopicModel
@@ -34,6 +35,7 @@ __all__ = [
     "Report",
     "SparkAnchorError",
     "TopicModel",
+    "TopicTransformer",
     "TopicWarning",
     "fit_topics",
     "merge_sketches",
@@ -52,6 +54,7 @@ _MODULES = {
     "Report": "report.result",
     "SparkAnchorError": "errors",
     "TopicModel": "model.topic_model",
+    "TopicTransformer": "fit.transformer",
     "TopicWarning": "errors",
     "fit_topics": "fit.fitting",
     "merge_sketches": "sketches.merging",

@@ -112,6 +112,15 @@ class Exploration:
         )
         return measured.frame.orderBy(named(distance.names[0]).asc_nulls_last()).limit(top)
 
+    @on_spark()
+    def toPyldavis(self, dataset: DataFrame, **options: Any) -> Any:
+        """As `TopicModel.to_pyldavis`, with the pass on the executors."""
+        return self._topics.to_pyldavis(self._documents(dataset), **options)
+
+    def toMlflow(self, name: str = "topics", **options: Any) -> Any:
+        """As `TopicModel.to_mlflow`, with this model's Params of inference."""
+        return self._topics.to_mlflow(name, vars(self._settings(InferenceSettings)), **options)
+
     def _repr_html_(self) -> str:
         return self._topics._repr_html_()
 

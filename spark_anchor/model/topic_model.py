@@ -31,6 +31,7 @@ from spark_anchor.model.labels import LABELS, with_labels
 from spark_anchor.model.naming import default_names, renamed, word_indices
 from spark_anchor.model.notebook import topics_html
 from spark_anchor.model.ranking import top_word_indices, topics_given_words
+from spark_anchor.model.similarity import nearest
 from spark_anchor.model.stored import read_model, write_model
 from spark_anchor.model.update import updated
 from spark_anchor.settings.base import checked
@@ -200,6 +201,34 @@ class TopicModel:
         table = with_labels(self, given, settings).collect().select(LABELS.names)
         frame = table.to_pandas(types_mapper={pa.int32(): pd.Int32Dtype()}.get)
         return frame.set_index(documents.index) if isinstance(documents, pd.Series) else frame
+
+    @takes(InferenceSettings)
+    def similar_documents(
+        self, documents: Any, query: Any, top: int = 10, **options: "Unpack[keywords.Inference]"
+    ) -> "pd.DataFrame":
+        """The documents nearest to `query` by their mixtures: `row`, Hellinger `distance`, `text`.
+
+        `query` is a document, or the position of one. `documents` may be what `infer` returned,
+        and is then not inferred again. A Series' index is kept.
+        """
+        return nearest(self, documents, query, top, dict(options))
+
+    def to_pyldavis(self, documents: Any, **options: Any) -> Any:
+        """`pyLDAvis.prepare`, with its options, and with our topic numbers."""
+        from spark_anchor.model.pyldavis import prepared
+
+        return prepared(self, as_documents(documents), options)
+
+    def to_mlflow(
+        self, name: str = "topics", infer: Mapping[str, Any] | None = None, **options: Any
+    ) -> Any:
+        """Log a pyfunc from text to mixtures in MLflow's active run, and return its ModelInfo.
+
+        `infer` holds the options of `infer`. The others are `mlflow.pyfunc.log_model`'s.
+        """
+        from spark_anchor.model.mlflow import logged
+
+        return logged(self, name, dict(infer or {}), options)
 
     def update(
         self,

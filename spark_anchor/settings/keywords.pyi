@@ -265,6 +265,25 @@ class ModelParams(TypedDict, total=False):
     seed: Any
     """seed of every random choice (default: 0)"""
 
+class Transformer(Fit, total=False):
+    inference: Any
+    """[mean|map|assign|sample] what to compute for each document: its average mixture, its most
+    probable mixture, the most probable topic of each word, or posterior draws (default: 'mean')"""
+    solver: Any
+    """for mean: correlated; for map: eg, cccp, greedy or enumerate; for assign: exact or local; for
+    sample: walk or gibbs; auto picks from alpha and the number of topics (default: 'auto')"""
+    alpha: Any
+    """Dirichlet prior of the mixtures: one number, or one for each topic (default: the model's)"""
+    epsilon: Any
+    """for map: the least share of any topic (default: 1e-06)"""
+    max_topics: Any
+    """for map and assign: use at most this many topics in a document (default: no limit)"""
+    samples: Any
+    """for sample: draws for each document (default: 20)"""
+    budget: Any
+    """for map, assign and sample: millions of steps of work on one document, after which the best
+    answer so far is returned (default: 500.0)"""
+
 class EstimatorParams(ModelParams, total=False):
     language: Any
     """language of the text, such as de or german, or none; repeat it for several (default:

@@ -15,6 +15,7 @@ RECORDED = {  # in stored pipelines, and in users' scripts
     "ml.estimator": "AnchorLDA",
     "ml.model": "AnchorLDAModel",
     "model.topic_model": "TopicModel",
+    "model.mlflow": "_load_pyfunc",
     "text.tokenizer": "Tokenizer",
     "cli.main": "main",
     "cli.java": "check_java",
