@@ -92,12 +92,8 @@ def apply_config(
     tables = {name: config.pop(name) for name in parsers if isinstance(config.get(name), dict)}
     everything = {name for parser in parsers.values() for name in parser.options()}
     options = parsers[command].options()
-    if command in (
-        "topics",
-        "rename",
-        "changes",
-        "edit",
-    ):  # a shared `output` is meant for the commands that need one
+    # A shared `output` is meant for the commands that need one.
+    if command in ("topics", "rename", "changes", "edit", "compare", "sweep"):
         config.pop("output", None)
     for table, known in ((tables.get(command, {}), options), (config, everything)):
         for key, value in table.items():

@@ -1,12 +1,13 @@
 """Score a model on documents that it was not fitted on."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from spark_anchor.cli.arguments import Parser
 from spark_anchor.cli.run import Run
 from spark_anchor.errors import InputError
 from spark_anchor.runtime.progress import note, stage
-from spark_anchor.settings.base import checked
+from spark_anchor.settings.base import checked, whole
 from spark_anchor.settings.inputs import InputSettings
 from spark_anchor.settings.ranking import share
 
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 FAILED_CHECK = 3
 TOLERANCE = 0.05
+RESAMPLES = 5
 
 
 def add_arguments(parser: Parser) -> None:
@@ -31,10 +33,14 @@ def add_arguments(parser: Parser) -> None:
         help="the share by which perplexity may be higher, and known tokens fewer "
         f"(default: {TOLERANCE})",
     )
+    parser.add_switch("--stability", "also refit resamples of INPUT, to see which topics recur")
+    parser.add_argument("--resamples", metavar="N", help=f"for --stability (default: {RESAMPLES})")
+    parser.add_argument("--seed", metavar="N", help="seed of the resamples (default: 0)")
     parser.add_settings("input", InputSettings)
 
 
 def run(run: Run) -> int:
+    from spark_anchor.fit.stability import stability_of
     from spark_anchor.model.comparison import compare
     from spark_anchor.model.topic_model import TopicModel
     from spark_anchor.report.tables import as_json
@@ -45,6 +51,9 @@ def run(run: Run) -> int:
         raise InputError("--tolerance has nothing to apply to. Add --against MODEL.")
     tolerance = TOLERANCE if values["tolerance"] is None else values["tolerance"]
     tolerance = checked("tolerance", share, tolerance)
+    if values["resamples"] is not None and not values["stability"]:
+        raise InputError("--resamples has nothing to apply to. Add --stability.")
+    resamples = checked("resamples", whole(1, 1000), values["resamples"] or RESAMPLES)
     model = TopicModel.load(values["model"])
     other = TopicModel.load(values["against"]) if values["against"] else None
     documents = run.read_documents()
@@ -54,6 +63,11 @@ def run(run: Run) -> int:
             return model.evaluate(documents)
 
     scores = score(model)
+    if values["stability"]:
+        found, topics = stability_of(model, documents, resamples, values["seed"]), scores.topics
+        for name in ("stability", "lowest", "recurs"):
+            topics = topics.append_column(name, found[name])
+        scores = replace(scores, topics=topics)
     check = compare(model, scores, other, score, tolerance) if other else None
     facts = scores.to_dict() | ({"against": vars(check)} if check else {})
     note("evaluation", **{name: value for name, value in facts.items() if name != "topics"})

@@ -13,6 +13,7 @@ from typing import Any
 from spark_anchor import __version__
 from spark_anchor.cli import (
     changes,
+    compare,
     demo,
     edit,
     evaluate,
@@ -54,6 +55,7 @@ COMMANDS: dict[str, Any] = {
     "changes": changes,
     "edit": edit,
     "label": label,
+    "compare": compare,
 }
 _MASTER = "Spark master, or sc://HOST:PORT for Spark Connect (default: this machine)"
 _SUMMARY = "for the run's JSON summary (default: a new file in ~/.local/state/spark-anchor/runs)"

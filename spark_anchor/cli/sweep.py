@@ -12,19 +12,28 @@ def add_arguments(parser: Parser) -> None:
     parser.add_inputs()
     parser.add_argument("-k", metavar="K,K,...", help="numbers of topics to try")
     parser.add_form("table", "json")
+    parser.add_output("FILE.html", "also draw the curves on a page")
     add_fit_settings(parser)
 
 
 def run(run: Run) -> None:
-    from spark_anchor.fit.sweep import sweep_topics
+    from spark_anchor.fit.curves import MARK
+    from spark_anchor.fit.sweep import sweep_settings, sweep_topics
     from spark_anchor.report.tables import as_json
     from spark_anchor.report.terminal import sweep_text
+    from spark_anchor.storage.staging import FileFormat
 
     sizes = checked("k", topic_counts, require(run.values, "k", "10,20,50"))
     options = {name: run.values[name] for name in FitSettings.names()}
-    FitSettings.from_keywords(options | {"k": sizes[-1]})
+    sweep_settings(sizes, options)
+    output, overwrite = run.values["output"], bool(run.values["overwrite"])
+    page = FileFormat("page of curves", MARK.encode())
+    if output:
+        page.check_target(run.files(output), output, overwrite, run.values["inputs"])
     sweep = sweep_topics(run.read_documents(), **options | {"k": sizes})
     note("sweep", recommended_k=sweep.recommended_k)
     as_text = run.values["as"] != "json"
     run.console.result(sweep_text(sweep) if as_text else as_json(sweep.to_dict()))
-    run.finish()
+    if output:
+        page.write(run.files(output), output, sweep.to_html().encode(), overwrite)
+    run.finish(*[f"Curves: {output}"] * bool(output))

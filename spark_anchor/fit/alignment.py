@@ -38,6 +38,8 @@ def aligned(model: TopicModel, earlier: Sequence[TopicModel]) -> TopicModel:
         "new_topic_ids": new_ids.tolist(),
         "vanished_topic_ids": np.setdiff1d(earlier[0].topic_ids, ids).tolist(),
     }
+    if "stability" in model.summary:
+        changes["stability"] = [model.summary["stability"][topic] for topic in order]
     return replace(
         model,
         topic_word=np.asfortranarray(model.topic_word[order]),

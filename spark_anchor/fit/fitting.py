@@ -5,6 +5,7 @@ import os
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from spark_anchor.corpus.documents import Documents, as_documents
 from spark_anchor.corpus.lexicon import Lexicon
 from spark_anchor.errors import InputError, TopicWarning
 from spark_anchor.fit.alignment import aligned
+from spark_anchor.fit.consensus import consensus
 from spark_anchor.fit.diagnostics import fit_warnings
 from spark_anchor.fit.from_sketch import Refit
 from spark_anchor.fit.seeds import read_seeds, seed_indices
@@ -62,6 +64,8 @@ def fit_topics(
     earlier = [open_model(one) for one in listed if one is not None]
     if documents is None and (sketch is None or vocabulary is not None):
         raise InputError("There are no documents. Give some, or give sketch= and no vocabulary.")
+    if sketch is not None and settings.runs > 1:
+        raise InputError("A sketch has one seed, and --runs needs several. Leave out --sketch.")
     documents = None if documents is None else as_documents(documents, vocabulary)
     with timing() as seconds:
         if sketch is None:
@@ -81,8 +85,11 @@ def _from_documents(documents: Documents, settings: FitSettings) -> tuple[TopicM
     with counted(documents, settings) as (lexicon, corpus):
         indices = seed_indices(seeds, lexicon)
         share = held_out_share(corpus.census, 0.05) if settings.passes is None else 0
-        finder = sketched(corpus, lexicon, settings, share, indices)
-        topics = learned(finder, corpus, settings, indices)
+        sketching = partial(sketched, corpus, lexicon, held_share=share, seeds=indices)
+        if settings.runs > 1:
+            finder, topics = consensus(sketching, corpus, settings, indices)
+        else:
+            topics = learned(finder := sketching(settings), corpus, settings, indices)
     settings = replace(settings, min_anchor_df=finder.threshold(settings))
     model = build_model(topics, finder.sketch, corpus.census, lexicon, settings, seeds)
     return _remembering(model, fingerprints(lexicon, corpus), lexicon.is_fixed), topics
@@ -170,7 +177,8 @@ def build_model(
             "length_cap": sketch.weighting.cap,
             "refine_passes": topics.passes,
             "topics_per_document": "one" if topics.longest else "several",
-        },
+        }
+        | ({} if topics.stability is None else {"stability": topics.stability[order].tolist()}),
         _names=[names[topic] for topic in order],
         _next_topic_id=k,
         _tokenizer=lexicon.tokenizer,

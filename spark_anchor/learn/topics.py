@@ -19,6 +19,7 @@ class Topics:
     real_directions: int | None = None  # the number of topics that the spectrum shows, if it does
     longest: float = 0  # a document of up to so many tokens has one topic
     counts: np.ndarray | None = None  # (V, k) tokens, if `joint` lacks some of the background
+    stability: np.ndarray | None = None  # (k,) in the runs of a consensus
 
     @property
     def prevalence(self) -> np.ndarray:

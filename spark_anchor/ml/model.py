@@ -16,6 +16,7 @@ from pyspark.sql import DataFrame, SparkSession
 from spark_anchor.corpus.vectors import checked_vocabulary
 from spark_anchor.dataset.base import ORIGIN
 from spark_anchor.errors import InputError
+from spark_anchor.ml.comparing import Comparing
 from spark_anchor.ml.editing import Editing
 from spark_anchor.ml.exploration import Exploration
 from spark_anchor.ml.params import SharedParams, camel, on_spark, show_params
@@ -45,7 +46,7 @@ if TYPE_CHECKING:
 _ROWS_TO_JUDGE = 20
 
 
-class AnchorLDAModel(Model, SharedParams, Exploration, Editing, MLReadable, MLWritable):
+class AnchorLDAModel(Model, SharedParams, Exploration, Editing, Comparing, MLReadable, MLWritable):
     """Get one from `AnchorLDA.fit` or `AnchorLDAModel.load`, or wrap any `TopicModel`."""
 
     def __init__(self, topicModel: TopicModel, **params: "Unpack[keywords.ModelParams]"):

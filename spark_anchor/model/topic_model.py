@@ -35,6 +35,7 @@ from spark_anchor.model.similarity import nearest
 from spark_anchor.model.stored import read_model, write_model
 from spark_anchor.model.update import updated
 from spark_anchor.settings.base import checked
+from spark_anchor.settings.comparing import CompareSettings
 from spark_anchor.settings.inference import InferenceSettings, concentration
 from spark_anchor.settings.ranking import RankSettings
 from spark_anchor.settings.signatures import takes
@@ -259,6 +260,50 @@ class TopicModel:
         table = changes_between(self, open_model(earlier))
         frame = table.to_pandas(types_mapper={pa.int32(): pd.Int32Dtype()}.get)
         return frame.assign(risingWords=table["risingWords"].to_pylist())
+
+    @takes(CompareSettings)
+    def compare(
+        self,
+        table: Any,
+        by: str | None = None,
+        over: str | None = None,
+        cluster: str | None = None,
+        controls: Iterable[str] = (),
+        baseline: Any = None,
+        *,
+        text_col: str = "text",
+        **options: "Unpack[keywords.Compare]",
+    ) -> "pd.DataFrame":
+        """Each topic's prevalence by group or period, and its difference from a baseline.
+
+        `table` is a pandas or Arrow table. Intervals are of 95%, `q` allows for the many tests, and
+        each document weighs the same.
+        """
+        from spark_anchor.effects.comparing import compared
+
+        named = {"by": by, "over": over, "cluster": cluster, "controls": controls}
+        settings = CompareSettings.from_keywords({**named, "baseline": baseline, **options})
+        return compared(self, table, settings, text_col).to_pandas()
+
+    def words_by_group(
+        self, table: Any, by: str, topic: int, top: int | None = 15, *, text_col: str = "text"
+    ) -> "pd.DataFrame":
+        """The `top` words of a topic that each group uses more than the rest do, surest first.
+
+        With `top=None`, all the words that were tested.
+        """
+        from spark_anchor.effects.words import favoured_words
+
+        return favoured_words(self, table, by, topic, top, text_col).to_pandas()
+
+    def stability(self, documents: Any, runs: int = 5, seed: int = 0) -> "pd.DataFrame":
+        """How well each topic recurs in `runs` fits of resamples of the documents it was fitted on.
+
+        `stability` is the mean cosine with its match, and `recurs` the share of fits with 0.8.
+        """
+        from spark_anchor.fit.stability import stability_of
+
+        return stability_of(self, as_documents(documents), runs, seed).to_pandas()
 
     def merge_topics(self, topics: Iterable[int]) -> "TopicModel":
         """A copy in which these topics are one, with the first one's id and name."""

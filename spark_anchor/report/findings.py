@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from spark_anchor.effects.timeline import Timeline
 from spark_anchor.errors import InputError, TopicWarning
 from spark_anchor.model.evaluation import npmi
 from spark_anchor.model.inference import warn_if_mostly_unknown
 from spark_anchor.model.topic_model import TopicModel
 from spark_anchor.report.tally import Tallier, Tally
-from spark_anchor.report.timeline import Timeline
 from spark_anchor.report.typical import Example, chosen_examples
 
 

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from spark_anchor.corpus.frequencies import CELLS, PartialSums, SummedFrequencies, bucket_count
 from spark_anchor.dataset.base import Batches, Dataset
-from spark_anchor.report.cells import MISSING, distinct_labels
+from spark_anchor.effects.cells import MISSING, distinct_labels
 
 MOST_GROUPS = 50
 REMAINDERS = "(other groups)", MISSING

@@ -9,7 +9,7 @@ from itertools import islice
 import numpy as np
 import pyarrow as pa
 
-from spark_anchor.report.cells import decoded
+from spark_anchor.effects.cells import decoded
 from spark_anchor.text.segmenters import HAN, KANA
 from spark_anchor.text.tokenizer import fold
 

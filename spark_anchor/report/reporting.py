@@ -1,22 +1,23 @@
 """Gather a report. What leaves the tasks has a bounded size."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 import pyarrow as pa
 
 from spark_anchor.corpus.documents import Documents, as_column
-from spark_anchor.dataset.base import Batches, Dataset, Path
+from spark_anchor.dataset.base import Batches
 from spark_anchor.dataset.local import LocalDataset
-from spark_anchor.errors import InputError, suggestion
+from spark_anchor.effects.dates import DateCensus
+from spark_anchor.effects.tables import arrow_values, column_of, names_of, plain_column
+from spark_anchor.effects.timeline import plan_timeline
+from spark_anchor.errors import InputError
 from spark_anchor.model.topic_model import TopicModel
-from spark_anchor.report.dates import DateCensus
 from spark_anchor.report.findings import corpus_findings, model_findings
 from spark_anchor.report.groups import largest_groups
 from spark_anchor.report.result import Report
 from spark_anchor.report.tally import Tallier, Tally
-from spark_anchor.report.timeline import plan_timeline
 from spark_anchor.settings.report import ReportSettings
 from spark_anchor.settings.signatures import takes
 
@@ -46,7 +47,7 @@ def report_topics(
     if not isinstance(model, TopicModel):
         raise InputError("report_topics takes a TopicModel. On an AnchorLDAModel, call .report().")
     table = documents if isinstance(documents, pd.DataFrame | pa.Table | Mapping) else {}
-    if id_col is None and "id" in _names(table):
+    if id_col is None and "id" in names_of(table):
         id_col = "id"
     asked = {"id": id_col, "time": time_col, "group": group_col}
     asked = {role: given for role, given in asked.items() if given is not None}
@@ -55,11 +56,11 @@ def report_topics(
     settings = ReportSettings.from_keywords(chosen)
     if documents is None:
         return report_of(model, None, settings)
-    documents = as_column(_column(table, text_col, "text") if table is documents else documents)
+    documents = as_column(column_of(table, text_col, "text") if table is documents else documents)
     columns = {"__document": documents, "__id": _cells(range(len(documents)), "id", len(documents))}
     for role, given in asked.items():
         name = "__id" if role == "id" else chosen[f"{role}_col"]
-        columns[name] = _cells(_column(table, given, role), role, len(documents))
+        columns[name] = _cells(column_of(table, given, role), role, len(documents))
     rows = LocalDataset.of(pa.table(columns))
     return report_of(model, Documents(rows, "__document", id_column="__id"), settings)
 
@@ -75,14 +76,16 @@ def report_of(model: TopicModel, documents: Documents | None, settings: ReportSe
         return Report(model, model_findings(model), settings)
     asked = {"id": documents.id_column, "time": settings.time_col, "group": settings.group_col}
     paths = {
-        role: _plain_column(documents.rows, name, f"--{role}-col")
+        role: plain_column(documents.rows, name, f"--{role}-col")
         for role, name in asked.items()
         if name is not None
     }
     cells, timeline, groups = documents.rows.select(paths, as_text=paths), None, None
     if "time" in paths:
         dates = cells.select(["time"]).merge(_dates, settings.time_format, DateCensus())
-        timeline = plan_timeline(dates, settings)
+        timeline = plan_timeline(
+            dates, f"--time-col {settings.time_col!r}", settings.time_format, settings.time_unit
+        )
     if "group" in paths:
         groups = largest_groups(cells)
     tallier = Tallier(model, documents, timeline, groups)
@@ -101,39 +104,8 @@ def _tally(batches: Batches, tallier: Tallier) -> Tally:
     return tallier.tally(batches)
 
 
-def _plain_column(rows: Dataset, name: str, option: str) -> Path:
-    path, kind = rows.find(name, option)
-    if pa.types.is_nested(kind) and option != "--id-col":
-        raise InputError(
-            f"{option} {name!r} is of type {str(kind)[:80]}. Choose a column with one plain value "
-            "in each row."
-        )
-    return path
-
-
-def _names(table: Any) -> list[Any]:
-    return table.column_names if isinstance(table, pa.Table) else list(table)
-
-
-def _column(table: Any, given: Any, role: str) -> Any:
-    if not isinstance(given, str):
-        return given
-    names = [str(name) for name in _names(table)]
-    if given not in names:
-        fix = f"Its columns are {', '.join(names)}." if names else "Give a table, or the values."
-        raise InputError(
-            f"{role}_col names {given!r}, which the input lacks.{suggestion(given, names)} {fix}"
-        )
-    return table[given]
-
-
 def _cells(values: Any, role: str, rows: int) -> pa.Array:
-    if not isinstance(values, pa.Array | pa.ChunkedArray):
-        values = list(values) if isinstance(values, Iterable) else [values]
-        try:
-            values = pa.array(values, from_pandas=True)
-        except (pa.ArrowException, OverflowError, TypeError):  # such as mixed types
-            values = pa.array([None if pd.isna(v) is True else str(v) for v in values])
+    values = arrow_values(values)
     if len(values) != rows or pa.types.is_nested(values.type):
         raise InputError(
             f"{role}_col must have one plain value for each of the {rows:,} documents, but has "

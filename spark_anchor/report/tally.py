@@ -11,13 +11,13 @@ import scipy.sparse as sp
 from spark_anchor.corpus.counts import lengths_of
 from spark_anchor.corpus.documents import Documents, Piece
 from spark_anchor.dataset.base import Batches
+from spark_anchor.effects.cells import decoded, label
+from spark_anchor.effects.timeline import Timeline
 from spark_anchor.model.evaluation import COHERENCE_WORDS, documents_in_common
 from spark_anchor.model.inference import WordCounter, solver_of
 from spark_anchor.model.topic_model import TopicModel
-from spark_anchor.report.cells import decoded, label
 from spark_anchor.report.groups import Groups
 from spark_anchor.report.passages import Span, listed_passage, text_passage, token_items
-from spark_anchor.report.timeline import Timeline
 from spark_anchor.report.typical import Example, Key, Shortlist
 from spark_anchor.settings.inference import InferenceSettings
 from spark_anchor.text.bags import Bags

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from spark_anchor.fit.sweep import Sweep
@@ -17,8 +18,11 @@ def topics_text(model: TopicModel, form: str = "table", **ranking: Any) -> str:
         return as_json(rows)
     if form == "csv":
         return as_csv(rows, ["topic", "topicId", "name", "prevalence", "anchor", "terms"])
-    formats = {"topic": "d", "name": "s", "prevalence": ".1%", "anchor": "s", "terms": "s"}
-    for row, name in zip(rows, model._names, strict=True):
+    formats = {"topic": "d", "name": "s", "prevalence": ".1%", "stability": ".2f"}
+    formats |= {"anchor": "s", "terms": "s"}
+    stability = model.summary.get("stability") or [None] * model.k
+    for row, name, own in zip(rows, model._names, stability, strict=True):
+        row["stability"] = own
         row["name"] = name  # a name that is only the first terms again would be clutter
     return as_table(rows, {n: f for n, f in formats.items() if any(r[n] is not None for r in rows)})
 
@@ -41,9 +45,51 @@ def changes_text(changes: pa.Table, form: str = "table", only_changed: bool = Fa
     return f"{table}\n\n" * bool(rows) + f"Topics: {tally}"
 
 
+def differences_text(table: pa.Table, form: str = "table") -> str:
+    rows = [
+        row | {"start": str(row["start"])} if row.get("start") else row for row in table.to_pylist()
+    ]
+    if form != "table":
+        return as_json(rows) if form == "json" else as_csv(rows, table.column_names)
+
+    def points(*values: float | None, sign: str = "") -> str | None:
+        """A slope can be far below a point."""
+        found = [100 * value for value in values if value is not None]
+        style = ".2f" if max(map(abs, found), default=1) >= 0.1 else ".2g"
+        return " to ".join(f"{value:{sign}{style}}" for value in found) or None
+
+    for row in rows:
+        is_baseline = row["difference"] == 0 and row["p"] is None
+        row["%"], row["95% interval"] = points(row["prevalence"]), points(row["low"], row["high"])
+        row["points"] = "baseline" if is_baseline else points(row["difference"], sign="+")
+        ends = row["differenceLow"], row["differenceHigh"]
+        row["its interval"] = None if is_baseline else points(*ends, sign="+")
+        row[""] = "*" if row["q"] is not None and row["q"] < 0.05 else None
+    formats = {"topic": "d", "name": "s", "group": "s", "period": "s", "documents": ",d"}
+    if all(row.get("period") in (None, row["group"]) for row in rows):
+        del formats["period"]
+    formats |= dict.fromkeys(["%", "95% interval", "points", "its interval"], "")
+    tested, found = (sum(row[name] is not None for row in rows) for name in ("q", ""))
+    return (
+        f"{as_table(rows, formats | {'q': '.3f', '': 's'})}\n\n"
+        "% is the topic's mean share of a document; points are its difference from the baseline.\n"
+        f"* q < 0.05, which allows for the many tests: {found:,} of {tested:,} differences."
+    )
+
+
+def favoured_words_text(table: pa.Table, form: str = "table") -> str:
+    rows = table.to_pylist()
+    if form != "table":
+        return as_json(rows) if form == "json" else as_csv(rows, table.column_names)
+    formats = {"group": "s", "word": "s", "tokens": ",.0f", "rate": ".2%", "otherRate": ".2%"}
+    return as_table(rows, formats | {"z": ".1f", "q": ".3f"})
+
+
 def evaluation_text(scores: Evaluation) -> str:
     formats = {"topic": "d", "prevalence": ".1%", "npmi": ".3f", "umass": ".2f"}
-    table = as_table(scores.topics.to_pylist(), formats | {"exclusivity": ".2f", "terms": "s"})
+    formats |= {"exclusivity": ".2f", "stability": ".2f", "recurs": ".0%", "terms": "s"}
+    shown = {name: spec for name, spec in formats.items() if name in scores.topics.column_names}
+    table = as_table(scores.topics.to_pylist(), shown)
     return (
         f"{table}\n\n"
         f"documents    {scores.documents:,} ({scores.known_tokens:,} known tokens, "
@@ -68,8 +114,18 @@ def comparison_text(result: Comparison) -> str:
 
 
 def sweep_text(sweep: Sweep) -> str:
-    formats = {"k": "d", "perplexity": ",.1f", "npmi": ".3f", "diversity": ".2f"}
-    table = as_table(sweep.scores.to_pylist(), formats | {"near_duplicates": "d"})
+    """Beside a score, a bar draws its curve: the longer, the better."""
+    rows = sweep.scores.to_pylist()
+    formats = {"k": "d"}
+    for at, (name, spec) in enumerate(
+        {"perplexity": ",.1f", "npmi": ".3f", "stability": ".2f"}.items()
+    ):
+        values = sweep.scores[name].to_numpy() * (-1 if name == "perplexity" else 1)
+        lengths = np.interp(values, (values.min() - 1e-9, values.max()), (1, 10))
+        formats |= {name: spec, " " * at: "s"}
+        for row, length in zip(rows, lengths, strict=True):
+            row[" " * at] = "#" * round(length)
+    table = as_table(rows, formats | {"diversity": ".2f", "near_duplicates": "d"})
     return f"{table}\n\nRecommended: -k {sweep.recommended_k}, since {sweep.reason}."
 
 

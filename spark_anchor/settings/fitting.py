@@ -20,6 +20,7 @@ from spark_anchor.settings.base import (
 from spark_anchor.settings.words import WordSettings
 
 topic_count = whole(2, 5000)
+MOST_POOLED = 10_000  # topics of all runs, each of which is compared with each
 SeedLists = tuple[tuple[str | None, tuple[str, ...]], ...]  # each topic's name and words
 
 
@@ -155,6 +156,13 @@ class FitSettings(SketchSettings):
     seed_words: str | SeedLists | None = option(
         None, seed_lists, "FILE", "topics to look for, one a line, as `name: word word ...`"
     )
+    runs: int = option(
+        1,
+        whole(1, 1000),
+        "N",
+        "fit with so many seeds, and keep the topics that the fits agree on; 10 gives much the "
+        "same topics for any seed",
+    )
 
     @property
     def passes(self) -> int | None:
@@ -163,6 +171,15 @@ class FitSettings(SketchSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.runs > 1 and self.runs * self.k > MOST_POOLED:
+            raise InputError(
+                f"A consensus takes at most {MOST_POOLED:,} topics in all its runs, not "
+                f"{self.runs * self.k:,}. Lower --runs or -k."
+            )
+        if self.runs > 1 and self.passes == 0:
+            raise InputError(
+                "A consensus needs passes. Leave out --runs, or set --refine-passes to 1 or more."
+            )
         if self.projection != "none" and self.dimensions and self.dimensions < self.k:
             raise InputError(
                 f"k={self.k} topics cannot be told apart in {self.dimensions} dimensions. "

@@ -14,6 +14,24 @@ class Rank(TypedDict, total=False):
     weight: Any
     """weight of probability against specialness (default: 0.6 for relevance, 0.5 for frex)"""
 
+class Compare(TypedDict, total=False):
+    covariates: Any
+    """columns of numbers whose change per unit is wanted (default: none) (default: ())"""
+    time_format: Any
+    """day-first, month-first, or a strptime pattern such as %d.%m.%Y (default: detected)"""
+    time_unit: Any
+    """one of day, week, month, quarter, year, decade, century (default: the finest that has enough
+    documents)"""
+
+class CompareParams(TypedDict, total=False):
+    covariates: Any
+    """columns of numbers whose change per unit is wanted (default: none) (default: ())"""
+    timeFormat: Any
+    """day-first, month-first, or a strptime pattern such as %d.%m.%Y (default: detected)"""
+    timeUnit: Any
+    """one of day, week, month, quarter, year, decade, century (default: the finest that has enough
+    documents)"""
+
 class Report(TypedDict, total=False):
     time_format: Any
     """day-first, month-first, or a strptime pattern such as %d.%m.%Y (default: detected)"""
@@ -213,6 +231,9 @@ class Fit(TypedDict, total=False):
     """choose each anchor a second time, given all the others (default: False)"""
     seed_words: Any
     """topics to look for, one a line, as `name: word word ...`"""
+    runs: Any
+    """fit with so many seeds, and keep the topics that the fits agree on; 10 gives much the same
+    topics for any seed (default: 1)"""
 
 class ModelParams(TypedDict, total=False):
     inputCol: Any
@@ -338,6 +359,9 @@ class EstimatorParams(ModelParams, total=False):
     """choose each anchor a second time, given all the others (default: False)"""
     seedWords: Any
     """topics to look for, one a line, as `name: word word ...`"""
+    runs: Any
+    """fit with so many seeds, and keep the topics that the fits agree on; 10 gives much the same
+    topics for any seed (default: 1)"""
     sampleMemory: Any
     """most that the sample of documents in a sketch may take, at 8 bytes for each distinct word of
     a document (default: 100.0)"""

@@ -23,23 +23,31 @@ def time_format(value: Any) -> str:
     raise ValueError(f"{DAY_FIRST}, {MONTH_FIRST}, or a pattern with a year, such as %d.%m.%Y")
 
 
-@dataclass(frozen=True, kw_only=True)
-class ReportSettings(Settings):
-    time_col: str | None = option(
-        None, string, "COLUMN", "column of dates or years, to show the topics over time"
-    )
-    time_format: str | None = option(
+def time_format_option() -> Any:
+    return option(
         None,
         auto_or(time_format),
         "FORMAT",
         f"{DAY_FIRST}, {MONTH_FIRST}, or a strptime pattern such as %d.%m.%Y (default: detected)",
     )
-    time_unit: str | None = option(
+
+
+def time_unit_option() -> Any:
+    return option(
         None,
         auto_or(one_of(*TIME_UNITS)),
         "UNIT",
         f"one of {', '.join(TIME_UNITS)} (default: the finest that has enough documents)",
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReportSettings(Settings):
+    time_col: str | None = option(
+        None, string, "COLUMN", "column of dates or years, to show the topics over time"
+    )
+    time_format: str | None = time_format_option()
+    time_unit: str | None = time_unit_option()
     group_col: str | None = option(
         None, string, "COLUMN", "column of labels, to show the topics by group"
     )

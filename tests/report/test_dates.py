@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spark_anchor import InputError
-from spark_anchor.report.dates import DateCensus
-from spark_anchor.report.timeline import AUTOMATIC_PERIODS, plan_timeline
+from spark_anchor.effects.dates import DateCensus
+from spark_anchor.effects.timeline import AUTOMATIC_PERIODS, plan_timeline
 from spark_anchor.settings.report import ReportSettings
 
 
@@ -15,7 +15,7 @@ def placed(texts, **options):
     settings, cells = ReportSettings(time_col="when", **options), pa.array(texts, pa.string())
     census = DateCensus()
     census.add(cells, settings.time_format)
-    timeline = plan_timeline(census, settings)
+    timeline = plan_timeline(census, "--time-col 'when'", settings.time_format, settings.time_unit)
     assert options or len(timeline.periods) <= AUTOMATIC_PERIODS
     labels = timeline.labels
     return [labels[place] for place in timeline(cells)]

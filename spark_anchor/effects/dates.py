@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_anchor.report.cells import distinct_labels
+from spark_anchor.effects.cells import distinct_labels
 from spark_anchor.settings.report import DAY_FIRST, MONTH_FIRST, TIME_UNITS
 
 _DAY, _MONTH, _QUARTER, _YEAR = map(TIME_UNITS.index, ("day", "month", "quarter", "year"))

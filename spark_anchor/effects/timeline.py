@@ -7,10 +7,10 @@ from datetime import date
 import numpy as np
 import pyarrow as pa
 
+from spark_anchor.effects.cells import MISSING
+from spark_anchor.effects.dates import DateCensus, Reading, read_dates
 from spark_anchor.errors import InputError
-from spark_anchor.report.cells import MISSING
-from spark_anchor.report.dates import DateCensus, Reading, read_dates
-from spark_anchor.settings.report import DAY_FIRST, MONTH_FIRST, TIME_UNITS, ReportSettings
+from spark_anchor.settings.report import DAY_FIRST, MONTH_FIRST, TIME_UNITS
 
 REMAINDERS = MISSING, "(unreadable)", "(too vague)", "(far from the rest)"
 AUTOMATIC_PERIODS, MOST_PERIODS = 250, 1000
@@ -52,8 +52,11 @@ class Timeline:
         return [*(_name(start, self.unit) for start in self.starts), *REMAINDERS]
 
 
-def plan_timeline(census: DateCensus, settings: ReportSettings) -> Timeline:
-    time_format = settings.time_format or _detected_order(census, settings.time_col)
+def plan_timeline(
+    census: DateCensus, column: str, time_format: str | None, time_unit: str | None
+) -> Timeline:
+    """`column` is the option with its value, for messages."""
+    time_format = time_format or _detected_order(census, column)
     days, precisions = _columns(list(census.rows), time_format)
     rows = np.array(list(census.rows.values())) * (days > 0)
     other_order = MONTH_FIRST if time_format == DAY_FIRST else DAY_FIRST
@@ -61,8 +64,8 @@ def plan_timeline(census: DateCensus, settings: ReportSettings) -> Timeline:
     if not rows.any():
         found = f"values such as {unreadable!r}" if unreadable else "no values"
         raise InputError(
-            f"--time-col {settings.time_col!r} holds no date that can be read, but {found}. Give "
-            "their pattern with --time-format, as in %d.%m.%Y, or use the column as --group-col."
+            f"{column} holds no date that can be read, but {found}. Give "
+            "their pattern with --time-format, as in %d.%m.%Y, or use the column for groups."
         )
     finest = _quantile(precisions, rows, 0.95)
     # One slip such as 0209 for 2009 must not squeeze all other dates into a single period.
@@ -76,7 +79,7 @@ def plan_timeline(census: DateCensus, settings: ReportSettings) -> Timeline:
 
     most = min(max(rows.sum() / _ROWS_PER_PERIOD, _FEW_PERIODS), AUTOMATIC_PERIODS)
     units = TIME_UNITS[finest:]
-    unit = settings.time_unit or next((u for u in units if len(periods(u)) <= most), units[-1])
+    unit = time_unit or next((u for u in units if len(periods(u)) <= most), units[-1])
     allowed = [u for u in units if len(periods(u)) <= MOST_PERIODS]
     if unit not in allowed:
         cause = f"makes {len(periods(unit)):,} periods, over the limit of {MOST_PERIODS:,}"
@@ -86,7 +89,7 @@ def plan_timeline(census: DateCensus, settings: ReportSettings) -> Timeline:
     return Timeline(unit, periods(unit), " to ".join(dict.fromkeys(ends)), time_format, unreadable)
 
 
-def _detected_order(census: DateCensus, column: str | None) -> str:
+def _detected_order(census: DateCensus, column: str) -> str:
     """Dates that can be read only one way decide. A few the other way round are slips."""
     rows: Counter[str] = Counter()
     for reading, count in census.rows.items():
@@ -95,13 +98,13 @@ def _detected_order(census: DateCensus, column: str | None) -> str:
     fix = f"Give --time-format {DAY_FIRST} or --time-format {MONTH_FIRST}."
     if rows[other] > 0.02 * rows[order]:
         raise InputError(
-            f"--time-col {column!r} has both day-first dates ({census.examples[DAY_FIRST]!r}) and "
+            f"{column} has both day-first dates ({census.examples[DAY_FIRST]!r}) and "
             f"month-first dates ({census.examples[MONTH_FIRST]!r}). {fix} The others are then "
             "counted as unreadable."
         )
     if rows["ambiguous"] and not rows[order]:
         raise InputError(
-            f"The dates in --time-col {column!r} are ambiguous: in "
+            f"The dates in {column} are ambiguous: in "
             f"{census.examples['ambiguous']!r}, either number could be the month. {fix}"
         )
     return order

@@ -1,0 +1,8 @@
+"""`spark-anchor compare` for spark-submit: spark-submit jobs/compare.py --help"""
+
+import sys
+
+from spark_anchor.cli.main import main
+
+if __name__ == "__main__":
+    sys.exit(main(["compare", *sys.argv[1:]]))

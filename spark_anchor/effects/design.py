@@ -1,0 +1,195 @@
+"""The design of a comparison: each row's cell (its group and period), controls and cluster."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from spark_anchor.dataset.base import Batches, Dataset, Path
+from spark_anchor.effects.dates import DateCensus
+from spark_anchor.effects.tables import plain_column
+from spark_anchor.effects.timeline import Timeline, plan_timeline
+from spark_anchor.effects.variables import (
+    MOST_CATEGORIES,
+    Categories,
+    ColumnCensus,
+    canonical,
+    numbers,
+)
+from spark_anchor.errors import InputError, suggestion
+from spark_anchor.settings.comparing import CompareSettings
+from spark_anchor.text.hashes import string_hashes
+
+_MOST_TERMS = 200
+_MEASURED = 20  # so many distinct fractions are a measure, and not the names of groups
+
+
+@dataclass(frozen=True)
+class Control:
+    name: str
+    role: str  # its name in a batch
+    categories: Categories | None  # or else it is a number
+    centre: float
+    is_shown: bool  # its slope is a result
+
+    @property
+    def width(self) -> int:
+        return len(self.categories.names) if self.categories else 1
+
+    def __call__(self, cells: pa.Array) -> np.ndarray:
+        """(rows, width), with NaN where the value is missing."""
+        if self.categories is None:
+            return numbers(cells)[:, None] - self.centre
+        return np.vstack([np.eye(self.width), np.full(self.width, np.nan)])[self.categories(cells)]
+
+
+@dataclass(frozen=True)
+class Design:
+    """Cell number group * periods + period."""
+
+    settings: CompareSettings
+    paths: dict[str, Path]  # by role
+    groups: Categories | None
+    periods: Timeline | Categories | None
+    controls: list[Control]
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.groups or [0]), len(self.periods or [0])
+
+    @property
+    def terms(self) -> int:
+        return sum(control.width for control in self.controls)
+
+    @property
+    def needed(self) -> list[str]:
+        """The columns without whose value a row is left out."""
+        return [each.name for each in self.controls] + list(filter(None, [self.settings.cluster]))
+
+    def __call__(self, rows: pa.RecordBatch) -> tuple[np.ndarray, ...]:
+        """Each row's cell, terms and cluster, and which of the `needed` columns it lacks."""
+        cells, keys = np.zeros((2, len(rows)), np.int64)
+        if self.groups:
+            cells += self.groups(rows["by"]) * self.shape[1]
+        if self.periods:
+            cells += self.periods(rows["over"])
+        terms = [control(rows[control.role]) for control in self.controls]
+        lacking = [np.isnan(values[:, 0]) for values in terms]
+        if "cluster" in self.paths:
+            names = pc.ascii_trim_whitespace(rows["cluster"].fill_null(""))
+            keys = string_hashes(names.cast(pa.large_binary())).view(np.int64)
+            lacking.append(np.array(pc.is_in(names, pa.array(["", "nan", "NaN"], names.type))))
+        none = np.zeros((len(rows), 0), bool)
+        return (
+            cells,
+            np.hstack([none, *terms], dtype=float),
+            keys,
+            np.column_stack([none, *lacking]),
+        )
+
+    def baselines(self, sizes: np.ndarray) -> np.ndarray:
+        """The cell that each is compared with: in its own period, if there are groups."""
+        sizes, axis, asked = sizes.reshape(self.shape), self.groups or self.periods, self.settings
+        if axis is None:
+            return np.zeros(1, int)
+        filled = sizes.sum(axis=1 if self.groups else 0) > 0
+        known = [name for name, is_filled in zip(axis.labels, filled, strict=True) if is_filled]
+        name = known[0] if asked.baseline is None else canonical(asked.baseline.strip())
+        if name not in known:
+            raise InputError(
+                f"--baseline {name!r} has no documents in {asked.by or asked.over!r}."
+                f"{suggestion(name, known)} Choose one of {', '.join(known[:20])}"
+                f"{' and so on' * (len(known) > 20)}."
+            )
+        place, (groups, periods) = axis.labels.index(name), self.shape
+        if not self.groups:
+            return np.full(periods, place)
+        return np.tile(place * periods + np.arange(periods), groups)
+
+
+def plan_design(rows: Dataset, settings: CompareSettings) -> Design:
+    """One pass over the named columns."""
+    asked = {role: (getattr(settings, role), f"--{role}") for role in ("by", "over", "cluster")}
+    asked |= {f"x{at}": (name, "--covariates") for at, name in enumerate(settings.covariates)}
+    asked |= {f"c{at}": (bare(name), "--controls") for at, name in enumerate(settings.controls)}
+    asked = {role: pair for role, pair in asked.items() if pair[0] is not None}
+    paths = {role: plain_column(rows, *pair) for role, pair in asked.items()}
+    read = {role: path for role, path in paths.items() if role != "cluster"}
+    found = rows.select(read, read).merge(_census, settings.time_format, _Census())
+    for role in read:
+        if not found.columns.get(role, ColumnCensus()).sizes:
+            raise InputError(f"{asked[role][1]} {asked[role][0]!r} is empty. Name another column.")
+
+    groups, periods, controls = None, None, []
+    for role, census in found.columns.items():
+        name, option = asked[role]
+        is_measure = census.is_numeric and census.sums[2] and len(census.sizes) > _MEASURED
+        is_shown = option == "--covariates" or (role == "by" and bool(is_measure))
+        is_forced = option == "--controls" and settings.controls[int(role[1:])] != name
+        if role == "over":
+            periods = _periods(found.dates, census, settings)
+        elif is_shown and not census.is_numeric:
+            raise InputError(
+                f"{option} {name!r} holds {census.word or next(iter(census.sizes))!r}, which is no "
+                "number. Clean the column, or name it with --by or --controls."
+            )
+        elif is_shown or (option == "--controls" and census.is_numeric and not is_forced):
+            controls.append(Control(name, role, None, census.sums[1] / census.sums[0], is_shown))
+        elif role == "by":
+            groups = _categories(census, name, option, MOST_CATEGORIES)
+        else:
+            categories = _categories(census, name, option, _MOST_TERMS)
+            controls.append(Control(name, role, categories, 0, False))
+    return Design(settings, paths, groups, periods, controls)
+
+
+def bare(control: str) -> str:
+    return re.sub(r"^C\((.+)\)$", r"\1", control)
+
+
+def _categories(census: ColumnCensus, name: str, option: str, most: int) -> Categories:
+    if len(census.sizes) > most:
+        fix = "For a change per unit, name it with --covariates"
+        if not census.is_numeric:
+            fix = f"It is no column of numbers, as it holds {census.word!r}. Join values into fewer"
+        raise InputError(
+            f"{option} {name!r} has over {most:,} distinct values. {fix}; if it tells who wrote "
+            "each document, it belongs in --cluster."
+        )
+    return census.categories()
+
+
+def _periods(
+    dates: DateCensus, census: ColumnCensus, settings: CompareSettings
+) -> Timeline | Categories:
+    """Values that are no dates, such as the waves of a survey, are periods as they stand."""
+    dated = sum(rows for reading, rows in dates.rows.items() if max(reading[:2]) > 0)
+    is_asked = settings.time_format or settings.time_unit
+    if 2 * dated < census.sizes.total() and not (census.has_too_many or is_asked):
+        return census.categories()
+    return plan_timeline(
+        dates, f"--over {settings.over!r}", settings.time_format, settings.time_unit
+    )
+
+
+class _Census:
+    def __init__(self) -> None:
+        self.columns: dict[str, ColumnCensus] = {}
+        self.dates = DateCensus()
+
+    def merge(self, other: "_Census") -> None:
+        self.dates.merge(other.dates)
+        for role, census in other.columns.items():
+            self.columns.setdefault(role, ColumnCensus()).merge(census)
+
+
+def _census(batches: Batches, time_format: str | None) -> _Census:
+    found = _Census()
+    for batch in filter(len, batches):
+        for role in batch.schema.names:
+            found.columns.setdefault(role, ColumnCensus()).add(batch[role])
+        if "over" in batch.schema.names:
+            found.dates.add(batch["over"], time_format)
+    return found

@@ -1,0 +1,48 @@
+"""An unbiased estimate of each document's topic shares, which is linear in its words.
+
+A posterior mean leans on the prior, so its averages understate every difference. With topics A and
+word frequencies D, B = (A' D^-1 A)^-1 A' D^-1 has B A = I, and the least variance at the corpus's
+own mixture. One document's estimate is noisy and may be negative, but means of them are right.
+"""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import scipy.sparse as sp
+
+from spark_anchor.corpus.counts import lengths_of
+from spark_anchor.errors import InputError
+from spark_anchor.model.state import counts_of
+from spark_anchor.runtime.threads import chunks
+
+if TYPE_CHECKING:
+    from spark_anchor.model.topic_model import TopicModel
+
+MOST_TOPICS = 2000  # B is dense
+_CHUNK = 4096
+
+
+class LinearShares:
+    def __init__(self, model: "TopicModel"):
+        if model.k > MOST_TOPICS:
+            raise InputError(
+                f"At most {MOST_TOPICS:,} topics can be compared, and the model has {model.k:,}. "
+                "Compare broader ones, from a level of its tree."
+            )
+        # The topics shown for short texts lack the common words, so they do not add up to the text.
+        table = counts_of(model)[:, : model.k] if model._longest else model.topic_word.T
+        sizes = table.sum(axis=0, dtype=np.float64).clip(1e-30)
+        gram, self._inverse = np.zeros((model.k, model.k)), np.empty(table.shape, np.float32)
+        for words in chunks(len(table), _CHUNK):
+            topics = table[words] / sizes
+            lifts = topics / (topics @ model.prevalence.clip(1e-9)).clip(1e-300)[:, None]
+            gram += topics.T @ lifts
+            self._inverse[words] = lifts
+        scale = np.outer(*[gram.diagonal().clip(1e-300) ** -0.5] * 2)
+        solved = np.linalg.pinv(gram * scale, 1e-10, hermitian=True) * scale  # twins share evenly
+        for words in chunks(len(table), _CHUNK):
+            self._inverse[words] = self._inverse[words] @ solved
+
+    def __call__(self, counts: sp.csr_matrix) -> np.ndarray:
+        """(documents, k). A row sums to 1, or is zero if the document is empty."""
+        return (counts @ self._inverse) / lengths_of(counts).clip(1e-30)[:, None]
