@@ -7,6 +7,7 @@ out the tasks, and puts copies side by side.
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from copy import copy
 from dataclasses import dataclass
 from hashlib import blake2b
 from typing import Any
@@ -61,6 +62,8 @@ class Corpus:
     As a context manager, it releases the cache.
     """
 
+    _function: Callable[[sp.csr_matrix], sp.csr_matrix] | None = None
+
     def __init__(self, packed: Dataset, width: int, drop_duplicates: bool, rows: int = 0):
         """Of so many `rows`, those that `packed` lacks were left out as near-copies."""
         self.rows, self._width, self._drops = packed.shuffle("key").cache(), width, drop_duplicates
@@ -92,19 +95,27 @@ class Corpus:
         self,
         task: Task,
         shared: Any,
-        totals: dict[str, np.ndarray],
+        totals: dict[str, Any],
         part: tuple[float, float] = (0, 1),
         task_bytes: int = 0,
     ) -> None:
         """`Dataset.reduce` on a slice of the documents, with batches of counts."""
         width, drops = self._width, self._drops
 
-        def run(batches: Batches, shared: Any) -> Arrays:
-            return task(unpacked(_in_use(batches, drops), width), shared)
+        def run(batches: Batches, both: tuple[Any, Callable | None]) -> Arrays:
+            counts = unpacked(_in_use(batches, drops), width)
+            return task(map(both[1], counts) if both[1] else counts, both[0])
 
         tokens = int(self.census.tokens * (part[1] - part[0]) / self.rows.slots)
         rows = self.rows.between("key", *key_range(part))
-        rows.reduce(run, shared, totals, 1 + tokens // HANDOVER_TOKENS, task_bytes)
+        rounds = 1 + tokens // HANDOVER_TOKENS
+        rows.reduce(run, (shared, self._function), totals, rounds, task_bytes)
+
+    def through(self, function: Callable[[sp.csr_matrix], sp.csr_matrix]) -> "Corpus":
+        """A view whose passes read what `function` makes of each batch. The census stays."""
+        view = copy(self)
+        view._function = function
+        return view
 
     def mapped(
         self, function: Callable[[sp.csr_matrix], sp.csr_matrix], word_keys: np.ndarray

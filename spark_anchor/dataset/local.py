@@ -117,7 +117,7 @@ class LocalDataset(Dataset):
         rounds: int = 1,
         task_bytes: int = 0,
     ) -> None:
-        size = max(1, task_bytes, sum(total.nbytes for total in totals.values()))
+        size = max(1, task_bytes, sum(getattr(total, "nbytes", 0) for total in totals.values()))
         threads = max(1, min(self.slots, _THREADS_MEMORY // size))
         for arrays in _run(lambda rows: list(task(rows, shared)), self._joined(threads), threads):
             for name, array in arrays:

@@ -8,21 +8,26 @@ import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 from spark_anchor.corpus.counts import Corpus
 from spark_anchor.infer.one_topic import OneTopic
+from spark_anchor.infer.tables import Table, topic_sums, word_sums
 from spark_anchor.learn.heldout import HeldOut
 from spark_anchor.learn.merge import merge_groups
 from spark_anchor.learn.refine_kernel import PassInput, empty_table, empty_totals, expected_counts
 from spark_anchor.learn.sketch import Weighting
+from spark_anchor.learn.sparse_pass import SparseInput, sparse_counts, sparse_totals
 from spark_anchor.runtime.compiled import vector_kernel
 from spark_anchor.runtime.progress import log
 
 SURPLUS_PASSES = 3
 SURPLUS_TOKENS = 10_000_000  # a surplus pass reads a sample of about so many
-SURPLUS_DOCUMENTS = 2000  # but of no fewer than these, however long they are
+FEWEST_DOCUMENTS = 2000  # of a sample, however long they are
+_NEARLY_ALL = 0.8
 MAX_AUTO_PASSES = 12  # after the merge
 MIN_GAIN = 0.002  # `auto` stops when a pass lowers held-out perplexity by less than this share
 SMOOTHING = 0.02  # tokens added to each word in each topic
@@ -32,19 +37,21 @@ MEAN_ALPHA = 0.02
 
 @dataclass(frozen=True)
 class Pass:
-    given: PassInput
-    totals: dict[str, np.ndarray]
+    given: Any  # a PassInput, or a SparseInput
+    totals: dict[str, Table]
 
     @property
-    def pairs(self) -> np.ndarray:
+    def pairs(self) -> Table:
         return self.totals["pairs"]
 
     @cached_property
-    def counts(self) -> np.ndarray:
+    def counts(self) -> Table:
         """A seeded topic takes its size from all documents, and its words from those with a seed.
 
         Otherwise a small one is drawn off to whatever large subject lacks a topic.
         """
+        if sp.issparse(self.pairs):
+            return self.totals["counts"]
         counts = self.totals["counts"][:, : len(self.pairs)]
         if "near seeds" not in self.totals:
             return counts
@@ -76,9 +83,7 @@ class Refiner:
         table, slots = core_table(weights, core, mass)
         groups = [[topic] for topic in range(k)]
         if passes:
-            census = self.corpus.census
-            wanted = max(SURPLUS_TOKENS / census.tokens, SURPLUS_DOCUMENTS / census.documents)
-            share = min(1, wanted)
+            share = self.share_of(SURPLUS_TOKENS)
             for number in range(passes):
                 done = self.sweep(table, slots, 1, share)
                 table = _overshot(done.counts, table) if number else done.counts
@@ -124,42 +129,80 @@ class Refiner:
         return Pass(done.given, totals)
 
     def sweep(
-        self,
-        table: np.ndarray,
-        slots: np.ndarray | None = None,
-        power: int = 2,
-        share: float = 1,
+        self, table: Table, slots: np.ndarray | None = None, power: int = 2, share: float = 1
     ) -> Pass:
-        """One pass, from any table. `slots` gives each word's row of it.
+        """One pass over this share of the documents, from any table, and scaled to all of them.
 
-        Alpha follows size ** power. Squared, it lets broad topics soak up the common words.
+        `slots` gives each word's row of a dense table.
         """
         self.passes += 1
         log.log(self.level, "  pass %d, with %d topics", self.passes, table.shape[1])
-        (rows, k), longest = table.shape, self.longest
-        slots = np.arange(rows, dtype=np.int32) if slots is None else slots
-        sizes = table.sum(axis=0, dtype=np.float64) + SMOOTHING * rows
-        alpha = (MEAN_ALPHA * k * sizes**power / (sizes**power).sum()).clip(1e-5)
-        padded, one_topic = None, OneTopic.of(table, longest) if longest else None
-        if self.corpus.census.lengths.max(initial=0) > longest:
-            padded = empty_table(rows, k)
-            np.add(table, np.float32(SMOOTHING), out=padded[:, :k])
-            padded[:, :k] /= sizes.astype(np.float32)
-        seeds = np.zeros((rows, len(self.seeds)), bool)
-        for topic, words in enumerate(self.seeds):
-            seeds[slots[words], topic] = True
-            alpha[topic] = max(alpha[topic], MEAN_ALPHA)
-            # No topic is likelier to produce a seed than its own, however small that one is.
-            for each in (padded, one_topic.scores if one_topic else None):
-                if each is not None:
-                    each[slots[words], topic] = each[slots[words]].max(axis=1)
-        given = PassInput(padded, slots, alpha, self.weighting, seeds, one_topic)
-        totals, low = empty_totals(given), self.held.share if self.held else 0
-        self.corpus.add_up(expected_counts, given, totals, (low, low + share * (1 - low)))
+        given: Any
+        if sp.issparse(table):
+            given = self.sparse_input(table, power)
+            totals, size = sparse_totals(given), 16 * max(table.nnz, 20 * table.shape[0])
+            self.corpus.add_up(sparse_counts, given, totals, self.part(share), size)
+        else:
+            given = self._dense_input(table, slots, power)
+            totals = empty_totals(given)
+            self.corpus.add_up(expected_counts, given, totals, self.part(share))
         if share < 1:
             for total in totals.values():
                 total /= share
         return Pass(given, totals)
+
+    def part(self, share: float) -> tuple[float, float]:
+        low = self.held.share if self.held else 0
+        return low, low + share * (1 - low)
+
+    def share_of(self, tokens: float) -> float:
+        """The share of the documents that has about so many tokens."""
+        census = self.corpus.census
+        share = max(tokens / census.tokens, FEWEST_DOCUMENTS / census.documents)
+        return share if share < _NEARLY_ALL else 1
+
+    def sparse_input(self, table: sp.csr_matrix, power: int) -> SparseInput:
+        smoothing = sparse_smoothing(table) if self._has_mixtures else None
+        alpha = self._alpha(table, power) * SPARSE_ALPHA
+        return SparseInput.of(table, smoothing, alpha, self.longest, self.weighting, self.seeds)
+
+    @property
+    def _has_mixtures(self) -> bool:
+        return bool(self.corpus.census.lengths.max(initial=0) > self.longest)
+
+    def _alpha(self, table: Table, power: int) -> np.ndarray:
+        """It follows size ** power. Squared, it lets broad topics soak up the common words."""
+        weights = (topic_sums(table) + SMOOTHING * table.shape[0]) ** power
+        alpha = (MEAN_ALPHA * len(weights) * weights / weights.sum()).clip(1e-5)
+        alpha[: len(self.seeds)] = alpha[: len(self.seeds)].clip(MEAN_ALPHA)
+        return alpha
+
+    def _dense_input(self, table: np.ndarray, slots: np.ndarray | None, power: int) -> PassInput:
+        rows, k = table.shape
+        slots = np.arange(rows, dtype=np.int32) if slots is None else slots
+        padded, one_topic = None, OneTopic.of(table, self.longest) if self.longest else None
+        if self._has_mixtures:
+            padded = empty_table(rows, k)
+            np.add(table, np.float32(SMOOTHING), out=padded[:, :k])
+            padded[:, :k] /= (topic_sums(table) + SMOOTHING * rows).astype(np.float32)
+        seeds = np.zeros((rows, len(self.seeds)), bool)
+        for topic, words in enumerate(self.seeds):
+            seeds[slots[words], topic] = True
+            # No topic is likelier to produce a seed than its own, however small that one is.
+            for each in (padded, one_topic.scores if one_topic else None):
+                if each is not None:
+                    each[slots[words], topic] = each[slots[words]].max(axis=1)
+        return PassInput(padded, slots, self._alpha(table, power), self.weighting, seeds, one_topic)
+
+
+SPARSE_ALPHA = 1
+SP_FLAT, SP_UNI = 0.01, 0.0
+
+
+def sparse_smoothing(counts: sp.csr_matrix) -> np.ndarray:
+    """The tokens that each word is given in every topic."""
+    tokens = word_sums(counts)
+    return SP_FLAT + SP_UNI * tokens / counts.shape[1]
 
 
 def core_table(

@@ -53,8 +53,8 @@ def expected_counts(
 ) -> Iterator[tuple[str, np.ndarray]]:
     """Yields the sums of `empty_totals`."""
     k, width = len(given.alpha), padded(len(given.alpha))
-    alpha, scratch = aligned_zeros(width), aligned_zeros(2, width)
-    alpha[:k] = given.alpha
+    alpha, scratch = aligned_zeros(1, width), aligned_zeros(2, width)
+    alpha[0, :k] = given.alpha
     totals, tokens = empty_totals(given), 0.0
     for batch in batches:
         if tokens > HANDOVER_TOKENS:
@@ -78,7 +78,7 @@ def expected_counts(
             found = np.empty((some.stop - some.start, k), np.float32)
             documents = batch.indptr[some.start : some.stop + 1], rows, batch.data, weights[some]
             sums = totals["counts"], totals.get("near seeds", np.empty((0, 0), np.float32)), found
-            _sweep(documents, given.table, alpha, given.seeds, sums, shares, scratch)
+            sweep_documents(documents, given.table, alpha, given.seeds, sums, shares, scratch)
             found *= np.sqrt(weights[some] / lengths[some]).astype(np.float32)[:, None]
             totals["pairs"] += found.T @ found
     yield from _thinned(totals)
@@ -107,22 +107,25 @@ def empty_table(rows: int, k: int) -> np.ndarray:
 
 
 @vector_kernel
-def _sweep(
+def sweep_documents(
     documents: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
     table: np.ndarray,
-    alpha: np.ndarray,
+    priors: np.ndarray,
     seeds: np.ndarray,
     sums: tuple[np.ndarray, np.ndarray, np.ndarray],
     shares: np.ndarray,
     scratch: np.ndarray,
 ) -> None:
-    """Add to the first two `sums`, and put each document's topic counts in the third."""
+    """Add to the first two `sums`, and put each document's topic counts in the third.
+
+    `priors` has one row of alpha, or one for each document.
+    """
     totals, near_seeds, found = sums
     indptr, rows, counts, weights = documents
     width = table.shape[1]
     votes, product = scratch[0], scratch[1]  # votes is alpha + the document's topic counts
     for d in range(len(weights)):
-        first, size = indptr[d], indptr[d + 1] - indptr[d]
+        first, size, alpha = indptr[d], indptr[d + 1] - indptr[d], priors[d % len(priors)]
         for t in range(0, width, LANES):
             store(votes, t, load(alpha, t))
         for i in range(size):
