@@ -99,7 +99,7 @@ def _members(owner: type) -> Iterator[tuple[str, Any]]:
     """The public methods and properties that this package defines, without those of Params."""
     ours = [each for each in owner.__mro__ if each.__module__.startswith("spark_anchor")]
     for name in sorted({name for each in ours for name in vars(each)}):
-        value = getattr(owner, name)
+        value = getattr(owner, name, None)
         is_public = name == "__init__" or not name.startswith("_")
         is_member = inspect.isroutine(value) or isinstance(value, property | cached_property)
         if is_public and is_member and "<locals>" not in getattr(value, "__qualname__", ""):

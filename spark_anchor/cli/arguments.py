@@ -52,8 +52,10 @@ class Parser(argparse.ArgumentParser):
     def add_inputs(self, nargs: str = "+") -> None:
         self.add_argument("inputs", nargs=nargs, metavar="INPUT", help="files, folders or globs")
 
-    def add_model(self) -> None:
+    def add_model(self, with_level: bool = False) -> None:
         self.add_argument("model", metavar="MODEL", help="a folder that `fit` wrote")
+        if with_level:
+            self.add_argument("--level", metavar="K", help="use K broader topics, from the tree")
 
     def add_output(self, metavar: str, help: str) -> None:
         self.add_argument("--output", metavar=metavar, help=help)

@@ -16,7 +16,7 @@ _TOP_WORDS = 15
 
 
 def add_arguments(parser: Parser) -> None:
-    parser.add_model()
+    parser.add_model(with_level=True)
     parser.add_inputs()
     parser.add_form("table", "csv", "json")
     parser.add_output("FILE", "write the result there, as its ending says, such as .csv or .xlsx")
@@ -31,7 +31,6 @@ def run(run: Run) -> None:
     from spark_anchor.dataset.local import LocalDataset
     from spark_anchor.effects.comparing import compared
     from spark_anchor.effects.words import favoured_words
-    from spark_anchor.model.topic_model import TopicModel
     from spark_anchor.report.terminal import differences_text, favoured_words_text
     from spark_anchor.writers import check_output, write_rows
 
@@ -44,7 +43,7 @@ def run(run: Run) -> None:
     form = values["as"] or (_FORMS.get(ending) if ending else "table")
     if form is None:
         check_output(output, [values["model"], *values["inputs"]], overwrite)
-    model, documents = TopicModel.load(values["model"]), run.read_documents()
+    model, documents = run.model(), run.read_documents()
     with stage("compare", "Comparing"):
         if values["words"] is None:
             table, as_text = compared(model, documents, settings), differences_text

@@ -51,8 +51,7 @@ def run(run: Run) -> None:
         not values["output"] or bool(values["overwrite"]),
     )
     MODEL.check_target(run.files(output), output, overwrite)
-    fields, parts = read_model(run.files(source), source)
-    model = TopicModel(**fields)
+    model, parts = read_model(TopicModel, run.files(source), source)
     merges = [_ids(model, text) for text in asked["merge"]]
     drops = [number for text in asked["drop"] for number in _ids(model, text)]
     splits = [text.partition(":")[::2] for text in asked["split"]]

@@ -9,7 +9,7 @@ from spark_anchor.settings.updating import LabelSettings
 
 
 def add_arguments(parser: Parser) -> None:
-    parser.add_model()
+    parser.add_model(with_level=True)
     parser.add_inputs()
     add_output_columns(parser)
     parser.add_settings("label", LabelSettings)
@@ -18,10 +18,9 @@ def add_arguments(parser: Parser) -> None:
 
 def run(run: Run) -> None:
     from spark_anchor.model.labels import LABELS, with_labels
-    from spark_anchor.model.topic_model import TopicModel
 
     output, prefix = require(run.values, "output", "labels.xlsx"), run.values["output_prefix"]
-    settings, model = LabelSettings.picked_from(run.values), TopicModel.load(run.values["model"])
+    settings, model = LabelSettings.picked_from(run.values), run.model()
     documents = run.read_for_output(output)
     with stage("label", "Labelling"):
         rows = with_labels(model, documents, settings, prefix or "")

@@ -30,8 +30,8 @@ def run(run: Run) -> None:
     files = run.files(source)
     MODEL.read_manifest(files, source)  # nothing is written to what is no model
     with exclusive(files, source) if overlapping(files, output, [source]) else nullcontext():
-        fields, parts = read_model(files, source)  # with a Pipeline's metadata
-        model = TopicModel(**fields).rename_topics(names)
+        model, parts = read_model(TopicModel, files, source)  # with a Pipeline's metadata
+        model = model.rename_topics(names)
         write_model(model, run.files(output), output, overwrite, parts)
     run.console.result(topics_text(model))
 

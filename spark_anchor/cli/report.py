@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def add_arguments(parser: Parser) -> None:
-    parser.add_model()
+    parser.add_model(with_level=True)
     parser.add_inputs("*")
     parser.add_output("FILE.html", "the page")
     parser.add_settings("report", ReportSettings)
@@ -23,11 +23,10 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(run: Run) -> None:
-    from spark_anchor.model.topic_model import TopicModel
 
     output = require(run.values, "output", "report.html")
     settings = ReportSettings.picked_from(run.values)
-    model = TopicModel.load(run.values["model"])
+    model = run.model()
     check_target(run, output)
     documents = run.read_documents() if run.values["inputs"] else None
     size = write_report(run, model, documents, settings, output)

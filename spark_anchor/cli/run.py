@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
     from spark_anchor.corpus.documents import Documents
     from spark_anchor.dataset.base import Dataset
+    from spark_anchor.model.topic_model import TopicModel
     from spark_anchor.readers.table import DocumentTable
     from spark_anchor.spark.reading import DocumentFrame
 
@@ -104,6 +105,13 @@ class Run:
             )
         if check_writable := getattr(files, "check_writable", None):
             check_writable(output)
+
+    def model(self) -> "TopicModel":
+        """MODEL, at the --level of its tree if one is given."""
+        from spark_anchor.model.topic_model import TopicModel
+
+        model, level = TopicModel.load(self.values["model"]), self.values.get("level")
+        return model if level is None else model.coarsen(level)
 
     def read_documents(self) -> "Documents":
         return self._read()._documents()

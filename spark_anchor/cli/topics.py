@@ -9,19 +9,21 @@ from spark_anchor.settings.ranking import RankSettings
 
 
 def add_arguments(parser: Parser) -> None:
-    parser.add_model()
+    parser.add_model(with_level=True)
+    parser.add_switch("--tree", "show the topics under broader ones")
     parser.add_form("table", "csv", "json")
     parser.add_output("FILE", "write the topics there, in place of standard output")
     parser.add_settings("words", RankSettings)
 
 
 def run(run: Run) -> None:
-    from spark_anchor.model.topic_model import TopicModel
-    from spark_anchor.report.terminal import topics_text
+    from spark_anchor.report.terminal import topics_text, tree_text
 
     ranking = asdict(RankSettings.picked_from(run.values))
-    model = TopicModel.load(run.values["model"])
-    text = topics_text(model, run.values["as"] or "table", **ranking)
+    model = run.model()
+    text = (tree_text if run.values["tree"] else topics_text)(
+        model, run.values["as"] or "table", **ranking
+    )
     show(run, text, [run.values["model"]])
 
 

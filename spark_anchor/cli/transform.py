@@ -1,7 +1,7 @@
 """Add each document's mixture of topics to its row, and write the rows."""
 
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 def add_arguments(parser: Parser) -> None:
-    parser.add_model()
+    parser.add_model(with_level=True)
     parser.add_inputs()
     add_output_columns(parser)
     parser.add_settings("input", InputSettings)
@@ -41,11 +41,10 @@ def add_output_columns(parser: Parser) -> None:
 
 def run(run: Run) -> None:
     from spark_anchor.model.inference import Inference
-    from spark_anchor.model.topic_model import TopicModel
 
     output = require(run.values, "output", "mixtures.parquet")
     settings = InferenceSettings.picked_from(run.values)
-    model = TopicModel.load(run.values["model"])
+    model = run.model()
     Inference(model, settings)  # checks the settings against the model, before any reading
     rows = write_mixtures(run, model, run.read_for_output(output), settings, output)
     run.finish(f"Documents: {rows:,} written to {output}")
@@ -60,7 +59,7 @@ def write_mixtures(
     sums = [f"{prefix}knownTokens", f"{prefix}unknownTokens"]
     with stage("inference", "Inferring mixtures"):
         rows = with_mixtures(model, documents, settings, prefix)
-        for_sheet = partial(_with_a_column_a_topic, model.topic_names, prefix)
+        for_sheet = partial(_with_a_column_a_topic, model.topic_names, prefix, settings.top_shares)
         totals = run.write_rows(rows, output, sums=sums, for_sheet=for_sheet)
     note("outputs", mixtures=output)
     if totals["rows"]:
@@ -70,15 +69,21 @@ def write_mixtures(
     return totals["rows"]
 
 
-def _with_a_column_a_topic(topics: list[str], prefix: str, table: pa.Table) -> pa.Table:
-    mixtures, top = f"{prefix}topicDistribution", f"{prefix}topTopic"
-    shares = pc.list_flatten(table[mixtures]).to_numpy().reshape(-1, len(topics))
-    table = table.drop_columns(mixtures)
+def _with_a_column_a_topic(
+    topics: list[str], prefix: str, top_shares: int | None, table: pa.Table
+) -> pa.Table:
+    top, lists = f"{prefix}topTopic", dict[str, Any]()
+    width, first = min(top_shares or len(topics), len(topics)), 1 if top_shares else 0
+    ranked = {"topTopics": "topTopic", "topShares": "topShare"}
+    for name, each in (ranked if top_shares else {"topicDistribution": "topic"}).items():
+        cells = pc.list_flatten(table[prefix + name]).to_numpy().reshape(-1, width).T
+        lists |= {f"{prefix}{each}_{at}": own for at, own in enumerate(cells, first)}
+        table = table.drop_columns(prefix + name)
     at, names, columns = table.column_names.index(top) + 1, table.column_names, table.columns
     names.insert(at, f"{top}Name")
     columns.insert(at, pa.array(topics).take(table[top]))
-    names += [f"{prefix}topic_{topic}" for topic in range(len(topics))]
+    names += list(lists)
     if len(set(names)) < len(names):
         twice = next(name for name in names if names.count(name) > 1)
         raise InputError(f"The input already has a column {twice!r}. Add --output-prefix.")
-    return pa.table([*columns, *shares.T], names)
+    return pa.table([*columns, *lists.values()], names)

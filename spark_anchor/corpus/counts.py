@@ -32,6 +32,7 @@ _ENTRY = np.dtype([("word", "<i4"), ("count", "<f4")])
 PACKED = pa.schema(
     {"key": pa.int64(), "length": pa.int64(), "is_distinctive": pa.bool_(), "entries": pa.binary()}
 )
+_ROW_BYTES = 24
 _SHORT, _COPY, _KEY_SUMS = -1, -2, -3  # in place of a length
 
 
@@ -63,6 +64,7 @@ class Corpus:
     """
 
     _function: Callable[[sp.csr_matrix], sp.csr_matrix] | None = None
+    _near: tuple[Dataset, float] | None = None  # the rows up to a share, in this process
 
     def __init__(self, packed: Dataset, width: int, drop_duplicates: bool, rows: int = 0):
         """Of so many `rows`, those that `packed` lacks were left out as near-copies."""
@@ -107,9 +109,24 @@ class Corpus:
             return task(map(both[1], counts) if both[1] else counts, both[0])
 
         tokens = int(self.census.tokens * (part[1] - part[0]) / self.rows.slots)
-        rows = self.rows.between("key", *key_range(part))
+        rows = self._slice(part)
         rounds = 1 + tokens // HANDOVER_TOKENS
         rows.reduce(run, (shared, self._function), totals, rounds, task_bytes)
+
+    def with_near(self, share: float) -> "Corpus | None":
+        """A view that reads slices up to this share in this process, if there is room for them.
+
+        A pass over a few million tokens takes less time than Spark does to start one.
+        """
+        census, view = self.census, copy(self)
+        size = share * (_ENTRY.itemsize * census.tokens + _ROW_BYTES * census.documents)
+        if not 0 < size <= self.rows.fetch_bytes:
+            return None
+        view._near = (
+            LocalDataset.of(self._slice((0, share)).collect()).shuffle("key").cache(),
+            share,
+        )
+        return view
 
     def through(self, function: Callable[[sp.csr_matrix], sp.csr_matrix]) -> "Corpus":
         """A view whose passes read what `function` makes of each batch. The census stays."""
@@ -131,8 +148,12 @@ class Corpus:
 
     def collect(self, part: tuple[float, float]) -> sp.csr_matrix:
         """Bring a small slice here, in order of key."""
-        rows = self.rows.between("key", *key_range(part)).collect().sort_by("key")
+        rows = self._slice(part).collect().sort_by("key")
         return _unpack(list(_in_use(rows.to_batches(), self._drops)), self._width)
+
+    def _slice(self, part: tuple[float, float]) -> Dataset:
+        rows = self._near[0] if self._near and part[1] <= self._near[1] else self.rows
+        return rows.between("key", *key_range(part))
 
 
 def word_totals(corpus: Corpus) -> tuple[np.ndarray, np.ndarray]:

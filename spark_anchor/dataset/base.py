@@ -38,6 +38,7 @@ class Dataset(ABC):
 
     schema: pa.Schema
     slots: int  # how many tasks can run at once
+    fetch_bytes: int = 0  # the most that `collect` should bring, if the rows are elsewhere
 
     @abstractmethod
     def _select(self, columns: Mapping[str, Path], as_text: Collection[str]) -> "Dataset": ...
@@ -91,14 +92,14 @@ class Dataset(ABC):
         self,
         task: Callable[[Batches, Any], Arrays],
         shared: Any,
-        totals: dict[str, np.ndarray],
+        totals: dict[str, Any],
         rounds: int = 1,
         task_bytes: int = 0,
     ) -> None:
         """Add the arrays that one task for each slot yields into `totals`, by name.
 
         A task yields each array about `rounds` times. It needs `task_bytes` of memory, if that is
-        more than the size of `totals`.
+        more than the size of `totals`. For sparse totals, that is about their size.
         """
 
     @abstractmethod

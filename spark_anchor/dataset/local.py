@@ -113,7 +113,7 @@ class LocalDataset(Dataset):
         self,
         task: Callable[[Batches, Any], Arrays],
         shared: Any,
-        totals: dict[str, np.ndarray],
+        totals: dict[str, Any],
         rounds: int = 1,
         task_bytes: int = 0,
     ) -> None:

@@ -12,6 +12,7 @@ import scipy.sparse as sp
 
 from spark_anchor.corpus.counts import lengths_of
 from spark_anchor.errors import InputError
+from spark_anchor.infer.tables import dense, topic_sums
 from spark_anchor.model.state import counts_of
 from spark_anchor.runtime.threads import chunks
 
@@ -30,17 +31,21 @@ class LinearShares:
                 "Compare broader ones, from a level of its tree."
             )
         # The topics shown for short texts lack the common words, so they do not add up to the text.
-        table = counts_of(model)[:, : model.k] if model._longest else model.topic_word.T
-        sizes = table.sum(axis=0, dtype=np.float64).clip(1e-30)
+        table = (
+            counts_of(model)[:, : model.k]
+            if model._longest or model._is_sparse
+            else model.topic_word.T
+        )
+        sizes = topic_sums(table).clip(1e-30)
         gram, self._inverse = np.zeros((model.k, model.k)), np.empty(table.shape, np.float32)
-        for words in chunks(len(table), _CHUNK):
-            topics = table[words] / sizes
+        for words in chunks(table.shape[0], _CHUNK):
+            topics = dense(table[words]) / sizes
             lifts = topics / (topics @ model.prevalence.clip(1e-9)).clip(1e-300)[:, None]
             gram += topics.T @ lifts
             self._inverse[words] = lifts
         scale = np.outer(*[gram.diagonal().clip(1e-300) ** -0.5] * 2)
         solved = np.linalg.pinv(gram * scale, 1e-10, hermitian=True) * scale  # twins share evenly
-        for words in chunks(len(table), _CHUNK):
+        for words in chunks(table.shape[0], _CHUNK):
             self._inverse[words] = self._inverse[words] @ solved
 
     def __call__(self, counts: sp.csr_matrix) -> np.ndarray:

@@ -37,8 +37,9 @@ class _Counter:
     def __init__(self, model: "TopicModel", documents: Documents, design: Design, topic: int):
         self.counter, self.design, self.topic = WordCounter(model, documents), design, topic
         self.solver = solver_of(model, InferenceSettings())
-        self.word_topic = np.ascontiguousarray(model.topic_word.T)
-        self.words = np.argsort(-model.topic_word[topic], kind="stable")[:_WORDS]
+        self.word_topic = model._word_topic
+        self.chances = model._topic_word[topic]
+        self.words = np.argsort(-self.chances, kind="stable")[:_WORDS]
 
     def empty(self) -> Sums:
         """Sums of c, c^2 and c n, for a word's tokens c and the topic's n. Last comes c = n."""
@@ -52,7 +53,7 @@ def _count(batches: Batches, given: _Counter) -> Arrays:
         counts, groups = given.counter(piece)[0], given.design(rows)[0]
         mixtures, own = given.solver(counts).mixtures, counts.astype(np.float64)
         own.data *= np.repeat(mixtures[:, given.topic], np.diff(counts.indptr))
-        own.data *= given.word_topic[counts.indices, given.topic]
+        own.data *= given.chances[counts.indices]
         own.data /= token_probabilities(counts, mixtures, given.word_topic)
         totals = lengths_of(own)[:, None]
         own = sp.hstack([own[:, given.words], sp.csr_matrix(totals)], "csr")

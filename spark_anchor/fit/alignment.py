@@ -1,7 +1,6 @@
 """Carry the numbers, ids and names of topics from earlier models to a new one."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -32,7 +31,7 @@ def aligned(model: TopicModel, earlier: Sequence[TopicModel]) -> TopicModel:
     new_ids = first + np.arange(np.count_nonzero(ids < 0))
     ids[ids < 0] = new_ids
     numbers[numbers < 0] = np.setdiff1d(np.arange(k), numbers)
-    order = np.argsort(numbers)
+    order, topics = np.argsort(numbers), model._topic_word
     changes = {
         "similarities": [found[topic] for topic in order],
         "new_topic_ids": new_ids.tolist(),
@@ -40,13 +39,12 @@ def aligned(model: TopicModel, earlier: Sequence[TopicModel]) -> TopicModel:
     }
     if "stability" in model.summary:
         changes["stability"] = [model.summary["stability"][topic] for topic in order]
-    return replace(
-        model,
-        topic_word=np.asfortranarray(model.topic_word[order]),
+    return model._with(
+        topic_word=topics.take(order) if model._is_sparse else np.asfortranarray(topics[order]),
         alpha=model.alpha[order],
         anchors=[model.anchors[topic] for topic in order],
         prevalence=model.prevalence[order],
-        topic_correlations=model.topic_correlations[np.ix_(order, order)],
+        topic_correlations=model._correlations[order][:, order],
         topic_ids=ids[order],
         summary=model.summary | changes,
         _names=[names[topic] for topic in order],

@@ -10,6 +10,7 @@ from scipy.optimize import linear_sum_assignment
 
 from spark_anchor.corpus.counts import Corpus
 from spark_anchor.corpus.hashing import draws
+from spark_anchor.infer.tables import above, topic_sums
 from spark_anchor.learn.fit import joint_of, learned
 from spark_anchor.learn.refine import Refiner
 from spark_anchor.learn.start import AnchorFinder, lasting_anchors
@@ -32,7 +33,7 @@ def run_seeds(seed: int, runs: int) -> list[int]:
 def token_table(topics: Topics, tokens: float) -> sp.csr_matrix:
     """Topics x words. Sparse, so that many runs take the room of one."""
     counts = topics.joint * np.float32(tokens) if topics.counts is None else topics.counts
-    return sp.csr_matrix(counts * (counts > _TRACE)).T.tocsr()
+    return above(counts, _TRACE).T.tocsr()
 
 
 def cosines(one: Any, other: Any) -> np.ndarray:
@@ -81,13 +82,14 @@ def consensus(
         means = sp.csr_matrix(
             (np.full(len(members), 1 / settings.runs), (members, range(len(members))))
         )
-        table = (means.astype(np.float32) @ pool).T.toarray("C")
+        table = (means.astype(np.float32) @ pool).T
+        table = table.tocsr() if settings.is_sparse else table.toarray("C")
         longest = sorted(longests)[len(longests) // 2]
         done = Refiner(corpus, finder.sketch.weighting, None, seeds, 0, longest).polish(
             table, _PASSES
         )
         joint = joint_of(done.counts, longest)
-        sizes = joint.sum(axis=0, dtype=np.float64)
+        sizes = topic_sums(joint)
         known = [anchors[centre] for centre in centres]
         known = [
             -1 if word in known[:at] and at >= len(seeds) else word for at, word in enumerate(known)
@@ -100,7 +102,7 @@ def consensus(
             pairs=done.pairs / done.pairs.sum(),
             passes=passes + _PASSES,
             longest=longest,
-            counts=done.counts if longest else None,
+            counts=done.counts if longest or settings.is_sparse else None,
         )
         found = [matched(cosines(done.counts.T, table)) for table in tables]
     return finder, replace(topics, stability=np.mean(found, axis=0).round(3))

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from spark_anchor.infer.tables import SparseTopics, above, inner_products, scaled, word_sums
 from spark_anchor.learn.alignment import DRIFTED
 from spark_anchor.model.topic_model import TopicModel
 from spark_anchor.runtime.threads import single_threaded_blas
@@ -11,15 +12,20 @@ from spark_anchor.text.lemmas import is_known
 
 DUPLICATE_COSINE = 0.9
 _TOP_WORDS, _FEW_TOPICS = 15, 3
+_MOST_JUDGED = 500  # of the largest topics: one that holds a whole language is among them
 
 
 def near_duplicates(model: TopicModel) -> list[tuple[int, int]]:
     """Pairs of topics with almost the same words, the closest first."""
+    rows = model._topic_word
+    if isinstance(rows, SparseTopics):
+        rows = rows.by_topic
+        rows = above(scaled(rows, word_sums(rows.power(2)).clip(1e-30) ** -0.5), 0.02)
+    else:
+        rows = rows / np.linalg.norm(rows, axis=1, keepdims=True)
     with single_threaded_blas():
-        gram = model.topic_word @ model.topic_word.T
-    length = np.sqrt(gram.diagonal())
-    cosine = np.triu(gram / np.outer(length, length), 1)
-    pairs = [(int(a), int(b)) for a, b in np.argwhere(cosine > DUPLICATE_COSINE)]
+        cosine = inner_products(rows, rows)
+    pairs = [(int(a), int(b)) for a, b in np.argwhere(cosine > DUPLICATE_COSINE) if a < b]
     return sorted(pairs, key=lambda pair: -cosine[pair])
 
 
@@ -39,7 +45,7 @@ def language_topics(model: TopicModel) -> dict[str, list[int]]:
     if not (terms and terms.from_text and languages):
         return found
     first, others = languages[0], languages[1:]
-    for topic, words in enumerate(model.top_words(_TOP_WORDS)):
+    for topic, words in enumerate(model.top_words(_TOP_WORDS)[:_MOST_JUDGED]):
         folded = set(map(fold, words)) - common_words(first)
         hits = {code: 3 * len(folded & common_words(code)) for code in NAMES}
         if others:

@@ -9,6 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import scipy.sparse as sp
 
 from spark_anchor.corpus.counting import counted
 from spark_anchor.corpus.counts import Census, Corpus
@@ -20,12 +21,12 @@ from spark_anchor.fit.consensus import consensus
 from spark_anchor.fit.diagnostics import fit_warnings
 from spark_anchor.fit.from_sketch import Refit
 from spark_anchor.fit.seeds import read_seeds, seed_indices
-from spark_anchor.learn.fit import learned
+from spark_anchor.learn.fit import learned, sparse_topics
 from spark_anchor.learn.memory import memory_needs
 from spark_anchor.learn.plan import held_out_share, require_documents
 from spark_anchor.learn.sketch import Sketch
 from spark_anchor.learn.start import AnchorFinder
-from spark_anchor.learn.topics import Topics
+from spark_anchor.learn.topics import Topics, strongest
 from spark_anchor.model.history import History
 from spark_anchor.model.intake import fingerprints
 from spark_anchor.model.state import sparse_counts
@@ -117,7 +118,7 @@ def _from_sketch(
 
 
 def _remembering(model: TopicModel, inputs: list[str], is_fixed: bool) -> TopicModel:
-    return replace(model, _history=History(model.k, is_fixed, dict.fromkeys(inputs, 1.0)))
+    return model._with(_history=History(model.k, is_fixed, dict.fromkeys(inputs, 1.0)))
 
 
 def sketched(
@@ -146,9 +147,14 @@ def build_model(
     anchors = [lexicon.words[word] for word in topics.anchors]
     order = sorted(range(k), key=lambda topic: (-round(prevalence[topic], 6), anchors[topic]))
     names = [name for name, _ in seeds] + [None] * (k - len(seeds))
-    word_topic, sizes = np.empty(topics.joint.shape), prevalence[order].astype(np.float32)
-    for words in chunks(len(word_topic), 8192):  # whole copies would rival the sketch in size
-        word_topic[words] = topics.joint[words].take(order, axis=1) / sizes
+    counts: Any = None if topics.counts is None else topics.counts[:, order]
+    if sp.issparse(counts):
+        topic_word: Any = sparse_topics(counts := counts.sorted_indices(), topics.longest)
+    else:
+        topic_word = np.empty(topics.joint.shape).T
+        sizes = prevalence[order].astype(np.float32)
+        for words in chunks(len(lexicon.words), 8192):  # whole copies would rival the sketch
+            topic_word.T[words] = topics.joint[words].take(order, axis=1) / sizes
     projection = sketch.projection
     used = replace(
         settings,
@@ -159,12 +165,12 @@ def build_model(
         refine_passes=topics.passes,
     )
     return TopicModel(
-        topic_word=word_topic.T,
+        topic_word=topic_word,
         vocabulary=lexicon.words,
         alpha=topics.alpha[order],
         anchors=[anchors[topic] for topic in order],
         prevalence=prevalence[order] / prevalence.sum(),
-        topic_correlations=topics.correlations[np.ix_(order, order)].round(4),
+        topic_correlations=strongest(topics.correlations[order][:, order]),
         topic_ids=np.arange(k),
         settings=json.loads(json.dumps(asdict(used))),
         summary={
@@ -183,5 +189,5 @@ def build_model(
         _next_topic_id=k,
         _tokenizer=lexicon.tokenizer,
         _longest=topics.longest,
-        _counts=None if topics.counts is None else sparse_counts(topics.counts[:, order]),
+        _counts=sparse_counts(counts) if topics.longest else None,
     )

@@ -15,6 +15,7 @@ from spark_anchor.corpus.documents import Documents
 from spark_anchor.corpus.hashing import word_keys
 from spark_anchor.corpus.lexicon import Lexicon, chosen_lexicon, kept_columns
 from spark_anchor.errors import InputError
+from spark_anchor.infer.tables import scaled, word_sums
 from spark_anchor.learn.completion import Seen, completed
 from spark_anchor.learn.fit import joint_of
 from spark_anchor.learn.heldout import HeldOut
@@ -48,7 +49,8 @@ class Refit:
         tokenizer = with_stop_words(sketch._tokenizer, options)
         self._documents = documents = sketch.summary["documents"]
         self._body = body = sketch._body.loaded()
-        if given is None and settings.passes is None and not body.sample.is_whole:
+        is_auto = settings.passes is None and not settings.is_sparse
+        if given is None and is_auto and not body.sample.is_whole:
             settings = replace(settings, refine_passes=_SAMPLE_PASSES)
         self.settings, self._given = settings, given
 
@@ -69,6 +71,7 @@ class Refit:
             rows = pc.index_in(pa.array(self.lexicon.words, words.type), words).to_numpy()
             self._live = np.ones(len(rows), bool)
         sums = np.column_stack([body.words[name].to_numpy()[rows] * self._live for name in SUMS])
+        self._tokens = sums[:, -1]
         self.summary = {name: n for name, n in sketch.summary.items() if name != "sample_documents"}
         self.summary |= {"words": len(rows), "tokens": int(sums[:, -1].sum())}
         self._sketch = Sketch(
@@ -111,6 +114,9 @@ class Refit:
         on_sample = self._given is None
         if read.tokens > _NEARLY_ALL * tokens or (on_sample and sample.is_whole):
             return topics
+        if self.settings.is_sparse:  # the sketch cannot tell so many topics apart
+            counts = scaled(topics.counts, self._tokens / word_sums(topics.counts).clip(0.5))
+            return replace(topics, joint=joint_of(counts, topics.longest), counts=counts)
         if on_sample:
             words = self.lexicon.tokenizer.keys(self._body.words["word"].combine_chunks())
             keys = word_keys(words.to_pylist(), self.settings.seed)

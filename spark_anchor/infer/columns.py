@@ -12,6 +12,7 @@ def answer_columns(
     unknown: np.ndarray,
     words: pa.Array,
     topic_ids: np.ndarray,
+    top_shares: int | None = None,
 ) -> pa.Table:
     """`known` and `unknown` count each document's tokens; `words` is the model's vocabulary.
 
@@ -19,7 +20,7 @@ def answer_columns(
     """
     top = answer.mixtures.argmax(axis=1)
     columns = {
-        "topicDistribution": rows_as_lists(answer.mixtures),
+        **_share_columns(answer.mixtures, top_shares),
         "topTopic": pa.array(top, pa.int32(), mask=known == 0),
         "topicId": pa.array(topic_ids[top], pa.int32(), mask=known == 0),
         "knownTokens": pa.array(known, pa.int64()),
@@ -37,6 +38,17 @@ def answer_columns(
     if answer.r_hat is not None:
         columns["rHat"] = _nullable(answer.r_hat)
     return pa.table(columns)
+
+
+def _share_columns(mixtures: np.ndarray, top: int | None) -> dict[str, pa.Array]:
+    if top is None:
+        return {"topicDistribution": rows_as_lists(mixtures)}
+    top = min(top, mixtures.shape[1])
+    topics = np.sort(np.argpartition(mixtures, -top)[:, -top:])
+    order = np.argsort(-np.take_along_axis(mixtures, topics, 1), kind="stable")
+    topics = np.take_along_axis(topics, order, 1).astype(np.int32)
+    shares = np.take_along_axis(mixtures, topics, 1)
+    return {"topTopics": rows_as_lists(topics), "topShares": rows_as_lists(shares)}
 
 
 def rows_as_lists(matrix: np.ndarray) -> pa.ListArray:

@@ -13,6 +13,8 @@ import scipy.sparse as sp
 
 from spark_anchor.infer.answer import Answer
 from spark_anchor.infer.inputs import arrays_of, scaled_to_peak
+from spark_anchor.infer.narrowing import Narrower, by_width
+from spark_anchor.infer.tables import SparseTopics, scaled
 from spark_anchor.runtime.compiled import vector_inner, vector_kernel
 from spark_anchor.runtime.simd import padded
 
@@ -26,6 +28,30 @@ class MeanProblem:
 
     def __call__(self, counts: sp.csr_matrix) -> Answer:
         return Answer(mean_mixtures(counts, self.likelihoods, self.alpha))
+
+
+class NarrowedMeanProblem:
+    """Among the few topics that a document's words vote for. The others get the prior's share."""
+
+    def __init__(self, topics: SparseTopics, sizes: np.ndarray, alpha: np.ndarray):
+        self._narrower = Narrower(scaled(topics.cells, by_topic=sizes), topics)
+        self.alpha = alpha
+
+    def __call__(self, counts: sp.csr_matrix) -> Answer:
+        lengths, priors = np.ravel(counts.sum(axis=1)).astype(float), np.r_[self.alpha, 1e-12]
+        scales = 1 / (lengths + self.alpha.sum())
+        mixtures = np.outer(scales, self.alpha)
+        for chosen, width in by_width(lengths):
+            chosen = np.flatnonzero(chosen)
+            for some in self._narrower(counts[chosen], width):
+                rows, alpha = chosen[some.rows], priors[some.topics]
+                table = some.table / some.table.max(axis=1, keepdims=True).clip(1e-30)
+                own = sp.csr_matrix(some.counts[::-1], (len(rows), len(table)))
+                shares = mean_mixtures(own, table, alpha)
+                shares *= ((lengths[rows] + alpha.sum(axis=1)) * scales[rows])[:, None]
+                document, place = np.nonzero(some.topics < len(self.alpha))
+                mixtures[rows[document], some.topics[document, place]] = shares[document, place]
+        return Answer(mixtures)
 
 
 def relative_likelihoods(word_topic: np.ndarray) -> np.ndarray:

@@ -34,8 +34,10 @@ class Narrow:
 
 
 class Narrower:
-    def __init__(self, counts: sp.csr_matrix, table: SparseTopics, seeds: Sequence[np.ndarray] = ()):
-        """`counts` gives the votes, and `table` the cells. Only its `seeds` vote for a seeded topic."""
+    def __init__(
+        self, counts: sp.csr_matrix, table: SparseTopics, seeds: Sequence[np.ndarray] = ()
+    ):
+        """`counts` gives the votes, and `table` the cells. Only seeds vote for a seeded topic."""
         self.table, self.k = table, len(table)
         self.voted = np.zeros((counts.shape[0], VOTES), np.int32)
         self.votes = np.zeros((counts.shape[0], VOTES), np.float32)

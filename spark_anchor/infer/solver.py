@@ -10,13 +10,15 @@ import scipy.sparse as sp
 from spark_anchor.errors import InputError, TopicWarning
 from spark_anchor.infer.answer import Answer, WordTopics
 from spark_anchor.infer.correlated import CorrelatedMeanProblem, topic_lift
-from spark_anchor.infer.mean import MeanProblem
+from spark_anchor.infer.mean import MeanProblem, NarrowedMeanProblem
 from spark_anchor.infer.one_topic import OneTopic
+from spark_anchor.infer.tables import SparseTopics, Table, dense
 from spark_anchor.settings.base import flag
 from spark_anchor.settings.inference import InferenceSettings
 
 FEW_SUPPORTS = 15  # `auto` tries every set of topics if there are this few, or only single topics
 ALPHA_RANGE = 1e-300, 1e12  # beyond it, float64 loses either alpha or the counts beside it
+_MOST_DENSE_CELLS = 1 << 29
 READ_BY = {"epsilon": ("map",), "samples": ("sample",), "budget": ("map", "assign", "sample")}
 
 
@@ -38,13 +40,13 @@ class Solver:
 
     def __init__(
         self,
-        word_topic: np.ndarray,
+        word_topic: np.ndarray | SparseTopics,
         alpha: np.ndarray,
         settings: InferenceSettings,
-        correlations: np.ndarray | None = None,
+        correlations: Table | None = None,
         one_topic: OneTopic | None = None,
     ):
-        """`word_topic` is (V, k) float64, p(word | topic); the prior is the model's."""
+        """`word_topic` is (V, k) float64 or sparse, p(word | topic); the prior is the model's."""
         self.settings = settings
         is_default = settings.inference == "mean" and settings.solver == "auto"
         self._one_topic = one_topic if is_default and settings.alpha is None else None
@@ -57,11 +59,13 @@ class Solver:
             _check_map(self.name, self.alpha, settings)
         _warn_of_unread_options(settings)
         self._solve: Callable[[sp.csr_matrix], Answer]
-        if self.name == "correlated" and correlations is not None:
-            lift = topic_lift(correlations, alpha)
+        if is_default and isinstance(word_topic, SparseTopics):
+            self._solve = NarrowedMeanProblem(word_topic, alpha, self.alpha)
+        elif self.name == "correlated" and correlations is not None:
+            word_topic, lift = in_full(word_topic), topic_lift(dense(correlations), alpha)
             self._solve = CorrelatedMeanProblem(word_topic, self.alpha, lift)
         else:
-            self._solve = self._prepared(word_topic)
+            self._solve = self._prepared(in_full(word_topic))
 
     def __call__(self, counts: sp.csr_matrix) -> Answer:
         """Solve each row of `counts`: whole float32 numbers, sorted int32 indices, maybe none.
@@ -110,6 +114,24 @@ class Solver:
 
             return SampleProblem(word_topic, self.alpha, self.name, self.settings)
         return MeanProblem(word_topic, self.alpha)
+
+
+def batch_rows(k: int) -> int:
+    """How many documents to solve at once, so that their mixtures take 64 MB at most."""
+    return min(20_000, 1 + (1 << 23) // k)
+
+
+def in_full(word_topic: np.ndarray | SparseTopics) -> np.ndarray:
+    """(V, k), for the methods that weigh every topic for every word."""
+    if isinstance(word_topic, SparseTopics):
+        if (cells := np.prod(word_topic.shape)) > _MOST_DENSE_CELLS:
+            raise InputError(
+                f"This needs all {len(word_topic):,} topics in a dense table of "
+                f"{8e-9 * cells:.0f} GB. Use the default inference, or broader topics from the "
+                "model's tree."
+            )
+        word_topic = word_topic.toarray().T
+    return np.ascontiguousarray(word_topic)
 
 
 def _automatic(alpha: np.ndarray, settings: InferenceSettings) -> str:

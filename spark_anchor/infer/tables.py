@@ -11,7 +11,6 @@ import scipy.sparse as sp
 from spark_anchor.runtime.threads import chunks
 
 Table: TypeAlias = Any  # an array, or a CSR matrix
-DENSE_TOPICS = 256  # the most that a fit keeps in dense tables
 
 
 def topic_sums(table: Table) -> np.ndarray:
@@ -55,6 +54,15 @@ def above(table: Table, least: Any) -> sp.csr_matrix:
     return result
 
 
+def largest_in_rows(table: sp.csr_matrix, most: np.ndarray) -> sp.csr_matrix:
+    kept = table.copy()
+    for row, count in enumerate(most):
+        own = kept.data[kept.indptr[row] : kept.indptr[row + 1]]
+        own[np.argsort(-own, kind="stable")[count:]] = 0
+    kept.eliminate_zeros()
+    return kept
+
+
 def side_by_side(tables: Sequence[Table]) -> Table:
     """Sparse if any is. A vector is one column."""
     parts = [table[:, None] if table.ndim == 1 else table for table in tables]
@@ -63,10 +71,20 @@ def side_by_side(tables: Sequence[Table]) -> Table:
     return np.hstack(parts).astype(np.float32, copy=False)
 
 
+def column(table: Table, topic: int) -> np.ndarray:
+    return dense(table[:, [topic]])[:, 0]
+
+
+def selection(sources: np.ndarray, size: int) -> sp.csr_matrix:
+    """This times a table of `size` rows has row sources[i] as row i, or zeros where that is -1."""
+    found = sources >= 0
+    arrays = np.ones(found.sum(), np.float32), sources[found], np.r_[0, np.cumsum(found)]
+    return sp.csr_matrix(arrays, (len(sources), size))
+
+
 def grouping(groups: np.ndarray) -> sp.csr_matrix:
     """Topics x groups. A table times this has the sum of each group's columns."""
-    ones = np.ones(len(groups), np.float32)
-    return sp.csr_matrix((ones, groups, np.arange(len(groups) + 1)))
+    return selection(groups, int(groups.max()) + 1)
 
 
 def inner_products(first: Table, second: Table) -> np.ndarray:
@@ -122,9 +140,10 @@ class SparseTopics:
             block = self.cells[words].toarray()
             block += np.outer(self.word_floor[words], self.topic_floor)
             return block.T[topics].astype(np.float64)
-        row, (own, cells) = self.word_floor * self.topic_floor[topics], self.cells_of(topics)
-        row[own] += cells
-        return row[words].astype(np.float64)
+        own, cells = self.cells_of(topics)
+        row = np.zeros(self.shape[1], np.float32)
+        row[own] = cells
+        return (row[words] + self.word_floor[words] * self.topic_floor[topics]).astype(np.float64)
 
     def __matmul__(self, by_word: np.ndarray) -> np.ndarray:
         by_word = by_word.astype(np.float64)
@@ -137,13 +156,23 @@ class SparseTopics:
         own = slice(*self.by_topic.indptr[topic : topic + 2])
         return self.by_topic.indices[own], self.by_topic.data[own]
 
+    def likeliest(self, topic: int, count: int) -> np.ndarray:
+        """Ascending: words among which the topic's `count` likeliest are."""
+        words, cells = self.cells_of(topic)
+        floor = self._highest_floor * self.topic_floor[topic]
+        return words if np.count_nonzero(cells > floor) >= count else np.arange(self.shape[1])
+
+    @cached_property
+    def _highest_floor(self) -> float:
+        return float(self.word_floor.max())
+
     def sum(self, axis: int) -> np.ndarray:
         return self @ np.ones(self.shape[1]) if axis else np.ones(len(self)) @ self
 
     def any(self, axis: int) -> np.ndarray:
         return self.sum(axis) > 0
 
-    def take(self, topics: np.ndarray, axis: int = 0) -> "SparseTopics":
+    def take(self, topics: np.ndarray) -> "SparseTopics":
         return SparseTopics(self.cells[:, topics], self.word_floor, self.topic_floor[topics])
 
     def toarray(self) -> np.ndarray:

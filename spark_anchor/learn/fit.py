@@ -2,12 +2,24 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
+import scipy.sparse as sp
 
 from spark_anchor.corpus.counts import Corpus
+from spark_anchor.infer.tables import SparseTopics, Table, above, topic_sums, word_sums
 from spark_anchor.learn.heldout import HeldOut
-from spark_anchor.learn.refine import SMOOTHING, SURPLUS_PASSES, Refiner, core_table
+from spark_anchor.learn.many import many_topics
+from spark_anchor.learn.plan import broad
+from spark_anchor.learn.refine import (
+    FIRST_TOKENS,
+    SMOOTHING,
+    SURPLUS_PASSES,
+    Refiner,
+    core_table,
+    sparse_smoothing,
+)
 from spark_anchor.learn.start import AnchorFinder, Start, lasting_anchors
 from spark_anchor.learn.subjects import (
     SHORT,
@@ -22,6 +34,7 @@ from spark_anchor.runtime.progress import log, stage
 from spark_anchor.runtime.threads import single_threaded_blas
 from spark_anchor.settings.fitting import FitSettings
 
+_BROAD_PASSES, _TRACE = 2, 0.05  # before a split; tokens
 _FEWEST_JUDGED = 20  # documents
 _ONE_TOPIC_SMOOTHING = 0.05  # more than for mixtures, as a word's tokens fall into fewer topics
 
@@ -34,17 +47,19 @@ def learned(
     use_held_out: bool = True,
 ) -> Topics:
     """Seeded topics come first. Without `use_held_out`, the slice can still score them."""
-    k, passes, mass = settings.k, settings.passes, finder.sketch.row_sums
-    asked = settings.topics_per_document
+    first, mass = broad(settings, len(seeds)), finder.sketch.row_sums
+    k, passes, asked = first.k, first.passes, settings.topics_per_document
     may_be_one = asked == "one" or (asked is None and has_short_documents(corpus.census))
     with single_threaded_blas(), stage("anchors", "Finding anchors"):
-        start = finder.start(settings, seeds, doubled=may_be_one)
+        candidates = finder.candidates(settings)
+        start = finder.start(first, seeds, doubled=may_be_one)
         if passes == 0:
             return start.unrefined(mass)
     with single_threaded_blas(), stage("refine", "Refining"):
         refiner = Refiner(corpus, finder.sketch.weighting, finder.held, seeds)
+        refiner.keep_near(k)
         tokens = mass * (corpus.census.tokens / mass.sum())
-        found = may_be_one and _from_subjects(refiner, finder, start, tokens, settings)
+        found = may_be_one and _from_subjects(refiner, finder, start, tokens, first)
         if found:
             table, origins = found
         else:
@@ -52,25 +67,43 @@ def learned(
             early = min(SURPLUS_PASSES, (passes or 2 * SURPLUS_PASSES) // 2) if has_surplus else 0
             core = start.factor.words
             table, origins = refiner.reduce_surplus(start.weights, core, tokens, k, early)
-        done = refiner.polish(table, passes and passes - refiner.passes, start.alpha)
-        if use_held_out:
-            done = refiner.with_held_out(done)
-        joint = joint_of(done.counts, refiner.longest)
         anchors = [start.anchors[origin] for origin in origins]
+        if settings.is_sparse:
+            for _ in range(1 if found else _BROAD_PASSES):
+                table = refiner.sweep(table, share=refiner.sized(k, FIRST_TOKENS)).counts
+            total = start.alpha(table).sum()
+            refiner = replace(refiner, corpus=corpus, held=None if use_held_out else finder.held)
+            done = many_topics(refiner, above(table, _TRACE), finder.sketch.keys, settings)
+            anchors = anchors[: len(seeds)] + [-1] * (settings.k - len(seeds))
+            joint = joint_of(done.counts, refiner.longest)
+            alpha = total * (0.999 * topic_sums(joint) + 0.001 / settings.k)
+        else:
+            done = refiner.polish(table, passes and passes - refiner.passes, start.alpha)
+            done = refiner.with_held_out(done) if use_held_out else done
+            alpha = start.alpha(joint := joint_of(done.counts, refiner.longest))
         return Topics(
             joint,
-            lasting_anchors(joint, anchors, start.candidates, len(seeds)),
-            start.alpha(joint),
-            done.pairs / done.pairs.sum(),
+            lasting_anchors(joint, anchors, candidates, len(seeds)),
+            alpha,
+            done.pairs / max(done.pairs.sum(), 1e-30),
             refiner.passes,
             start.factor.real_directions,
             refiner.longest,
-            done.counts if refiner.longest else None,
+            done.counts if refiner.longest or settings.is_sparse else None,
         )
 
 
-def joint_of(counts: np.ndarray, longest: float) -> np.ndarray:
+def sparse_topics(counts: sp.csr_matrix, longest: float) -> SparseTopics:
+    """p(word | topic) as a model shows it."""
+    smoothing = sparse_smoothing(counts) * word_sums(counts).clip(max=1)
+    return SparseTopics.of(without_background(counts) if longest else counts, smoothing)
+
+
+def joint_of(counts: Table, longest: float) -> Table:
     """p(word, topic) as a model shows it."""
+    if sp.issparse(counts):
+        shown = without_background(counts) if longest else counts
+        return shown / np.float32(shown.data.sum(dtype=np.float64))
     smoothing = np.float32(_ONE_TOPIC_SMOOTHING if longest else SMOOTHING)
     joint = smoothing * counts.sum(axis=1, keepdims=True).clip(max=1)
     joint = joint + (without_background(counts) if longest else counts)

@@ -1,5 +1,7 @@
 """How well topics predict documents that they were not fitted on."""
 
+from typing import Any
+
 import numpy as np
 import scipy.sparse as sp
 from scipy.special import digamma, gammaln
@@ -7,6 +9,8 @@ from scipy.special import digamma, gammaln
 from spark_anchor.corpus.counts import Corpus
 from spark_anchor.corpus.hashing import document_keys, draws, uniform
 from spark_anchor.infer.mean import mean_mixtures, relative_likelihoods
+from spark_anchor.infer.narrowing import arrays
+from spark_anchor.infer.tables import SparseTopics, Table, by_cell, dense, topic_sums
 from spark_anchor.runtime.compiled import vector_kernel
 
 UNIGRAM_SHARE = 0.01  # mixed into topics before scoring, so that one exact zero is not fatal
@@ -24,9 +28,9 @@ class HeldOut:
     def of(cls, corpus: Corpus, share: float, word_keys: np.ndarray) -> "HeldOut | None":
         return cls(corpus.collect((0, share)), share, word_keys) if share else None
 
-    def perplexity(self, joint: np.ndarray, alpha: np.ndarray) -> float:
+    def perplexity(self, joint: Table, alpha: np.ndarray) -> float:
         """Of half of each document given the other half. `joint` is V x k, in any unit."""
-        mass, rows = joint.sum(axis=0, dtype=np.float64), joint[self._words]
+        mass, rows = topic_sums(joint), dense(joint[self._words])
         # A word that only these documents hold is as surprising under every model.
         unigram = rows.sum(axis=1).clip(1e-9 * mass.sum()) / mass.sum()
         word_topic = smoothed(rows / mass.clip(1e-30), unigram)
@@ -58,9 +62,14 @@ def smoothed(word_topic: np.ndarray, unigram: np.ndarray) -> np.ndarray:
     return (1 - UNIGRAM_SHARE) * word_topic + UNIGRAM_SHARE * unigram[:, None]
 
 
-def log_likelihood(counts: sp.csr_matrix, mixtures: np.ndarray, word_topic: np.ndarray) -> float:
-    """sum_d sum_i n_di log sum_t theta_dt psi_it."""
-    return float(counts.data @ np.log(token_probabilities(counts, mixtures, word_topic)))
+def log_likelihood(
+    counts: sp.csr_matrix, mixtures: np.ndarray, word_topic: Any, unigram: np.ndarray | None = None
+) -> float:
+    """sum_d sum_i n_di log sum_t theta_dt psi_it, where a `unigram` has the topics `smoothed`."""
+    chances = token_probabilities(counts, mixtures, word_topic)
+    if unigram is not None:
+        chances = smoothed(chances[:, None], unigram[counts.indices])[:, 0]
+    return float(counts.data @ np.log(chances))
 
 
 def evidence_bound(
@@ -81,8 +90,13 @@ def evidence_bound(
 
 
 def token_probabilities(
-    counts: sp.csr_matrix, mixtures: np.ndarray, word_topic: np.ndarray
+    counts: sp.csr_matrix, mixtures: np.ndarray, word_topic: np.ndarray | SparseTopics
 ) -> np.ndarray:
+    if isinstance(word_topic, SparseTopics):
+        floors = by_cell(mixtures @ word_topic.topic_floor, counts)
+        result = (floors * word_topic.word_floor[counts.indices]).clip(1e-300)
+        _add_cells(counts.indptr, counts.indices, mixtures, *arrays(word_topic.cells), result)
+        return result
     result = np.empty(counts.nnz)
     _fill_probabilities(counts.indptr, counts.indices, mixtures, word_topic, result)
     return result
@@ -102,3 +116,21 @@ def _fill_probabilities(
             for t in range(mixtures.shape[1]):
                 total += mixtures[d, t] * word_topic[word, t]
             result[i] = max(total, 1e-300)
+
+
+@vector_kernel
+def _add_cells(
+    indptr: np.ndarray,
+    words: np.ndarray,
+    mixtures: np.ndarray,
+    starts: np.ndarray,
+    topics: np.ndarray,
+    cells: np.ndarray,
+    result: np.ndarray,
+) -> None:
+    for d in range(len(mixtures)):
+        for i in range(indptr[d], indptr[d + 1]):
+            total = 0.0
+            for at in range(starts[words[i]], starts[words[i] + 1]):
+                total += mixtures[d, topics[at]] * cells[at]
+            result[i] += total

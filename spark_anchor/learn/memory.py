@@ -5,14 +5,17 @@ from contextlib import suppress
 from pathlib import Path
 
 from spark_anchor.dataset.base import Needs
-from spark_anchor.learn.plan import MAX_CANDIDATES, plan_projection, reads_core_only
+from spark_anchor.learn.plan import BROAD_TOPICS, MAX_CANDIDATES, plan_projection, reads_core_only
 from spark_anchor.settings.fitting import FitSettings, SketchSettings
 
 _PROCESS = 400_000_000  # Python, its libraries and a batch of documents
+_DRIVER_PER_TOPIC, _TASK_PER_TOPIC = 200_000, 100_000  # in sparse tables
 
 
 def memory_needs(settings: SketchSettings, words: int) -> Needs:
     k = settings.k if isinstance(settings, FitSettings) else 0
+    many = k if isinstance(settings, FitSettings) and settings.is_sparse else 0
+    k = 2 * BROAD_TOPICS if many else k
     refines = isinstance(settings, FitSettings) and settings.passes != 0
     projection = plan_projection(settings, k, words)
     width = projection.dimensions
@@ -22,8 +25,8 @@ def memory_needs(settings: SketchSettings, words: int) -> Needs:
     eigenvectors = 48 * width**2 if k and projection.kind != "none" else 0
     accumulator = min(4 * words * width, settings.task_memory * 10**6)
     return Needs(
-        driver=_PROCESS + 4 * rows * width + max(tables, eigenvectors),
-        task=_PROCESS + max(accumulator, 8 * words * k if refines else 0),
+        driver=_PROCESS + 4 * rows * width + max(tables, eigenvectors, _DRIVER_PER_TOPIC * many),
+        task=_PROCESS + max(accumulator, 8 * words * k if refines else 0, _TASK_PER_TOPIC * many),
     )
 
 

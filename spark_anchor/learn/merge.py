@@ -1,10 +1,18 @@
 """Merge surplus topics, the most redundant pair first."""
 
+from typing import Any
+
 import numpy as np
+import scipy.sparse as sp
 from scipy.special import xlogy
+
+from spark_anchor.infer.tables import above, dense, scaled, topic_sums
+from spark_anchor.runtime.threads import chunks
 
 _FIXED_STAKE = 0.4  # of a mean topic's tokens
 _SAME_SUBJECT = 0.6  # overlap of words
+_FAINT = 3e-4  # a word's probability, below which it is left out of a sparse overlap
+_EMPTY = 0.1  # of the median size
 
 
 def merge_groups(counts: np.ndarray, pairs: np.ndarray, k: int, seeded: int) -> list[list[int]]:
@@ -34,16 +42,47 @@ def merge_groups(counts: np.ndarray, pairs: np.ndarray, k: int, seeded: int) -> 
     return list(groups.values())
 
 
-def _losses(mass: np.ndarray, overlap: np.ndarray, pairs: np.ndarray, seeded: int) -> np.ndarray:
-    both, own = mass[:, None] + mass, xlogy(mass, mass)
-    entropy = xlogy(both, both) - own[:, None] - own
-    length = np.sqrt(pairs.diagonal().clip(1e-30))
+def redundant_groups(
+    counts: sp.csr_matrix, pairs: sp.csr_matrix, k: int, seeded: int
+) -> np.ndarray:
+    """Each topic's group, after merging pairs of many topics, as far down to k as one round goes.
+
+    A topic that is all but empty goes first. Seeded topics stay as they are.
+    """
+    mass, size = topic_sums(counts).clip(1e-6), counts.shape[1]
+    roots = above(scaled(counts, by_topic=1 / mass).T, _FAINT).sqrt()
+    lengths, others = np.sqrt(pairs.diagonal().clip(1e-20)), roots.T.tocsr()
+    partners, losses = np.empty(size, int), np.empty(size)
+    for some in chunks(size, 256):
+        together = dense(pairs[some]) / lengths[some, None] / lengths
+        loss = _loss(mass[some, None], mass, dense(roots[some] @ others), together)
+        loss[:, :seeded] = loss[range(len(loss)), range(some.start, some.stop)] = np.inf
+        partners[some], losses[some] = loss.argmin(axis=1), loss.min(axis=1)
+    losses[:seeded] = np.inf
+    losses *= (mass / (_EMPTY * np.median(mass))).clip(max=1)
+    groups, is_used, left = np.arange(size), np.arange(size) < seeded, size - k
+    for topic in np.argsort(losses, kind="stable")[: 2 * left]:
+        if left and not is_used[topic] and groups[partner := partners[topic]] == partner:
+            groups[topic], is_used[[topic, partner]], left = partner, True, left - 1
+    return np.unique(groups, return_inverse=True)[1]
+
+
+def _loss(one: np.ndarray, mass: np.ndarray, overlap: np.ndarray, together: np.ndarray) -> Any:
     # Without a fixed part, two small topics would be the cheapest pair however unrelated they are.
-    stake = entropy + _FIXED_STAKE * mass.mean()
-    loss = stake * (1 - overlap) * (1 - pairs / np.outer(length, length)).clip(0)
+    stake = _entropy(one, mass) + _FIXED_STAKE * mass.mean()
+    return stake * (1 - overlap) * (1 - together).clip(0)
+
+
+def _entropy(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    return xlogy(one + other, one + other) - xlogy(one, one) - xlogy(other, other)
+
+
+def _losses(mass: np.ndarray, overlap: np.ndarray, pairs: np.ndarray, seeded: int) -> np.ndarray:
+    length = np.sqrt(pairs.diagonal().clip(1e-30))
+    loss = _loss(mass[:, None], mass, overlap, pairs / np.outer(length, length))
     # A small seeded topic must not be swallowed by a larger one on another subject.
     swallowed = (mass > mass[:seeded, None]) & (overlap[:seeded] < _SAME_SUBJECT)
-    loss[:seeded] += swallowed * entropy.sum()
+    loss[:seeded] += swallowed * _entropy(mass[:, None], mass).sum()
     loss[:seeded, :seeded] = np.inf
     loss[np.tril_indices(len(mass))] = np.inf
     return loss

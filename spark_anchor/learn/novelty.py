@@ -10,6 +10,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from spark_anchor.corpus.counts import lengths_of
+from spark_anchor.infer.tables import Table, column, dense, topic_sums, word_sums
 from spark_anchor.learn.alignment import similarities_to
 from spark_anchor.learn.refine import SMOOTHING
 from spark_anchor.learn.subjects import SHORT
@@ -23,7 +24,7 @@ _LEAST_GAIN = 0.05  # in log likelihood for each token
 
 
 def new_subjects(
-    counts: sp.csr_matrix, memory: np.ndarray, earlier: np.ndarray, young: Sequence[int]
+    counts: sp.csr_matrix, memory: Table, earlier: np.ndarray, young: Sequence[int]
 ) -> Iterator[np.ndarray]:
     """The tokens of each new subject, by word, the clearest first.
 
@@ -32,7 +33,7 @@ def new_subjects(
     """
     tokens = np.bincount(counts.indices, counts.data, counts.shape[1])
     frequencies = np.bincount(counts.indices, minlength=len(tokens))
-    remembered = memory.sum(axis=1, dtype=np.float64) + earlier + 1
+    remembered = word_sums(memory).astype(np.float64) + earlier + 1
     rates = remembered / remembered.sum()
     ratios = (tokens / tokens.sum() / rates).clip(1e-9)
     scores = np.where(ratios > _LEAST_RATIO, frequencies * (np.log(ratios) - 1 + 1 / ratios), 0)
@@ -40,7 +41,7 @@ def new_subjects(
     leading = scores * (frequencies >= fewest)
     leaders = np.argsort(-leading, kind="stable")[: min(_LEADERS, np.count_nonzero(leading))]
     by_word, free = counts.tocsc(), np.ones(counts.shape[0], bool)
-    stories = [_heads(memory[:, topic], remembered) for topic in young]
+    stories = [_heads(column(memory, topic), remembered) for topic in young]
     for word in leaders:
         holders = by_word.indices[by_word.indptr[word] : by_word.indptr[word + 1]]
         rows = holders[free[holders]]
@@ -97,14 +98,14 @@ def _are_near_copies(counts: sp.csr_matrix, frequencies: np.ndarray) -> bool:
     )
 
 
-def _gain(counts: sp.csr_matrix, memory: np.ndarray) -> float:
+def _gain(counts: sp.csr_matrix, memory: Table) -> float:
     """How much better half of the documents are predicted with a topic made of the other half,
     than by the old topics alone, at their best mixture and with that half added to them.
     """
     first, second = (np.asarray(counts[half::2].sum(axis=0)).ravel() for half in (0, 1))
     words = np.flatnonzero(first + second)
-    first, second, known = first[words], second[words], memory[words] + SMOOTHING
-    sizes = memory.sum(axis=0, dtype=np.float64) + SMOOTHING * len(memory)
+    first, second, known = first[words], second[words], dense(memory[words]) + SMOOTHING
+    sizes = topic_sums(memory) + SMOOTHING * memory.shape[0]
     topics, shares = known / sizes, np.full(len(sizes), 1 / len(sizes))
     for _ in range(10):
         shares *= (first / (topics @ shares)) @ topics / first.sum()

@@ -1,17 +1,20 @@
 """Turn settings that say "auto" into numbers, and refuse what cannot work, before the sketch."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from spark_anchor.corpus.counts import MIN_TOKENS, Census
 from spark_anchor.errors import InputError
 from spark_anchor.learn.projection import Projection
 from spark_anchor.learn.sketch import Weighting
-from spark_anchor.settings.fitting import SketchSettings
+from spark_anchor.settings.fitting import FitSettings, SketchSettings
 
 MAX_UNPROJECTED_WORDS = 20_000
 HELD_OUT_TOKENS = 200_000
 CORE_WORDS = 16_000
 MAX_CANDIDATES = 30_000
+BROAD_TOPICS, BROAD_PASSES = 50, 5
 
 
 def require_documents(census: Census) -> None:
@@ -21,6 +24,13 @@ def require_documents(census: Census) -> None:
             "vocabulary, and topics are learned from words that occur together. Check "
             "--text-col, or lower --min-df."
         )
+
+
+def broad(settings: FitSettings, seeds: int = 0) -> FitSettings:
+    """Those of the fit that reads the sketch. Many topics start as a few, and the seeded ones."""
+    if not settings.is_sparse:
+        return settings
+    return replace(settings, k=min(BROAD_TOPICS + seeds, settings.k), refine_passes=BROAD_PASSES)
 
 
 def plan_projection(settings: SketchSettings, k: int, words: int) -> Projection:

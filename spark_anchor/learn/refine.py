@@ -25,7 +25,9 @@ from spark_anchor.runtime.compiled import vector_kernel
 from spark_anchor.runtime.progress import log
 
 SURPLUS_PASSES = 3
-SURPLUS_TOKENS = 10_000_000  # a surplus pass reads a sample of about so many
+# For each topic, the tokens that the first passes read, and the most that any but the last reads.
+FIRST_TOKENS, MOST_TOKENS = 40_000, 100_000
+_FEWEST_SIZED = 100  # fewer topics are sized as so many
 FEWEST_DOCUMENTS = 2000  # of a sample, however long they are
 _NEARLY_ALL = 0.8
 MAX_AUTO_PASSES = 12  # after the merge
@@ -83,7 +85,7 @@ class Refiner:
         table, slots = core_table(weights, core, mass)
         groups = [[topic] for topic in range(k)]
         if passes:
-            share = self.share_of(SURPLUS_TOKENS)
+            share = self.sized(k, FIRST_TOKENS)
             for number in range(passes):
                 done = self.sweep(table, slots, 1, share)
                 table = _overshot(done.counts, table) if number else done.counts
@@ -100,11 +102,17 @@ class Refiner:
         passes: int | None,
         alpha_of: Callable[[np.ndarray], np.ndarray] | None = None,
     ) -> Pass:
-        """Make so many passes, or with None, go on while the held-out slice gains."""
-        best, lowest, alpha = None, np.inf, None
+        """Make so many passes, or with None, go on while the held-out slice gains.
+
+        Their samples double up to a size that suits the topics, and the last reads everything.
+        """
+        k, best, lowest, alpha = table.shape[1], None, np.inf, None
+        most = self.sized(k, MOST_TOKENS)
         for number in range(passes or MAX_AUTO_PASSES):
-            done = self.sweep(table)
-            if passes or self.held is None or alpha_of is None:
+            share = min(most, self.sized(k, FIRST_TOKENS * GROWTH ** (number + 0)))
+            share = 1 if number + 1 == passes else share
+            done = self.sweep(table, share=share)
+            if passes or self.held is None or alpha_of is None or share < most:
                 best = done
             else:
                 alpha = alpha_of(done.counts) if alpha is None else alpha
@@ -117,7 +125,7 @@ class Refiner:
                     break
             table = _overshot(done.counts, table) if number and not self.longest else done.counts
         assert best is not None
-        return best
+        return best if share == 1 else self.sweep(best.counts)
 
     def with_held_out(self, done: Pass) -> Pass:
         """Add the held-out documents' statistics, so that no document is lost to the model."""
@@ -153,7 +161,17 @@ class Refiner:
 
     def part(self, share: float) -> tuple[float, float]:
         low = self.held.share if self.held else 0
-        return low, low + share * (1 - low)
+        return low, 1 if share == 1 else low + share * (1 - low)
+
+    def keep_near(self, k: int) -> None:
+        """Bring here what all passes but the last will read, or failing that the first ones."""
+        for tokens in (MOST_TOKENS, FIRST_TOKENS):
+            if near := self.corpus.with_near(self.part(self.sized(k, tokens))[1]):
+                self.corpus = near
+                return
+
+    def sized(self, k: int, tokens_per_topic: float) -> float:
+        return self.share_of(tokens_per_topic * max(k, _FEWEST_SIZED))
 
     def share_of(self, tokens: float) -> float:
         """The share of the documents that has about so many tokens."""
@@ -196,6 +214,7 @@ class Refiner:
 
 
 SPARSE_ALPHA = 1
+GROWTH = 1.6
 SP_FLAT, SP_UNI = 0.01, 0.0
 
 
@@ -203,6 +222,14 @@ def sparse_smoothing(counts: sp.csr_matrix) -> np.ndarray:
     """The tokens that each word is given in every topic."""
     tokens = word_sums(counts)
     return SP_FLAT + SP_UNI * tokens / counts.shape[1]
+
+
+def with_unknown(table: Table, tokens: np.ndarray) -> Table:
+    """Deal these tokens of each word to all topics alike. A sparse table's smoothing does that."""
+    if sp.issparse(table):
+        return table
+    sizes = topic_sums(table)
+    return table + np.outer(tokens, sizes / sizes.sum()).astype(np.float32)
 
 
 def core_table(

@@ -65,12 +65,12 @@ class SparseInput:
             if narrower and chosen.any():
                 documents = batch if chosen.all() else batch[chosen]
                 solve = self._one_topic if narrower is self.one else self._mixtures
-                parts = (solve(some, np.float32(least)) for some in narrower(documents, width))
+                parts = (solve(some, float(least)) for some in narrower(documents, width))
                 sizes, topics, shares = map(np.concatenate, zip(*parts, strict=True))
                 arrays = shares, topics, np.r_[0, np.cumsum(sizes)]
                 yield documents, sp.csr_matrix(arrays, (documents.nnz, self.shape[1]))
 
-    def _mixtures(self, some: Narrow, least: np.float32) -> tuple[np.ndarray, ...]:
+    def _mixtures(self, some: Narrow, least: float) -> tuple[np.ndarray, ...]:
         offsets, (entries, width) = some.counts[0], some.table.shape
         shares, room = aligned_zeros(entries, width), aligned_zeros(np.diff(offsets).max(), width)
         documents = *some.counts, np.ones(len(some.topics), np.float32)
@@ -78,7 +78,7 @@ class SparseInput:
         sweep_documents(*given, (shares, _NONE, _NONE), room, aligned_zeros(2, width))
         return _kept(offsets, some.topics, shares, least, False)
 
-    def _one_topic(self, some: Narrow, least: np.float32) -> tuple[np.ndarray, ...]:
+    def _one_topic(self, some: Narrow, least: float) -> tuple[np.ndarray, ...]:
         logits = sp.csr_matrix(some.counts[::-1]) @ some.table + self.log_sizes[some.topics]
         shares = np.exp((logits - logits.max(axis=1, keepdims=True)).clip(-30))
         return _kept(some.counts[0], some.topics, shares, least, True)
@@ -125,7 +125,7 @@ def _kept(
             for j in range(width):  # positive floats sort as integers, whose maximum vectorises
                 most = max(most, row_bits[j])
             top[0] = most
-            bar = least * top.view(np.float32)[0]
+            bar = np.float32(least) * top.view(np.float32)[0]
             for j in range(width):
                 kept[count], values[count] = own[j], row[j]
                 count += np.uint64(row[j] >= bar)

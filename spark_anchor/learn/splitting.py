@@ -12,7 +12,7 @@ import scipy.sparse as sp
 
 from spark_anchor.corpus.hashing import draws
 from spark_anchor.errors import InputError
-from spark_anchor.infer.tables import above, by_cell, topic_sums
+from spark_anchor.infer.tables import above, by_cell, largest_in_rows, topic_sums
 from spark_anchor.learn.projection import Projection
 from spark_anchor.learn.refine import UNIGRAM_SHARE, Refiner
 from spark_anchor.learn.sketch import Sketch, Weighting, sketch_corpus
@@ -39,11 +39,15 @@ def split_topics(
     room = np.diff(by_topic.indptr).clip(1)
     room[: len(refiner.seeds)] = 1
     planned = apportioned(weights, room, k)
-    words = _commonest(by_topic, np.maximum(WORDS_PER_CHILD * planned, FEWEST_WORDS) * (planned > 1))
+    words = largest_in_rows(
+        by_topic, np.maximum(WORDS_PER_CHILD * planned, FEWEST_WORDS) * (planned > 1)
+    )
     dimensions = max(DIMENSIONS, 3 * int(planned.max()))
     sketch = sketch_corpus(
         refiner.corpus.through(_OwnTokens(refiner.sparse_input(table, 1), words)),
-        draws(keys[words.indices] + by_cell(np.arange(len(room), dtype=np.uint64), words), np.zeros(1)),
+        draws(
+            keys[words.indices] + by_cell(np.arange(len(room), dtype=np.uint64), words), np.zeros(1)
+        ),
         Projection("striped", dimensions, NON_ZEROS / dimensions),
         Weighting("tokens", refiner.weighting.cap),
         settings.task_memory * 10**6,
@@ -74,15 +78,6 @@ def apportioned(weights: np.ndarray, most: np.ndarray, total: int) -> np.ndarray
     return 1 + np.bincount(owners[won], minlength=len(weights))
 
 
-def _commonest(by_topic: sp.csr_matrix, most: np.ndarray) -> sp.csr_matrix:
-    kept = by_topic.copy()
-    for topic, count in enumerate(most):
-        own = kept.data[kept.indptr[topic] : kept.indptr[topic + 1]]
-        own[np.argsort(-own, kind="stable")[count:]] = 0
-    kept.eliminate_zeros()
-    return kept
-
-
 def _shares(sketch: Sketch, k: int) -> np.ndarray:
     """p(child | word). If the sketch tells nothing, the commonest words are dealt out in turn."""
     size, settings = len(sketch.keys), FitSettings(k=int(k), refine_passes=0)
@@ -103,7 +98,9 @@ class _OwnTokens:
 
     def __call__(self, batch: sp.csr_matrix) -> sp.csr_matrix:
         words, parts = self.words, []
-        numbers = sp.csr_matrix((np.arange(words.nnz) + 1, words.indices, words.indptr), words.shape)
+        numbers = sp.csr_matrix(
+            (np.arange(words.nnz) + 1, words.indices, words.indptr), words.shape
+        )
         numbers, topics = numbers.T.tocsr(), by_cell(np.arange(words.shape[0]), words)
         for documents, shares in self.given.shares(batch, 1):
             cells = np.asarray(numbers[documents.indices, shares.indices[shares.indptr[:-1]]])[0]

@@ -1,18 +1,24 @@
 """The anchor step: from a sketch to the topics that the passes start from."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
+import scipy.sparse as sp
 
 from spark_anchor.corpus.counts import Corpus
 from spark_anchor.corpus.hashing import word_keys
 from spark_anchor.errors import InputError
+from spark_anchor.infer.tables import Table, by_cell, word_sums
 from spark_anchor.learn.heldout import HeldOut
 from spark_anchor.learn.lowrank import Factor, Spectrum
 from spark_anchor.learn.plan import (
+    BROAD_TOPICS,
     CORE_WORDS,
     anchor_threshold,
+    broad,
     plan_projection,
     plan_weighting,
     reads_core_only,
@@ -21,7 +27,7 @@ from spark_anchor.learn.rectify import rectified
 from spark_anchor.learn.sketch import Sketch, sketch_corpus, sketch_sums, with_rows
 from spark_anchor.learn.spectral import FactorPoints, PlainPoints, Points, anchor_weights
 from spark_anchor.learn.topics import Topics, dirichlet_from_pairs, topic_pairs
-from spark_anchor.settings.fitting import FitSettings
+from spark_anchor.settings.fitting import DENSE_TOPICS, FitSettings
 
 MAX_SURPLUS = 150
 
@@ -68,7 +74,7 @@ class AnchorFinder:
         """Sketch all but a held-out slice, for any k up to `settings.k` and these seeds."""
         census, size, keys = corpus.census, len(words), word_keys(words, settings.seed)
         projection, weighting = (
-            plan_projection(settings, settings.k, size),
+            plan_projection(settings, broad(settings, len(seeds)).k, size),
             plan_weighting(settings, census),
         )
         budget, part = settings.task_memory * 10**6, (held_share, 1)
@@ -80,7 +86,11 @@ class AnchorFinder:
             early = cls(
                 sketch_sums(corpus, keys, projection, weighting, part), documents, words, held
             )
-            core = early.core(early.candidates(settings), seeds)
+            early.threshold(settings)
+            most = (
+                max(DENSE_TOPICS, len(seeds) + BROAD_TOPICS) if settings.is_sparse else settings.k
+            )
+            core = early.core(early.candidates(replace(settings, k=min(most, settings.k))), seeds)
             if core_only:
                 return replace(early, sketch=with_rows(early.sketch, core, corpus, budget, part))
         sketch = sketch_corpus(corpus, keys, projection, weighting, budget, part)
@@ -155,18 +165,24 @@ class AnchorFinder:
 
 
 def lasting_anchors(
-    joint: np.ndarray, anchors: list[int], candidates: np.ndarray, seeded: int
+    joint: Table, anchors: list[int], candidates: np.ndarray, seeded: int
 ) -> list[int]:
     """Replace each anchor that is -1, obscure or no longer its topic's own, by one that is."""
 
-    def marks(words: np.ndarray | list[int]) -> np.ndarray:
+    def marks(words: np.ndarray | list[int]) -> sp.csr_matrix:
         """p(word, topic) p(topic | word)^8."""
-        rows = joint[words]
-        return rows * (rows / rows.sum(axis=1, keepdims=True).clip(1e-30)) ** 8
+        rows = sp.csr_matrix(joint[words])
+        rows.data *= (rows.data / by_cell(word_sums(rows).clip(1e-30), rows)) ** 8
+        return rows
 
-    lasting, own, others = list(anchors), marks(anchors).diagonal(), marks(candidates)
+    lasting, own, others = list(anchors), marks(anchors).diagonal(), marks(candidates).T.tocsr()
+    taken = Counter(anchors)
     for topic in range(seeded, len(anchors)):
-        if anchors[topic] < 0 or own[topic] < 0.3 * others[:, topic].max():
-            taken = np.isin(candidates, lasting[:topic] + lasting[topic + 1 :])
-            lasting[topic] = int(candidates[np.argmax(np.where(taken, -1, others[:, topic]))])
+        cells = slice(*others.indptr[topic : topic + 2])
+        if anchors[topic] < 0 or own[topic] < 0.3 * others.data[cells].max(initial=0):
+            taken[anchors[topic]] -= 1
+            best = others.indices[cells][np.argsort(-others.data[cells], kind="stable")]
+            free = (word for word in chain(candidates[best], candidates) if not taken[word])
+            lasting[topic] = int(next(free, candidates[0]))
+            taken[lasting[topic]] += 1
     return lasting

@@ -10,6 +10,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from spark_anchor.corpus.counts import Census, Corpus, lengths_of
+from spark_anchor.infer.tables import Table, by_cell, scaled, topic_sums, word_sums
 from spark_anchor.learn.heldout import HeldOut
 from spark_anchor.learn.refine import SMOOTHING, Refiner
 
@@ -86,17 +87,16 @@ def prefers_one_topic(
     return several > (1 - _CLEAR_LEAD) * one
 
 
-def without_background(counts: np.ndarray) -> np.ndarray:
+def without_background(counts: Table) -> Table:
     """Take the corpus's own rate of each common word out of every topic, down to a floor.
 
     Half of what is taken (on a log scale) goes back to the topics that still have the word, so that
     the topics alone remain a good model of the text.
     """
-    tokens, sizes = counts.sum(axis=1, keepdims=True), counts.sum(axis=0)
-    rates = tokens / tokens.sum()
-    rows = np.flatnonzero((counts > _FLOOR * sizes).any(axis=1))
-    background = rates[rows] ** 2 / (rates[rows] + _HALF_COMMON) * sizes
-    left = np.maximum(counts[rows] - background, np.minimum(counts[rows], _FLOOR * sizes))
-    thinned = counts.copy()
-    thinned[rows] = left * np.sqrt(tokens[rows] / left.sum(axis=1, keepdims=True))
-    return thinned
+    if not sp.issparse(counts):
+        return without_background(sp.csr_matrix(counts)).toarray()
+    tokens, sizes = word_sums(counts), topic_sums(counts).astype(np.float32)[counts.indices]
+    rates, left = tokens / tokens.sum(), counts.copy()
+    background = by_cell(rates**2 / (rates + _HALF_COMMON), counts) * sizes
+    left.data = np.maximum(counts.data - background, np.minimum(counts.data, _FLOOR * sizes))
+    return scaled(left, np.sqrt(tokens / word_sums(left).clip(1e-30)))

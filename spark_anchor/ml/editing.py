@@ -9,6 +9,7 @@ from spark_anchor.corpus.documents import Documents
 from spark_anchor.ml.params import on_spark
 from spark_anchor.model.changes import changes_between
 from spark_anchor.model.topic_model import TopicModel, open_model
+from spark_anchor.model.tree import Tree
 from spark_anchor.spark.context import small_frame
 
 Self = TypeVar("Self", bound="Editing")
@@ -36,6 +37,16 @@ class Editing:
     def changes(self, earlier: Any) -> DataFrame:
         """As `TopicModel.changes`."""
         return small_frame(changes_between(self._topics, open_model(earlier)))
+
+    @on_spark()
+    def coarsen(self: Self, k: int) -> Self:
+        """As `TopicModel.coarsen`."""
+        return self._holding(self._topics.coarsen(k))
+
+    @property
+    def tree(self) -> Tree:
+        """As `TopicModel.tree`."""
+        return self._topics.tree
 
     @on_spark()
     def mergeTopics(self: Self, topics: Iterable[int]) -> Self:

@@ -1,7 +1,6 @@
 """AnchorLDAModel: a TopicModel with the methods of MLlib's LDAModel."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
@@ -80,7 +79,7 @@ class AnchorLDAModel(Model, SharedParams, Exploration, Editing, Comparing, MLRea
         named_words = checked_vocabulary(words, self.vocabSize())
         renamed: dict[Any, str] = dict(zip(self.vocabulary, named_words, strict=True))
         anchors = [renamed.get(anchor) for anchor in self.anchors]
-        self._topics = replace(self._topics, vocabulary=named_words, anchors=anchors)
+        self._topics = self._topics._with(vocabulary=named_words, anchors=anchors)
         return self
 
     @takes(InferenceSettings, spelling=camel)
@@ -102,12 +101,16 @@ class AnchorLDAModel(Model, SharedParams, Exploration, Editing, Comparing, MLRea
         mixture = prefix + self._value("topicDistributionCol")
         if not prefix and self.isSet("topicDistributionCol") and "topTopic" in dataset.columns:
             prefix = f"{mixture}_"  # a second topic model in a pipeline written for MLlib
-        first, *others = inference.schema()
-        added = [first.with_name(mixture), *(f.with_name(prefix + f.name) for f in others)]
+        added = [
+            field.with_name(mixture if field.name == "topicDistribution" else prefix + field.name)
+            for field in inference.schema()
+        ]
         function = partial(_judged, inference)
         result = (
             SparkDataset(dataset).with_columns(function, documents.column, pa.schema(added)).frame
         )
+        if self._value("topShares"):
+            return result
         return result.withColumn(mixture, array_to_vector(named(mixture)))
 
     @takes(RankSettings, without=("top",))

@@ -43,8 +43,8 @@ class ModelReader(MLReader):
         self._model_class = model_class
 
     def load(self, path: str) -> Any:
-        fields, parts = read_model(session_files(self.sparkSession), os.fspath(path))
-        model = self._model_class(TopicModel(**fields))
+        topics, parts = read_model(TopicModel, session_files(self.sparkSession), os.fspath(path))
+        model = self._model_class(topics)
         if _METADATA in parts:
             metadata = json.loads(parts[_METADATA])
             model._resetUid(metadata["uid"])._set(**metadata["paramMap"])

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 
+from spark_anchor.infer.tables import inner_products
 from spark_anchor.learn.alignment import DRIFTED, matches, profiles
 
 if TYPE_CHECKING:
@@ -41,23 +42,21 @@ def shared_words(model: "TopicModel", other: "TopicModel") -> tuple[np.ndarray, 
 def similarities(model: "TopicModel", other: "TopicModel") -> np.ndarray:
     """(model.k, other.k), from 0 for unrelated topics to 1 for equal ones."""
     ours, theirs = shared_words(model, other)
-    found = profiles(model.topic_word)[:, ours] @ profiles(other.topic_word)[:, theirs].T
-    return found.astype(np.float64).clip(0, 1)
+    found = profiles(model._topic_word)[:, ours], profiles(other._topic_word)[:, theirs]
+    return inner_products(*found).clip(0, 1)
 
 
 def changes_between(model: "TopicModel", earlier: "TopicModel") -> pa.Table:
     similarity, (ours, theirs) = similarities(model, earlier), shared_words(model, earlier)
     pairs, names = _pairs(model, earlier, similarity), model.topic_names
     rows: list[tuple] = []
-    then = np.zeros(len(model.vocabulary))
-    for topic, now in enumerate(model.topic_word):
+    then, overall = np.zeros(len(model.vocabulary)), earlier.prevalence @ earlier._topic_word
+    for topic, now in enumerate(model._topic_word):
         old = pairs.get(topic)
-        then[ours] = (
-            earlier.prevalence @ earlier.topic_word if old is None else earlier.topic_word[old]
-        )[theirs]
-        ratios = now / (then + 1e-5)
-        gains = np.where(ratios > _LEAST_RISE, now * np.log(ratios.clip(1)), 0)
-        rising = np.argsort(-gains, kind="stable")[:_RISING_WORDS]
+        then[ours] = (overall if old is None else earlier._topic_word[old])[theirs]
+        risen = np.flatnonzero(now > _LEAST_RISE * (then + 1e-5))
+        gains = now[risen] * np.log(now[risen] / (then[risen] + 1e-5))
+        best = np.argsort(-gains, kind="stable")[:_RISING_WORDS]
         alike = similarity[topic].max() if old is None else similarity[topic, old]
         rows.append(
             (
@@ -68,12 +67,13 @@ def changes_between(model: "TopicModel", earlier: "TopicModel") -> pa.Table:
                 alike,
                 0.0 if old is None else earlier.prevalence[old],
                 model.prevalence[topic],
-                [model.vocabulary[word] for word in rising if gains[word] > 1e-4],
+                [model.vocabulary[word] for word in risen[best[gains[best] > 1e-4]]],
                 None if old is None else earlier.topic_ids[old],
             )
         )
+    old_names = earlier.topic_names
     for old in sorted(set(range(earlier.k)) - set(pairs.values())):
-        number, name = earlier.topic_ids[old], earlier.topic_names[old]
+        number, name = earlier.topic_ids[old], old_names[old]
         alike, prevalence = similarity[:, old].max(), earlier.prevalence[old]
         rows.append((None, number, name, "gone", alike, prevalence, 0.0, [], number))
     return pa.table([list(column) for column in zip(*rows, strict=True)], schema=_SCHEMA)

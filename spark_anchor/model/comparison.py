@@ -1,10 +1,11 @@
 """Is a model clearly worse than another on the same documents?"""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
+from spark_anchor.infer.tables import SparseTopics, scaled
 from spark_anchor.model.evaluation import Evaluation
 from spark_anchor.model.topic_model import TopicModel
 
@@ -47,18 +48,20 @@ def _common_words(model: TopicModel, other: TopicModel) -> tuple[np.ndarray, np.
     found = [np.zeros(len(one.vocabulary), bool) for one in (model, other)]
     for side, (one, two) in enumerate([(model, other), (other, model)]):
         places = two._tokenizer.places(one.vocabulary, two.vocabulary)
-        shared = (
-            (places >= 0) & one.topic_word.any(axis=0) & (two.topic_word.max(axis=0) > 0)[places]
-        )
+        shared = (places >= 0) & one._topic_word.any(axis=0) & two._topic_word.any(axis=0)[places]
         found[side] |= shared
         found[1 - side][places[shared]] = True
     return found[0], found[1]
 
 
 def _is_all(model: TopicModel, kept: np.ndarray) -> bool:
-    return np.array_equal(kept, model.topic_word.any(axis=0))
+    return np.array_equal(kept, model._topic_word.any(axis=0))
 
 
 def _only(model: TopicModel, kept: np.ndarray) -> TopicModel:
-    topic_word = (model.topic_word + 1e-30) * kept
-    return replace(model, topic_word=topic_word / topic_word.sum(axis=1, keepdims=True))
+    if isinstance(topics := model._topic_word, SparseTopics):
+        scales = (1 / (topics @ kept)).astype(np.float32)
+        floors = topics.word_floor * kept, topics.topic_floor * scales
+        return model._with(topic_word=SparseTopics(scaled(topics.cells, kept, scales), *floors))
+    topic_word = (topics + 1e-30) * kept
+    return model._with(topic_word=topic_word / topic_word.sum(axis=1, keepdims=True), _finer=None)

@@ -9,9 +9,10 @@ import numpy as np
 from spark_anchor.corpus.counts import Corpus, word_totals
 from spark_anchor.corpus.documents import Documents
 from spark_anchor.errors import InputError
+from spark_anchor.infer.tables import column, dense, scaled, side_by_side
 from spark_anchor.learn.fit import learned
 from spark_anchor.learn.plan import held_out_share
-from spark_anchor.learn.refine import Refiner
+from spark_anchor.learn.refine import Refiner, with_unknown
 from spark_anchor.learn.start import AnchorFinder
 from spark_anchor.model.attribution import Attribution
 from spark_anchor.model.intake import taken_in
@@ -34,11 +35,12 @@ def merged(model: "TopicModel", topics: Any) -> "TopicModel":
     if len(numbers) < 2:
         raise InputError("A merge needs two or more different topics, as in 3,7.")
     parts = [state.topics[number] for number in numbers]
+    words = [model._topic_word[number] for number in numbers]
     state.topics[numbers[0]] = replace(
         parts[0],
-        counts=np.sum([part.counts for part in parts], axis=0),
+        cells=np.sum([part.counts for part in parts], axis=0),
         alpha=sum(part.alpha for part in parts),
-        probabilities=np.average(model.topic_word[numbers], 0, model.prevalence[numbers]),
+        probabilities=np.average(words, 0, model.prevalence[numbers]),
         name=next((part.name for part in parts if part.name), None),
         row=max(parts, key=lambda part: part.size).row,
     )
@@ -61,7 +63,7 @@ def without_words(model: "TopicModel", words: Any) -> "TopicModel":
     state = State.of(model)
     indices = word_indices(model.vocabulary, _words(words), model._tokenizer)
     kept = ~np.isin(np.arange(len(state.words)), indices)
-    if (emptied := np.flatnonzero(model.topic_word @ kept == 0)).size:
+    if (emptied := np.flatnonzero(model._topic_word @ kept == 0)).size:
         raise InputError(f"Topic {emptied[0]} would have no word left. Drop the topic instead.")
     state.record("drop words", words=[state.words[word] for word in dict.fromkeys(indices)])
     state.keep_words(kept)
@@ -85,7 +87,7 @@ def split(model: "TopicModel", topic: Any, documents: Documents, parts: Any) -> 
     for share in shares.T:
         counts = (whole_topic.counts * share).astype(np.float32)
         alpha = whole_topic.alpha * max(counts.sum() / whole_topic.size, 1e-6)
-        shown = model.topic_word[number] * share
+        shown = model._topic_word[number] * share
         child = Topic(UNBORN, counts, alpha, shown / shown.sum(), "", row=whole_topic.row)
         children.append(replace(child, id=state.new_id() if children else whole_topic.id))
     state.topics[number] = replace(children[0], name=whole_topic.name)
@@ -112,23 +114,22 @@ def with_topic(model: "TopicModel", words: Any, documents: Documents, name: Any)
                 f"None of the documents holds {' or '.join(words)}. Give documents on the subject."
             )
         scale = np.float32(tokens.sum() / table.sum())
-        others, own = table * scale, np.zeros((len(table), 1), np.float32)
-        others[size:] = tokens[size:, None] * (others.sum(axis=0) / others.sum()) * 0.1
-        own[seeds, 0] = tokens[seeds]
-        own[:, 0] += tokens * (tokens[seeds].sum() / tokens.sum())
-        others[seeds] *= 0.1
+        words_of = np.arange(len(tokens))
+        own, is_seed = tokens * (tokens[seeds].sum() / tokens.sum()), np.isin(words_of, seeds)
+        own[seeds] += tokens[seeds]
+        others = with_unknown(table * scale, 0.1 * tokens * (words_of >= size))
+        others = scaled(others, np.where(is_seed, 0.1, 1))
         refiner = Refiner(corpus, intake.weighting, None, [seeds], longest=model._longest)
         with stage("add", "Learning the topic"):
             for _ in range(_ADDING_PASSES):
-                own = refiner.sweep(np.column_stack([own, others])).counts[:, :1].copy()
-    counts = (
-        own[:, 0] / scale * min(1.0, float(scale) ** 0.5)
-    )  # the documents may be only those on the subject
+                own = column(refiner.sweep(side_by_side([own, others])).counts, 0)
+    # The documents may be only those on the subject.
+    counts = own / scale * min(1.0, float(scale) ** 0.5)
     alpha = sum(topic.alpha for topic in state.topics) * max(counts.sum() / table.sum(), 1e-6)
     anchor = state.words[word_indices(state.words, words[0], state.tokenizer)[0]]
     added = Topic(state.new_id(), counts, alpha, counts / counts.sum(dtype=float), anchor, name)
     state.topics.append(added)
-    kept = (np.arange(len(table)) < size) | (2 * own[:, 0] > tokens)
+    kept = (words_of < size) | (2 * own > tokens)
     state.history = replace(history, is_fixed=False)  # only new words go, and none is known yet
     state.keep_words(kept)
     state.history = history
@@ -152,7 +153,7 @@ def _fitted(
     with stage("sketch", "Sketching the topic's tokens"):
         share = held_out_share(corpus.census, 0.05)
         finder = AnchorFinder.sketching(corpus, words, settings, share)
-    return learned(finder, corpus, settings).joint
+    return dense(learned(finder, corpus, settings).joint)
 
 
 def _numbers(model: "TopicModel", topics: Any) -> list[int]:

@@ -13,9 +13,10 @@ from spark_anchor.corpus.documents import Documents
 from spark_anchor.corpus.hashing import word_keys
 from spark_anchor.dataset.base import Arrays, Batches
 from spark_anchor.errors import InputError
-from spark_anchor.infer.mean import mean_mixtures, relative_likelihoods
+from spark_anchor.infer.solver import Solver, in_full
 from spark_anchor.learn.heldout import evidence_bound, halves, log_likelihood, smoothed
 from spark_anchor.model.inference import WordCounter, warn_if_mostly_unknown
+from spark_anchor.settings.inference import InferenceSettings
 
 if TYPE_CHECKING:
     from spark_anchor.model.topic_model import TopicModel
@@ -45,13 +46,14 @@ class Evaluation:
 class _Predictor(ABC):
     def __init__(self, model: "TopicModel", documents: Documents):
         self.counter = WordCounter(model, documents)
-        unigram = model.prevalence @ model.topic_word
-        self.word_topic = np.ascontiguousarray(smoothed(model.topic_word.T, unigram))
-        self.likelihoods = relative_likelihoods(self.word_topic)
-        self.alpha = model.alpha
+        self.unigram, self.alpha = model.prevalence @ model._topic_word, model.alpha
+        self.word_topic = model._word_topic
+        if not model._is_sparse:  # a sparse table has no zero, and would not stay sparse
+            self.word_topic, self.unigram = smoothed(self.word_topic, self.unigram), None
+        self._mean = Solver(self.word_topic, self.alpha, InferenceSettings())
 
     def mixtures(self, counts: sp.csr_matrix) -> np.ndarray:
-        return mean_mixtures(counts, self.likelihoods, self.alpha)
+        return self._mean(counts).mixtures
 
     @abstractmethod
     def empty_totals(self) -> dict[str, np.ndarray]: ...
@@ -79,7 +81,7 @@ class BoundScorer(_Predictor):
         return {"bound and tokens": np.zeros(2)}
 
     def __call__(self, counts: sp.csr_matrix, lengths: np.ndarray) -> Sums:
-        bound = evidence_bound(counts, self.mixtures(counts), self.word_topic, self.alpha)
+        bound = evidence_bound(counts, self.mixtures(counts), in_full(self.word_topic), self.alpha)
         return [("bound and tokens", np.array([bound, lengths_of(counts).sum()]))]
 
 
@@ -97,7 +99,7 @@ class Scorer(_Predictor):
         """`lengths` also counts the tokens that the model does not know."""
         given, hidden = halves(counts, self._keys)
         known = lengths_of(counts)
-        completion = log_likelihood(hidden, self.mixtures(given), self.word_topic)
+        completion = log_likelihood(hidden, self.mixtures(given), self.word_topic, self.unigram)
         corpus = [len(known), known.sum(), lengths.sum(), lengths_of(hidden).sum(), completion]
         expected = self.mixtures(counts) * (known + self.alpha.sum())[:, None] - self.alpha
         return [
@@ -114,11 +116,11 @@ class Scorer(_Predictor):
                 "tokens that the model knows. Give more documents, like those it was fitted on."
             )
         warn_if_mostly_unknown(known, tokens - known)
-        own = np.take_along_axis(model.topic_word, self._top, axis=1)
+        own = np.array([model._topic_word[pair] for pair in enumerate(self._top)])
         scores = {
             "npmi": npmi(totals["together"], documents),
             "umass": _umass(totals["together"], documents),
-            "exclusivity": (own / model.topic_word.sum(axis=0)[self._top].clip(1e-300)).mean(1),
+            "exclusivity": (own / model._topic_word.sum(axis=0)[self._top].clip(1e-300)).mean(1),
         }
         described = model.describe_topics(COHERENCE_WORDS)
         table = {

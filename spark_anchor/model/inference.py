@@ -1,7 +1,8 @@
 """From documents to the columns of inference. These objects are what Spark broadcasts."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,9 +13,11 @@ from spark_anchor.corpus.counts import lengths_of
 from spark_anchor.corpus.documents import Documents, Piece, pieces
 from spark_anchor.dataset.base import Batches, Dataset
 from spark_anchor.errors import TopicWarning
+from spark_anchor.infer.answer import Answer
 from spark_anchor.infer.columns import answer_columns
 from spark_anchor.infer.one_topic import OneTopic
-from spark_anchor.infer.solver import Solver
+from spark_anchor.infer.solver import Solver, batch_rows
+from spark_anchor.infer.tables import grouping
 from spark_anchor.model.attribution import Attribution
 from spark_anchor.model.state import counts_of
 from spark_anchor.settings.inference import InferenceSettings
@@ -23,24 +26,25 @@ from spark_anchor.text.bags import Bags
 if TYPE_CHECKING:
     from spark_anchor.model.topic_model import TopicModel
 
-
-_PIECE_ROWS = 20_000
+_DEFAULTS = InferenceSettings()
 
 
 class WordCounter:
     """Reads documents as the model's fit did. Counts of other words are matched by name."""
 
     def __init__(self, model: "TopicModel", documents: Documents | None = None):
-        self.words = pa.array(model.vocabulary, pa.large_string())
+        self.words = model._kept("words", lambda: pa.array(model.vocabulary, pa.large_string()))
         names = documents.names_for(model.vocabulary) if documents else None
         self._names = None if names is None else pa.array(names, pa.large_string())
         self._tokenizer = model._tokenizer
-        self._impossible = model.topic_word.max(axis=0) == 0
+        model = model._finer.model if model._finer else model
+        self._rows = batch_rows(model.k)
+        self._impossible = model._kept("impossible", lambda: ~model._topic_word.any(axis=0))
         dropped = range(model.k, model.k + len(model._history.dropped))
-        self._dropped = Attribution(model, dropped) if dropped else None
+        self._dropped = model._kept("dropped", lambda: dropped and Attribution(model, dropped))
 
     def pieces(self, batches: Batches) -> Iterator[tuple[Piece, pa.RecordBatch]]:
-        return pieces(batches, len(self.words if self._names is None else self._names), _PIECE_ROWS)
+        return pieces(batches, len(self.words if self._names is None else self._names), self._rows)
 
     def __call__(
         self, documents: Piece, dropped_are_unknown: bool = False
@@ -72,12 +76,40 @@ class WordCounter:
         return self._tokenizer.named(Bags(self._names, documents))
 
 
-def solver_of(model: "TopicModel", settings: InferenceSettings) -> Solver:
-    one_topic = (
-        OneTopic.of(counts_of(model)[:, : model.k], model._longest) if model._longest else None
-    )
-    word_topic = np.ascontiguousarray(model.topic_word.T)
-    return Solver(word_topic, model.alpha, settings, model.topic_correlations, one_topic)
+def solver_of(
+    model: "TopicModel", settings: InferenceSettings
+) -> Callable[[sp.csr_matrix], Answer]:
+    """A model keeps its default solver, whose set-up costs as much as thousands of documents."""
+    is_mean = settings.inference == "mean" and settings.alpha is None
+    if model._finer and is_mean:
+        return _Summed(solver_of(model._finer.model, settings), grouping(model._finer.groups))
+
+    def solver() -> Solver:
+        one_topic = one_topic_of(model) if model._longest else None
+        return Solver(model._word_topic, model.alpha, settings, model._correlations, one_topic)
+
+    is_default = replace(settings, top_shares=None, seed=_DEFAULTS.seed) == _DEFAULTS
+    return model._kept("solver", solver) if is_default else solver()
+
+
+def mean_of(model: "TopicModel") -> Callable[[sp.csr_matrix], Answer]:
+    """Mixtures, even for documents that the default gives one topic."""
+    if not model._longest:
+        return solver_of(model, _DEFAULTS)
+    return model._kept("mean", lambda: Solver(model._word_topic, model.alpha, _DEFAULTS))
+
+
+def one_topic_of(model: "TopicModel") -> OneTopic:
+    return model._kept("one", lambda: OneTopic.of(counts_of(model)[:, : model.k], model._longest))
+
+
+@dataclass(frozen=True)
+class _Summed:
+    fine: Callable[[sp.csr_matrix], Answer]
+    members: sp.csr_matrix
+
+    def __call__(self, counts: sp.csr_matrix) -> Answer:
+        return Answer(self.fine(counts).mixtures @ self.members)
 
 
 class Inference:
@@ -86,7 +118,7 @@ class Inference:
     ):
         self.counter = WordCounter(model, documents)
         self._solver = solver_of(model, settings)
-        self._topic_ids = model.topic_ids
+        self._shown = model.topic_ids, settings.top_shares
 
     def __call__(self, documents: pa.Array) -> pa.Table:
         found = self.counter.pieces([pa.record_batch([documents], ["document"])])
@@ -96,7 +128,7 @@ class Inference:
         known = lengths_of(counts).astype(np.int64)
         unknown = lengths.astype(np.int64) - known
         answer = self._solver(counts)
-        return answer_columns(answer, known, unknown, self.counter.words, self._topic_ids)
+        return answer_columns(answer, known, unknown, self.counter.words, *self._shown)
 
     def schema(self) -> pa.Schema:
         nothing = sp.csr_matrix((0, len(self.counter.words)), dtype=np.float32)

@@ -15,6 +15,7 @@ from spark_anchor.corpus.hashing import word_keys
 from spark_anchor.corpus.learning import extended
 from spark_anchor.corpus.lexicon import Lexicon
 from spark_anchor.errors import InputError
+from spark_anchor.infer.tables import word_sums
 from spark_anchor.learn.plan import require_documents
 from spark_anchor.learn.sketch import Weighting
 from spark_anchor.model.state import State
@@ -170,7 +171,7 @@ def _admit(
 
     # A phrase may be new though its subject is old. It was then no commoner than its words.
     if tokenizer.terms and (phrases := [word for word in entering if " " in names[word]]):
-        uses = np.r_[remember * np.sum([topic.counts for topic in state.topics], axis=0), 0]
+        uses = np.r_[remember * word_sums(state.table), 0]
         ends = [names[word].split()[end] for word in phrases for end in (0, -1)]
         rarest = uses[tokenizer.places(ends, state.words)].reshape(-1, 2).min(axis=1)
         at_this_rate = tokens[phrases] * uses.sum() / tokens.sum()

@@ -10,9 +10,9 @@ from spark_anchor.corpus.counts import lengths_of
 from spark_anchor.corpus.documents import Documents, Piece
 from spark_anchor.dataset.base import Dataset
 from spark_anchor.errors import TopicWarning
-from spark_anchor.infer.mean import MeanProblem
-from spark_anchor.infer.one_topic import OneTopic, word_weights
-from spark_anchor.model.inference import WordCounter
+from spark_anchor.infer.one_topic import word_weights
+from spark_anchor.infer.tables import grouping
+from spark_anchor.model.inference import WordCounter, mean_of, one_topic_of
 from spark_anchor.model.state import counts_of
 from spark_anchor.settings.updating import LabelSettings
 
@@ -37,27 +37,31 @@ class Labeller:
     def __init__(
         self, model: "TopicModel", settings: LabelSettings, documents: Documents | None = None
     ):
-        counts = counts_of(model)[:, : model.k]
         self._counter, self._least = WordCounter(model, documents), settings.min_confidence
-        self._one_topic = OneTopic.of(counts, model._longest)
-        self._mean = MeanProblem(np.ascontiguousarray(model.topic_word.T), model.alpha)
-        self._substance = model.topic_word @ word_weights(counts) + 1e-9  # low for filler
+        fine = model._finer.model if model._finer else model
+        self._members = grouping(model._finer.groups) if model._finer else None
+        self._one_topic, self._mean = one_topic_of(fine), mean_of(fine)
+        weights = model._kept("weights", lambda: word_weights(counts_of(model)[:, : model.k]))
+        self._substance = model._topic_word @ weights + 1e-9  # low for filler
         self._names, self._ids = pa.array(model.topic_names, pa.string()), model.topic_ids
 
     def __call__(self, documents: pa.Array) -> pa.Table:
         found = self._counter.pieces([pa.record_batch([documents], ["document"])])
         return pa.concat_tables([self._labelled(piece) for piece, _ in found])
 
+    def _summed(self, shares: np.ndarray) -> np.ndarray:
+        return shares if self._members is None else shares @ self._members
+
     def _labelled(self, documents: Piece) -> pa.Table:
         counts, lengths = self._counter(documents, dropped_are_unknown=True)
         known, rows, damped = lengths_of(counts), np.arange(len(lengths)), counts.copy()
         damped.data = np.log2(1 + damped.data)  # words come in bursts
-        posterior = self._one_topic(damped)
+        posterior = self._summed(self._one_topic(damped))
         top = posterior.argmax(axis=1)
         # A long document's posterior is always sure, so its mixture tells whether it is torn.
         clear, long = posterior[rows, top], np.flatnonzero(known > self._one_topic.longest)
         if len(long):
-            shares = (self._mean(counts[long]).mixtures * self._substance) ** 2
+            shares = (self._summed(self._mean(counts[long]).mixtures) * self._substance) ** 2
             clear[long] = shares[np.arange(len(long)), top[long]] / shares.sum(axis=1)
         familiar = (known / lengths.clip(1) / _USUAL_KNOWN).clip(max=1) ** 2
         confidence = clear * familiar

@@ -5,21 +5,23 @@ from dataclasses import replace
 import numpy as np
 
 from spark_anchor.errors import TopicWarning
+from spark_anchor.infer.tables import Table, dense, scaled, topic_sums, word_sums
 from spark_anchor.learn.alignment import DRIFTED, SAME_TOPIC, similarities_to
 from spark_anchor.model.history import Words
-from spark_anchor.model.state import UNBORN, State, Topic
+from spark_anchor.model.state import UNBORN, State, Topic, columns
 from spark_anchor.runtime.progress import log
 from spark_anchor.settings.updating import UpdateSettings
 
 _MOST_GROWTH, _LEAST_ROOM = 1.5, 10  # of k over the first fit's, as a factor and in topics
 _MOST_RETIRED, _PROFILE_WORDS = 1000, 50
+_UNMOVED = 0.9  # cosine, which is far quicker to find than similarity
 _RETURNING = 0.45  # similarity to a retired topic
 
 
 def settle(
     state: State,
-    before: np.ndarray,
-    guided: np.ndarray,
+    before: Table,
+    guided: Table,
     faded: float,
     is_quiet: np.ndarray,
     settings: UpdateSettings,
@@ -32,24 +34,26 @@ def settle(
     topics, table, is_still = state.topics, state.table, settings.new_topics == 0
     likeness, retired = _Likeness(state.words, table), list(state.history.retired)
     leaving, named, warned, peaks = [], {}, [], {}
-    shares, total = (before.sum(axis=0) / before.sum()).tolist(), table.sum()
+    shares, total = (topic_sums(before) / before.sum()).tolist(), table.sum()
+    olds, guides = columns(before), columns(guided)
     for t, topic in enumerate(topics[: before.shape[1]]):
-        old = before[:, t]
+        old = dense(olds[t]).ravel()
         peak = peaks[str(topic.id)] = max(state.history.peaks.get(str(topic.id), 0), shares[t])
         has_shrunk = settings.remember < 1 and topic.size < peak * total / 2
         is_faded = has_shrunk and topic.size < faded and is_quiet[t]
         is_outweighed = topic.size > 2 * settings.remember * old.sum()
-        has_turned = is_outweighed and similarities_to(old, table, only=t)[0] < SAME_TOPIC
+        may_have_turned = is_outweighed and _cosine(old, topic.counts) < _UNMOVED
+        has_turned = may_have_turned and similarities_to(old, table, only=t)[0] < SAME_TOPIC
         if topic.name or topic.is_dropped or is_still:
             if has_turned and (topic.name or topic.is_dropped):
-                topics[t] = replace(topic, counts=old * np.float32(faded / old.sum()))
-                topics += [] if is_still else [Topic(UNBORN, topic.counts, 0, row=t)]
+                topics[t] = replace(topic, cells=old * np.float32(faded / old.sum()))
+                topics += [] if is_still else [Topic(UNBORN, topic.cells, 0, row=t)]
             elif is_faded:  # it keeps its words, however little is said of them
-                topics[t] = replace(topic, counts=guided[:, t])
+                topics[t] = replace(topic, cells=guides[t])
         elif is_faded or has_turned:
             leaving.append(t)
-            topics += [] if is_faded else [Topic(UNBORN, topic.counts, 0, row=t)]
-            topics[t] = replace(topic, counts=topic.counts * is_faded)
+            topics += [] if is_faded else [Topic(UNBORN, topic.cells, 0, row=t)]
+            topics[t] = replace(topic, cells=topic.cells * is_faded)
         if topic.name and not topic.is_dropped:
             key = f"{topic.id} {topic.name}"
             named[key] = state.history.named.get(key) or profile(old, state.words)
@@ -74,7 +78,9 @@ def settle(
             topics[t] = replace(topic, id=_id_for(topic, state, likeness))
             peaks[str(topics[t].id)] = 1  # a burst of one day may go as soon as it is over
     retired += [
-        (topics[t].id, profile(before[:, t], state.words)) for t in leaving if t < before.shape[1]
+        (topics[t].id, profile(dense(olds[t]).ravel(), state.words))
+        for t in leaving
+        if t < before.shape[1]
     ]
     _remove(state, leaving)
     living = {topic.id for topic in state.topics}
@@ -89,10 +95,14 @@ def profile(counts: np.ndarray, words: list[str]) -> Words:
     return {words[word]: float(f"{counts[word] / total:.3g}") for word in top if counts[word] > 0}
 
 
+def _cosine(one: np.ndarray, other: np.ndarray) -> float:
+    return float(one @ other / max(np.linalg.norm(one) * np.linalg.norm(other), 1e-30))
+
+
 class _Likeness:
     """Of a stored profile to a topic of the table."""
 
-    def __init__(self, words: list[str], table: np.ndarray):
+    def __init__(self, words: list[str], table: Table):
         self._index, self._table = {word: number for number, word in enumerate(words)}, table
 
     def __call__(self, words: Words, topic: int) -> float:
@@ -117,8 +127,8 @@ def _joined_twins(state: State) -> list[int]:
         alike = np.maximum(alike, 2 * together) if kept else alike
         if alike.max() >= DRIFTED:
             twin = kept[alike.argmax()]
-            topics[twin] = replace(topics[twin], counts=topics[twin].counts + topics[t].counts)
-            topics[t] = replace(topics[t], counts=0 * topics[t].counts)
+            topics[twin] = replace(topics[twin], cells=topics[twin].counts + topics[t].counts)
+            topics[t] = replace(topics[t], cells=0 * topics[t].counts)
         (kept if topics[t].size >= 1 else emptied).append(t)
     return emptied
 
@@ -150,11 +160,10 @@ def _id_for(topic: Topic, state: State, likeness: _Likeness) -> int:
 def _remove(state: State, leaving: list[int]) -> None:
     """What they remembered goes to the topics that share each word."""
     if leaving:
-        gone = np.sum([state.topics[t].counts for t in leaving], axis=0)
+        gone = sum(state.topics[t].counts for t in leaving)
         state.topics = [topic for t, topic in enumerate(state.topics) if t not in leaving]
         left = state.table
-        left *= 1 + (gone / left.sum(axis=1).clip(1))[:, None]
-        state.topics = [replace(topic, counts=left[:, t]) for t, topic in enumerate(state.topics)]
+        state.set_table(scaled(left, 1 + gone / word_sums(left).clip(1)))
 
 
 def _terms(topic: Topic, state: State) -> str:

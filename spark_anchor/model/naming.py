@@ -65,11 +65,11 @@ def default_names(model: "TopicModel") -> list[str]:
     """
     if model._tokenizer.terms is None:  # as release 0.1.0 named them
         return [" ".join(words) for words in model.top_words(3)]
-    overall = np.maximum(model.prevalence @ model.topic_word, 1e-300)
+    overall = np.maximum(model.prevalence @ model._topic_word, 1e-300)
     offers = []
     for topic, words in enumerate(model._ranked(_CANDIDATES, {})):
-        for word in words.tolist():
-            chance, size = model.topic_word[topic, word], len(model.vocabulary[word].split())
+        for word, chance in zip(words.tolist(), model._topic_word[topic, words], strict=True):
+            size = len(model.vocabulary[word].split())
             share = chance * model.prevalence[topic] / overall[word]
             offers.append((chance * share**_EXCLUSIVITY * min(size, 2) ** 1.5, share, topic, word))
     owners = {word: topic for _, _, topic, word in sorted(offers, key=lambda offer: offer[1])}

@@ -10,9 +10,19 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import scipy.sparse as sp
 
-from spark_anchor.learn.fit import joint_of
+from spark_anchor.infer.tables import (
+    SparseTopics,
+    Table,
+    above,
+    dense,
+    scaled,
+    selection,
+    word_sums,
+)
+from spark_anchor.learn.fit import joint_of, sparse_topics
 from spark_anchor.learn.refine import SMOOTHING
 from spark_anchor.learn.start import lasting_anchors
+from spark_anchor.learn.topics import strongest
 from spark_anchor.model.history import History
 from spark_anchor.text.tokenizer import Tokenizer
 
@@ -28,7 +38,7 @@ _ANCHOR_CANDIDATES = 5000
 @dataclass(frozen=True)
 class Topic:
     id: int
-    counts: np.ndarray  # (words,) the tokens that the model remembers, with the background
+    cells: Any  # the tokens that the model remembers, with the background: one of `columns`
     alpha: float
     probabilities: np.ndarray | None = None  # (words,) as shown. None: they follow the counts
     anchor: str | None = None
@@ -37,8 +47,13 @@ class Topic:
     is_dropped: bool = False  # it still explains its words, so that no other topic has to
 
     @property
+    def counts(self) -> np.ndarray:
+        return dense(self.cells).ravel()
+
+    @property
     def size(self) -> float:
-        return float(self.counts.sum(dtype=np.float64))
+        values = self.cells.data if sp.issparse(self.cells) else self.cells
+        return float(values.sum(dtype=np.float64))
 
 
 @dataclass
@@ -46,7 +61,7 @@ class State:
     source: "TopicModel"
     words: list[str]
     topics: list[Topic]
-    correlations: np.ndarray
+    correlations: Table
     tokenizer: Tokenizer
     history: History
     next_id: int
@@ -54,13 +69,13 @@ class State:
 
     @classmethod
     def of(cls, model: "TopicModel", tokens_if_unknown: float = _NOMINAL_TOKENS) -> "State":
-        counts = np.asfortranarray(counts_of(model, tokens_if_unknown))
+        counts = columns(counts_of(model, tokens_if_unknown))
         topics = [
             Topic(
                 int(model.topic_ids[t]),
-                counts[:, t],
+                counts[t],
                 float(model.alpha[t]),
-                model.topic_word[t],
+                None if model._is_sparse else model.topic_word[t],
                 model.anchors[t],
                 model._names[t],
                 t,
@@ -68,33 +83,47 @@ class State:
             for t in range(model.k)
         ]
         for t, (number, alpha) in enumerate(model._history.dropped, model.k):
-            topics.append(Topic(number, counts[:, t], alpha, is_dropped=True))
+            topics.append(Topic(number, counts[t], alpha, is_dropped=True))
         history = replace(model._history, first_k=model._history.first_k or model.k)
         if history.is_fixed is None:  # format 1 does not say, but counts have no language
             history = replace(history, is_fixed=not model._tokenizer.languages)
-        parts = model.topic_correlations, model._tokenizer, history, model._next_topic_id
+        parts = model._correlations, model._tokenizer, history, model._next_topic_id
         return cls(model, model.vocabulary, topics, *parts)
 
     @property
-    def table(self) -> np.ndarray:
+    def table(self) -> Table:
         """Words x topics, in tokens."""
+        if self.source._is_sparse:
+            rows = [sp.csr_matrix(topic.cells, dtype=np.float32) for topic in self.topics]
+            return sp.vstack(rows, "csr").T.tocsr()
         return np.stack([topic.counts for topic in self.topics], axis=1).astype(np.float32)
+
+    def set_table(self, table: Table) -> None:
+        pairs = zip(self.topics, columns(table), strict=True)
+        self.topics = [replace(topic, cells=cells) for topic, cells in pairs]
+
+    def correlations_among(self, rows: np.ndarray) -> Table:
+        """Two topics of one row, or of none, are not known to be correlated."""
+        chosen, ones = selection(rows, self.correlations.shape[0]), sp.identity(len(rows))
+        known = chosen @ self.correlations @ chosen.T
+        change = ones - chosen @ chosen.T
+        return known + (change if sp.issparse(known) else change.toarray())
 
     def new_id(self) -> int:
         self.next_id += 1
         return self.next_id - 1
 
     def add_words(self, words: Sequence[str]) -> None:
-        self.words = [*self.words, *words]
         self._map_words(lambda values: np.pad(values, (0, len(words))))
+        self.words = [*self.words, *words]
 
     def keep_words(self, kept: np.ndarray) -> None:
         """Take the others out. Where callers know the words by number, they stay, with no mass."""
         if self.history.is_fixed:
             self._map_words(lambda values: values * kept)
         else:
-            self.words = [self.words[word] for word in np.flatnonzero(kept)]
             self._map_words(lambda values: values[kept])
+            self.words = [self.words[word] for word in np.flatnonzero(kept)]
 
     def record(self, edit: str, **details: Any) -> None:
         self.history = replace(self.history, edits=[*self.history.edits, {"edit": edit, **details}])
@@ -103,25 +132,29 @@ class State:
         self.topics.sort(key=lambda topic: topic.is_dropped)
         shown, table = [topic for topic in self.topics if not topic.is_dropped], self.table
         k, joint = len(shown), joint_of(table, self.source._longest)
-        word_topic = np.empty((len(self.words), k))
-        for t, topic in enumerate(shown):
-            if topic.probabilities is None:
-                word_topic[:, t] = joint[:, t] / np.float32(joint[:, t].sum(dtype=np.float64))
-            else:
-                word_topic[:, t] = topic.probabilities
+        if self.source._is_sparse:
+            topic_word: Any = sparse_topics(table, self.source._longest).take(np.arange(k))
+        else:
+            topic_word = np.empty((k, len(self.words)), order="F")
+            for t, topic in enumerate(shown):
+                if topic.probabilities is None:
+                    topic_word[t] = joint[:, t] / np.float32(joint[:, t].sum(dtype=np.float64))
+                else:
+                    topic_word[t] = topic.probabilities
         sizes = np.array([topic.size for topic in shown]).clip(1e-9)
         rows = np.array([topic.row for topic in shown])
-        are_known = np.outer(rows >= 0, rows >= 0) & (rows[:, None] != rows)
         dropped = [(topic.id, topic.alpha) for topic in self.topics[k:]]
-        summary = {name: fact for name, fact in self.source.summary.items() if name in _LASTING}
-        return replace(
-            self.source,
-            topic_word=word_topic.T,
+        follows = self.source._is_sparse and not (dropped or self.source._longest)
+        summary = {
+            name: fact for name, fact in self.source.summary.items() if name in LASTING_FACTS
+        }
+        return self.source._with(
+            topic_word=topic_word,
             vocabulary=self.words,
             alpha=np.array([topic.alpha for topic in shown]),
             anchors=self._anchors(shown, joint),
             prevalence=sizes / sizes.sum(),
-            topic_correlations=self.correlations[np.ix_(rows, rows)] * are_known + np.eye(k),
+            topic_correlations=strongest(self.correlations_among(rows)),
             topic_ids=np.array([topic.id for topic in shown]),
             settings=self.source.settings | ({"k": k} if self.source.settings else {}),
             summary=summary | {"words": len(self.words), "warnings": []} | self.facts,
@@ -129,16 +162,17 @@ class State:
             _next_topic_id=self.next_id,
             _tokenizer=self.tokenizer,
             _history=replace(self.history, dropped=dropped),
-            _counts=sparse_counts(table),
+            _counts=None if follows else sparse_counts(table),
+            _finer=None,
         )
 
-    def _anchors(self, shown: list[Topic], joint: np.ndarray) -> list[str | None]:
+    def _anchors(self, shown: list[Topic], joint: Table) -> list[str | None]:
         """A topic whose words are as they were keeps its anchor, if that is still a word."""
         index = {word: number for number, word in enumerate(self.words)}
-        has_mass = joint.sum(axis=1) > 0
+        mass = word_sums(joint)
         known = [index.get(topic.anchor or "", -1) for topic in shown]
-        known = [word if word >= 0 and has_mass[word] else -1 for word in known]
-        candidates = np.argsort(-joint.sum(axis=1), kind="stable")[:_ANCHOR_CANDIDATES]
+        known = [word if word >= 0 and mass[word] > 0 else -1 for word in known]
+        candidates = np.argsort(-mass, kind="stable")[: max(_ANCHOR_CANDIDATES, 4 * len(shown))]
         found = lasting_anchors(joint, known, candidates, 0)
         return [
             topic.anchor
@@ -148,31 +182,43 @@ class State:
         ]
 
     def _map_words(self, function: Any) -> None:
+        """`function` moves the values of an array by word, and may put zeros among them."""
+        if self.source._is_sparse:
+            sources = function(np.arange(len(self.words)) + 1) - 1
+            return self.set_table(selection(sources, len(self.words)) @ self.table)
+
         def mapped(topic: Topic) -> Topic:
             shown = topic.probabilities
             if shown is not None:
                 total = (changed := function(shown)).sum()
                 shown = changed if total >= shown.sum() else changed / total if total else None
-            return replace(topic, counts=function(topic.counts), probabilities=shown)
+            return replace(topic, cells=function(topic.counts), probabilities=shown)
 
         self.topics = list(map(mapped, self.topics))
 
 
-_LASTING = (
+LASTING_FACTS = (
     *("documents", "skipped_documents", "duplicate_documents", "near_duplicate_documents"),
     *("tokens", "length_cap", "refine_passes", "topics_per_document"),
 )
 
 
-def counts_of(model: "TopicModel", tokens_if_unknown: float = _NOMINAL_TOKENS) -> np.ndarray:
+def columns(table: Table) -> list[Any]:
+    """Each topic's vector, or its sparse row."""
+    return list(table.T.tocsr() if sp.issparse(table) else np.ascontiguousarray(table.T))
+
+
+def counts_of(model: "TopicModel", tokens_if_unknown: float = _NOMINAL_TOKENS) -> Table:
     """Words x topics, in tokens. The dropped topics come last."""
     if model._counts is not None:
-        return model._counts.toarray()
+        return model._counts if model._is_sparse else model._counts.toarray()
+    if isinstance(topics := model._topic_word, SparseTopics):
+        return scaled(topics.cells, by_topic=1 / topics.topic_floor)
     joint = (model.topic_word.T * model.prevalence).astype(np.float32)
     smoothing = SMOOTHING if model.summary.get("refine_passes") else 0
     total = model.summary.get("tokens", tokens_if_unknown) + smoothing * np.count_nonzero(joint)
     return (joint * np.float32(total) - np.float32(smoothing)).clip(0)
 
 
-def sparse_counts(table: np.ndarray) -> sp.csr_matrix:
-    return sp.csr_matrix(table * (table > _TRACE), dtype=np.float32)
+def sparse_counts(table: Table) -> sp.csr_matrix:
+    return above(table, _TRACE)

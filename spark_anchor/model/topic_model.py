@@ -4,8 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +15,8 @@ from spark_anchor.corpus.vectors import checked_vocabulary
 from spark_anchor.errors import InputError
 from spark_anchor.infer.columns import rows_as_lists
 from spark_anchor.infer.map.sparsity import sparsity_bounds
-from spark_anchor.infer.solver import alpha_per_topic
+from spark_anchor.infer.solver import alpha_per_topic, in_full
+from spark_anchor.infer.tables import SparseTopics
 from spark_anchor.model import edits
 from spark_anchor.model.changes import changes_between
 from spark_anchor.model.evaluation import Evaluation, Scorer
@@ -33,6 +33,7 @@ from spark_anchor.model.notebook import topics_html
 from spark_anchor.model.ranking import top_word_indices, topics_given_words
 from spark_anchor.model.similarity import nearest
 from spark_anchor.model.stored import read_model, write_model
+from spark_anchor.model.tree import Finer, Tree, coarsened
 from spark_anchor.model.update import updated
 from spark_anchor.settings.base import checked
 from spark_anchor.settings.comparing import CompareSettings
@@ -52,16 +53,35 @@ if TYPE_CHECKING:
     from spark_anchor.settings import keywords
 
 
+Kept = TypeVar("Kept")
+
+
+class _Array:
+    """A field that may be given in a sparse form, and is then made an array when first read."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __set__(self, model: Any, value: Any) -> None:
+        vars(model)[self._name] = value
+
+    def __get__(self, model: Any, owner: type | None = None) -> np.ndarray:
+        if model is None:
+            raise AttributeError(self._name)  # which tells `dataclass` that there is no default
+        value = vars(model)[self._name]
+        return model._kept(self._name, value.toarray) if hasattr(value, "toarray") else value
+
+
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class TopicModel:
     """Get one from `fit_topics`, `TopicModel.load` or `TopicModel.from_topics`."""
 
-    topic_word: np.ndarray  # (k, words): p(word | topic)
+    topic_word: _Array = _Array()  # (k, words): p(word | topic)
     vocabulary: list[str]
     alpha: np.ndarray  # (k,) the Dirichlet prior of a document's mixture
     anchors: list[str | None]  # None where the topics came from elsewhere
     prevalence: np.ndarray  # (k,) each topic's share of the text
-    topic_correlations: np.ndarray  # (k, k) of the topics' shares, across documents
+    topic_correlations: _Array = _Array()  # (k, k) of the topics' shares, across documents
     topic_ids: np.ndarray  # (k,) lasting ids
     settings: dict[str, Any] = field(default_factory=dict)  # the options of the fit
     summary: dict[str, Any] = field(default_factory=dict)  # counts, times and warnings of the fit
@@ -71,6 +91,7 @@ class TopicModel:
     _longest: float = 0  # a document of up to so many tokens has one topic
     _counts: sp.csr_matrix | None = None  # see `state.counts_of`; None if `topic_word` tells them
     _history: History = field(default_factory=History)
+    _finer: Finer | None = None
 
     @classmethod
     def from_topics(
@@ -95,23 +116,32 @@ class TopicModel:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "TopicModel":
-        return cls(**read_model(files_for(os.fspath(path)), os.fspath(path))[0])
+        return read_model(cls, files_for(os.fspath(path)), os.fspath(path))[0]
 
     def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
         write_model(self, files_for(os.fspath(path)), os.fspath(path), overwrite)
 
     @property
     def k(self) -> int:
-        return len(self.topic_word)
+        return len(self.alpha)
 
     @property
     def topic_names(self) -> list[str]:
         """The name that each topic was given, or else a few of its most telling terms."""
         return [name or own for name, own in zip(self._names, self._own_names, strict=True)]
 
-    @cached_property
+    @property
     def _own_names(self) -> list[str]:
-        return default_names(self)
+        return self._kept("names", lambda: default_names(self))
+
+    @property
+    def tree(self) -> Tree:
+        """The topics under ever broader ones. Print it, or see its `levels` and `nodes()`."""
+        return self._kept("tree", lambda: Tree(self))
+
+    def coarsen(self, k: int) -> "TopicModel":
+        """A model of k broader topics, from the tree. Its mixtures are sums of this one's."""
+        return coarsened(self, k)
 
     @property
     def dropped_words(self) -> dict[str, str]:
@@ -120,7 +150,7 @@ class TopicModel:
 
     def rename_topics(self, names: Mapping[int, str | None]) -> "TopicModel":
         """A copy in which these topics, by number, have new names. None takes a name away."""
-        return replace(self, _names=renamed(self._names, names))
+        return self._with(_names=renamed(self._names, names))
 
     def name_topics(
         self, function: Callable[[list[str], list[str]], str | None], documents: Any = None
@@ -147,7 +177,7 @@ class TopicModel:
             {
                 "topic": pa.array(range(self.k), pa.int32()),
                 "termIndices": pa.array(ranked, pa.list_(pa.int32())),
-                "termWeights": [self.topic_word[t, words] for t, words in enumerate(ranked)],
+                "termWeights": [self._topic_word[t, words] for t, words in enumerate(ranked)],
                 "terms": [[self.vocabulary[i] for i in words] for words in ranked],
                 "anchor": pa.array(self.anchors, pa.string()),
                 "name": self.topic_names,
@@ -159,7 +189,7 @@ class TopicModel:
     def topics_of_words(self, words: str | Iterable[str] | None = None) -> pa.Table:
         """p(topic | word) as `topicDistribution`, for each of the words or the whole vocabulary."""
         indices = word_indices(self.vocabulary, words, self._tokenizer)
-        shares = topics_given_words(self.topic_word[:, indices], self.prevalence)
+        shares = topics_given_words(self._topic_word[:, indices], self.prevalence)
         return pa.table(
             {
                 "word": pa.array([self.vocabulary[i] for i in indices], pa.string()),
@@ -182,7 +212,7 @@ class TopicModel:
         settings, counter = InferenceSettings(alpha=alpha, epsilon=epsilon), WordCounter(self)
         found = counter.pieces(as_documents(documents).for_pass().batches())
         counts = (counter(piece)[0] for piece, _ in found)
-        bounds = sparsity_bounds(self.topic_word.T, self.alpha, settings, counts)
+        bounds = sparsity_bounds(in_full(self._word_topic), self.alpha, settings, counts)
         return pa.table({name: pa.array(v, mask=np.isnan(v)) for name, v in bounds.items()})
 
     def evaluate(self, documents: Any) -> Evaluation:
@@ -338,9 +368,42 @@ class TopicModel:
     def _repr_html_(self) -> str:
         return topics_html(self)
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_cache"}
+
+    @property
+    def _topic_word(self) -> Any:
+        """An array, or `SparseTopics`."""
+        return vars(self)["topic_word"]
+
+    @property
+    def _word_topic(self) -> Any:
+        """As solvers take it."""
+        return self._topic_word if self._is_sparse else np.ascontiguousarray(self._topic_word.T)
+
+    @property
+    def _correlations(self) -> Any:
+        return vars(self)["topic_correlations"]
+
+    @property
+    def _is_sparse(self) -> bool:
+        return isinstance(self._topic_word, SparseTopics)
+
+    def _with(self, **changes: Any) -> "TopicModel":
+        """A copy. `dataclasses.replace` alone would make sparse tables dense."""
+        tables = {"topic_word": self._topic_word, "topic_correlations": self._correlations}
+        return replace(self, **tables | changes)
+
+    def _kept(self, name: str, make: Callable[[], Kept]) -> Kept:
+        """What is derived from the model is made once."""
+        cache = vars(self).setdefault("_cache", {})
+        if name not in cache:
+            cache[name] = make()
+        return cache[name]
+
     def _ranked(self, top: int, options: Mapping[str, Any]) -> list[np.ndarray]:
         settings = RankSettings.from_keywords({"top": top, **options})
-        return top_word_indices(self.topic_word, self.prevalence, settings)
+        return top_word_indices(self._topic_word, self.prevalence, settings)
 
 
 def open_model(given: Any) -> TopicModel:

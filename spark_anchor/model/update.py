@@ -5,15 +5,17 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
+import scipy.sparse as sp
 
 from spark_anchor.corpus.documents import Documents
 from spark_anchor.errors import InputError, TopicWarning
+from spark_anchor.infer.tables import Table, scaled, side_by_side, topic_sums, word_sums
 from spark_anchor.learn.novelty import new_subjects
-from spark_anchor.learn.refine import Pass, Refiner
-from spark_anchor.learn.topics import correlations_of
+from spark_anchor.learn.refine import Pass, Refiner, with_unknown
+from spark_anchor.learn.topics import correlations_of, strongest
 from spark_anchor.model.intake import Intake, taken_in
 from spark_anchor.model.lifetimes import profile, settle
-from spark_anchor.model.state import UNBORN, State, Topic
+from spark_anchor.model.state import UNBORN, State, Topic, columns
 from spark_anchor.runtime.progress import stage, timing
 from spark_anchor.runtime.threads import single_threaded_blas
 from spark_anchor.settings.updating import UpdateSettings
@@ -71,12 +73,12 @@ def knowing(model: "TopicModel", others: "list[TopicModel]") -> "TopicModel":
     """A copy that takes the further topics of `others` for retired ones of its own."""
     retired, first = dict(model._history.retired), model._next_topic_id
     for other in others:
-        for number, words in zip(other.topic_ids.tolist(), other.topic_word, strict=True):
+        for number, words in zip(other.topic_ids.tolist(), other._topic_word, strict=True):
             if number >= model._next_topic_id:
                 retired.setdefault(number, profile(words, other.vocabulary))
         first = max(first, other._next_topic_id)
     history = replace(model._history, retired=list(retired.items()))
-    return replace(model, _history=history, _next_topic_id=first)
+    return model._with(_history=history, _next_topic_id=first)
 
 
 def _note_inputs(state: State, fingerprints: list[str], remember: float) -> None:
@@ -97,50 +99,47 @@ def _move(state: State, intake: Intake, settings: UpdateSettings) -> list[TopicW
     if "tokens" not in state.source.summary and state.source._counts is None:
         before *= total / before.sum()  # topics from elsewhere weigh as much as the input
     refiner = Refiner(corpus, intake.weighting, None, (), longest=state.source._longest)
-    sizes, earlier = before.sum(axis=0).clip(1e-9), intake.earlier[:, None].astype(np.float32)
+    sizes = topic_sums(before).clip(1e-9)
     faded = _FADED * (remember * sizes.sum() + total) / (state.history.first_k or 1)
 
-    def swept(table: np.ndarray) -> tuple[Pass, np.ndarray]:
+    def swept(table: Table) -> tuple[Pass, Table]:
         """The input's counts, with each word's true tokens if the pass read only a sample."""
         done = refiner.sweep(table)
-        counts, read = done.counts, done.counts.sum(axis=1, keepdims=True)
+        counts = done.counts
         if intake.tokens is not None:
-            shares = np.where(read > 0, counts, table + 1e-9 * table.sum(axis=0))
-            counts = shares * (intake.tokens[:, None] / shares.sum(axis=1, keepdims=True))
+            unread = word_sums(counts) <= 0
+            shares = counts + scaled(with_unknown(table, 1e-9 * unread), unread)
+            counts = scaled(shares, intake.tokens / word_sums(shares).clip(1e-9))
         # A word's tokens from before it entered are dealt as those of now are.
-        return done, (
-            counts + earlier * counts / counts.sum(axis=1, keepdims=True).clip(1e-9)
-        ).astype(np.float32)
+        return done, scaled(counts, 1 + intake.earlier / word_sums(counts).clip(1e-9))
 
     # A new word is in every topic alike at first. No topic starts smaller than a faded one, or
     # another subject would take it over.
-    unknown = ~before.any(axis=1, keepdims=True) * np.float32(0.1) * (sizes / sizes.sum())
-    done, today = swept(before * max(remember, total / sizes.sum() * (remember == 0)) + unknown)
-    memory, guide = (
-        before * np.float32(remember),
-        before * np.maximum(remember, (faded / sizes).clip(max=1)),
-    )
+    start = before * np.float32(remember or total / sizes.sum())
+    done, today = swept(with_unknown(start, 0.1 * (word_sums(before) == 0)))
+    memory = before * np.float32(remember)
+    guide = scaled(before, by_topic=np.maximum(remember, (faded / sizes).clip(max=1)))
     births = _births(state, intake, before, today, settings)
     if births:
-        memory, guide = (np.pad(each, ((0, 0), (0, len(births)))) for each in (memory, guide))
         born = np.column_stack(births)
-        left = 1 - born.sum(axis=1, keepdims=True) / today.sum(axis=1, keepdims=True).clip(1e-9)
-        today = np.column_stack([today * left.clip(0.02, 1), born])
+        memory, guide = (side_by_side([each, 0 * born]) for each in (memory, guide))
+        left = 1 - born.sum(axis=1) / word_sums(today).clip(1e-9)
+        today = side_by_side([scaled(today, left.clip(0.02, 1)), born])
     news = total / (total + remember * sizes.sum())
     for _ in range(int(np.clip(10 * news, 1 + 2 * bool(births), 6))):
         done, today = swept(guide + today)
 
-    old, table = list(state.topics), memory + today
+    old, table = list(state.topics), columns(memory + today)
     now = correlations_of(done.pairs / max(done.pairs.sum(), 1e-30))
     rows = np.array([topic.row for topic in old] + [-1] * len(births))
-    known = np.outer(rows >= 0, rows >= 0)
-    blend = np.where(known, (1 - news) * state.correlations[np.ix_(rows, rows)] + news * now, now)
-    state.correlations = blend.round(4)
+    known = sp.diags(1.0 * (rows >= 0))
+    change = known @ (state.correlations_among(rows) - now) @ known
+    state.correlations = strongest(now + (1 - news) * change)
     state.topics = [
-        replace(topic, counts=table[:, t], probabilities=None, row=t) for t, topic in enumerate(old)
+        replace(topic, cells=table[t], probabilities=None, row=t) for t, topic in enumerate(old)
     ]
-    state.topics += [Topic(UNBORN, table[:, t], 0, row=t) for t in range(len(old), table.shape[1])]
-    share_now = today.sum(axis=0) / today.sum() * (state.history.first_k or 1)
+    state.topics += [Topic(UNBORN, table[t], 0, row=t) for t in range(len(old), len(table))]
+    share_now = topic_sums(today) / today.sum() * (state.history.first_k or 1)
     found = settle(state, before, guide + today, faded, share_now < 2 * _FADED, settings)
     _share_out_alpha(state, old)
     state.facts["refine_passes"] = refiner.passes
@@ -148,7 +147,7 @@ def _move(state: State, intake: Intake, settings: UpdateSettings) -> list[TopicW
 
 
 def _births(
-    state: State, intake: Intake, before: np.ndarray, today: np.ndarray, settings: UpdateSettings
+    state: State, intake: Intake, before: Table, today: Table, settings: UpdateSettings
 ) -> list[np.ndarray]:
     if settings.new_topics == 0:
         return []
@@ -173,10 +172,10 @@ def _share_out_alpha(state: State, old: list[Topic]) -> None:
 def _forget_words(state: State) -> None:
     if state.history.is_fixed:
         return
-    tokens = np.asarray(sum(topic.counts for topic in state.topics))
+    tokens = word_sums(state.table)
     most = max(state.source.settings.get("vocab_size") or 0, DEFAULT_SIZE)
     least = max(_FADED_WORD, np.sort(tokens)[-most] if len(tokens) > most else 0)
     was_empty = np.pad(
-        ~state.source.topic_word.any(axis=0), (0, len(tokens) - len(state.source.vocabulary))
+        ~state.source._topic_word.any(axis=0), (0, len(tokens) - len(state.source.vocabulary))
     )
     state.keep_words((tokens >= least) | was_empty)

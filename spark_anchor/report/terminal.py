@@ -9,6 +9,7 @@ from spark_anchor.fit.sweep import Sweep
 from spark_anchor.model.comparison import Comparison
 from spark_anchor.model.evaluation import Evaluation
 from spark_anchor.model.topic_model import TopicModel
+from spark_anchor.model.tree import outline
 from spark_anchor.report.tables import as_csv, as_json, as_table
 
 
@@ -25,6 +26,17 @@ def topics_text(model: TopicModel, form: str = "table", **ranking: Any) -> str:
         row["stability"] = own
         row["name"] = name  # a name that is only the first terms again would be clutter
     return as_table(rows, {n: f for n, f in formats.items() if any(r[n] is not None for r in rows)})
+
+
+def tree_text(model: TopicModel, form: str = "table", **ranking: Any) -> str:
+    nodes = model.tree.nodes(**ranking)
+    if form == "table":
+        levels = ", ".join(map(str, model.tree.levels))
+        return f"topic, prevalence and name, at levels of {levels}\n{outline(nodes)}"
+    rows = nodes.to_pylist()
+    if form == "json":
+        return as_json(rows)
+    return as_csv(rows, ["topic", "level", "parent", "topicId", "name", "prevalence", "terms"])
 
 
 def changes_text(changes: pa.Table, form: str = "table", only_changed: bool = False) -> str:

@@ -19,7 +19,9 @@ from spark_anchor.settings.base import (
 )
 from spark_anchor.settings.words import WordSettings
 
-topic_count = whole(2, 5000)
+DENSE_TOPICS = 256  # a fit of more starts from broad topics, and keeps its tables sparse
+_MOST_UNREFINED = 5000
+topic_count = whole(2, 10_000)
 MOST_POOLED = 10_000  # topics of all runs, each of which is compared with each
 SeedLists = tuple[tuple[str | None, tuple[str, ...]], ...]  # each topic's name and words
 
@@ -33,7 +35,7 @@ def topic_counts(value: Any) -> tuple[int, ...]:
             return tuple(sizes)
     except ValueError:
         pass
-    raise ValueError("a list of whole numbers from 2 to 5000, such as 10,20,50")
+    raise ValueError("a list of whole numbers from 2 to 10000, such as 10,20,50")
 
 
 def seed_lists(value: Any) -> str | SeedLists:
@@ -74,7 +76,7 @@ class SketchSettings(WordSettings):
         None,
         auto_or(whole(2, 65536)),
         "S",
-        "columns of the sketch (default: 1,024, or 4k if that is more)",
+        "columns of the sketch (default: 1,024, or with no passes 4k if that is more)",
     )
     density: float = option(0.01, positive(1), "SHARE", "share of the projection that is not zero")
     keep_duplicates: bool = option(
@@ -169,6 +171,10 @@ class FitSettings(SketchSettings):
         """None is auto."""
         return 0 if self.refine_passes is None and self.method == "plain" else self.refine_passes
 
+    @property
+    def is_sparse(self) -> bool:
+        return self.k > DENSE_TOPICS and self.passes != 0
+
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.runs > 1 and self.runs * self.k > MOST_POOLED:
@@ -180,7 +186,13 @@ class FitSettings(SketchSettings):
             raise InputError(
                 "A consensus needs passes. Leave out --runs, or set --refine-passes to 1 or more."
             )
-        if self.projection != "none" and self.dimensions and self.dimensions < self.k:
+        if self.k > _MOST_UNREFINED and not self.is_sparse:
+            raise InputError(
+                f"Only passes make more than {_MOST_UNREFINED:,} topics. Lower -k, or leave out "
+                "--refine-passes 0 and --method plain."
+            )
+        least = DENSE_TOPICS if self.is_sparse else self.k
+        if self.projection != "none" and self.dimensions and self.dimensions < least:
             raise InputError(
                 f"k={self.k} topics cannot be told apart in {self.dimensions} dimensions. "
                 "Raise --dimensions to several times k, or leave it out."

@@ -73,6 +73,13 @@ class InferenceSettings(Settings):
         "N",
         "for map and assign: use at most this many topics in a document (default: no limit)",
     )
+    top_shares: int | None = option(
+        None,
+        whole(1),
+        "N",
+        "in place of topicDistribution, write only each document's N largest shares, as topTopics "
+        "and topShares (default: all shares)",
+    )
     samples: int = option(20, whole(1, 10**7), "N", "for sample: draws for each document")
     budget: float = option(
         500.0,

@@ -67,6 +67,9 @@ class Inference(TypedDict, total=False):
     """for map: the least share of any topic (default: 1e-06)"""
     max_topics: Any
     """for map and assign: use at most this many topics in a document (default: no limit)"""
+    top_shares: Any
+    """in place of topicDistribution, write only each document's N largest shares, as topTopics and
+    topShares (default: all shares)"""
     samples: Any
     """for sample: draws for each document (default: 20)"""
     budget: Any
@@ -88,6 +91,9 @@ class InferenceParams(TypedDict, total=False):
     """for map: the least share of any topic (default: 1e-06)"""
     maxTopics: Any
     """for map and assign: use at most this many topics in a document (default: no limit)"""
+    topShares: Any
+    """in place of topicDistribution, write only each document's N largest shares, as topTopics and
+    topShares (default: all shares)"""
     samples: Any
     """for sample: draws for each document (default: 20)"""
     budget: Any
@@ -158,7 +164,7 @@ class Sketch(TypedDict, total=False):
     """[striped|fixed|sparse|gaussian|none] the random projection (default: striped, or none if
     there are fewer words than dimensions)"""
     dimensions: Any
-    """columns of the sketch (default: 1,024, or 4k if that is more)"""
+    """columns of the sketch (default: 1,024, or with no passes 4k if that is more)"""
     density: Any
     """share of the projection that is not zero (default: 0.01)"""
     keep_duplicates: Any
@@ -209,7 +215,7 @@ class Fit(TypedDict, total=False):
     """[striped|fixed|sparse|gaussian|none] the random projection (default: striped, or none if
     there are fewer words than dimensions)"""
     dimensions: Any
-    """columns of the sketch (default: 1,024, or 4k if that is more)"""
+    """columns of the sketch (default: 1,024, or with no passes 4k if that is more)"""
     density: Any
     """share of the projection that is not zero (default: 0.01)"""
     keep_duplicates: Any
@@ -278,6 +284,9 @@ class ModelParams(TypedDict, total=False):
     """for map: the least share of any topic (default: 1e-06)"""
     maxTopics: Any
     """for map and assign: use at most this many topics in a document (default: no limit)"""
+    topShares: Any
+    """in place of topicDistribution, write only each document's N largest shares, as topTopics and
+    topShares (default: all shares)"""
     samples: Any
     """for sample: draws for each document (default: 20)"""
     budget: Any
@@ -299,6 +308,9 @@ class Transformer(Fit, total=False):
     """for map: the least share of any topic (default: 1e-06)"""
     max_topics: Any
     """for map and assign: use at most this many topics in a document (default: no limit)"""
+    top_shares: Any
+    """in place of topicDistribution, write only each document's N largest shares, as topTopics and
+    topShares (default: all shares)"""
     samples: Any
     """for sample: draws for each document (default: 20)"""
     budget: Any
@@ -339,7 +351,7 @@ class EstimatorParams(ModelParams, total=False):
     projection: Any
     """the random projection (default: striped, or none if there are fewer words than dimensions)"""
     dimensions: Any
-    """columns of the sketch (default: 1,024, or 4k if that is more)"""
+    """columns of the sketch (default: 1,024, or with no passes 4k if that is more)"""
     density: Any
     """share of the projection that is not zero (default: 0.01)"""
     keepDuplicates: Any

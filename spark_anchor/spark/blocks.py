@@ -1,14 +1,16 @@
 """A block of an array's rows as a row of Arrow. Only its non-zero cells travel."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import scipy.sparse as sp
 
 from spark_anchor.dataset.base import Batches
 from spark_anchor.runtime.compiled import kernel
+from spark_anchor.runtime.threads import chunks
 
 SCHEMA = "name string, start long, filled binary, values binary"
 
@@ -18,6 +20,7 @@ class Layout:
     shape: tuple[int, ...]
     dtype: np.dtype
     step: int  # rows in a block
+    is_sparse: bool = False
 
 
 def blocks_in(batches: Batches) -> Iterator[tuple[str, int, pa.Buffer, pa.Buffer]]:
@@ -26,13 +29,46 @@ def blocks_in(batches: Batches) -> Iterator[tuple[str, int, pa.Buffer, pa.Buffer
             yield name.as_py(), start.as_py(), filled.as_buffer(), values.as_buffer()
 
 
-def encode(name: str, start: int, block: np.ndarray, layout: Layout) -> Iterator[pa.RecordBatch]:
-    """`filled` has a bit for each cell."""
-    values = block.astype(layout.dtype, order="C").reshape(-1)
-    filled = np.packbits(values != 0)
-    if count := _squeeze(values):
+def encode(name: str, start: int, block: Any, layout: Layout) -> Iterator[pa.RecordBatch]:
+    """`filled` has a bit for each cell, or for a sparse block its row starts and then columns."""
+    if layout.is_sparse:
+        values, count = block.data.astype(layout.dtype), block.nnz
+        filled = np.r_[block.indptr, block.indices].astype(np.int32)
+    else:
+        values = block.astype(layout.dtype, order="C").reshape(-1)
+        filled = np.packbits(values != 0)
+        count = _squeeze(values)
+    if count:
         cells = [name], [start], [filled.tobytes()], [values[:count].tobytes()]
         yield pa.record_batch(list(cells), ["name", "start", "filled", "values"])
+
+
+class BlockSums:
+    """Blocks, summed by name and first row."""
+
+    def __init__(self, layouts: Mapping[str, Layout]):
+        self.layouts, self.sums = layouts, dict[tuple[str, int], Any]()
+
+    def add(self, name: str, start: int, filled: Any, values: Any) -> None:
+        layout = self.layouts[name]
+        shape = min(layout.step, layout.shape[0] - start), *layout.shape[1:]
+        if layout.is_sparse:
+            starts, columns = np.split(np.frombuffer(filled, np.int32), [shape[0] + 1])
+            arrays = np.frombuffer(values, layout.dtype), columns, starts
+            self.sums[name, start] = self.sums.get((name, start), 0) + sp.csr_matrix(arrays, shape)
+            return
+        if (name, start) not in self.sums:  # float64, since there may be thousands of tasks
+            self.sums[name, start] = np.zeros(shape)
+        add_block(self.sums[name, start], filled, values, layout)
+
+    def sparse(self, name: str) -> sp.csr_matrix:
+        """All of a sparse array, whose blocks are let go."""
+        (rows, width), step = self.layouts[name].shape, self.layouts[name].step
+        blocks = [
+            self.sums.pop((name, some.start), sp.csr_matrix((some.stop - some.start, width)))
+            for some in chunks(rows, step)
+        ]
+        return sp.vstack([each.astype(self.layouts[name].dtype) for each in blocks], "csr")
 
 
 def add_block(target: np.ndarray, filled: Any, values: Any, layout: Layout) -> None:

@@ -7,7 +7,6 @@ from contextlib import contextmanager, suppress
 from functools import cached_property, reduce
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
@@ -30,6 +29,7 @@ from spark_anchor.spark.context import (
     collected,
     kept,
     released,
+    result_bytes,
     streamed,
     task_slots,
     use_every_core,
@@ -55,6 +55,10 @@ class SparkDataset(Dataset):
     def slots(self) -> int:  # type: ignore[override]
         self._slots = self._slots or task_slots(self.frame.sparkSession)
         return self._slots
+
+    @property
+    def fetch_bytes(self) -> int:  # type: ignore[override]
+        return result_bytes(self.frame.sparkSession)
 
     def _select(self, columns: Mapping[str, Path], as_text: Collection[str]) -> Dataset:
         def selected(name: str, path: Path) -> Column:
@@ -103,13 +107,15 @@ class SparkDataset(Dataset):
         self,
         task: Callable[[Batches, Any], Arrays],
         shared: Any,
-        totals: dict[str, np.ndarray],
+        totals: dict[str, Any],
         rounds: int = 1,
         task_bytes: int = 0,
     ) -> None:
         """Each task sends arrays as large as the result, so there is only one for each core."""
         with self._once(task, shared) as run:
-            sum_arrays(self.frame.coalesce(self.slots), self.slots * rounds, run, totals)
+            sum_arrays(
+                self.frame.coalesce(self.slots), self.slots * rounds, run, totals, task_bytes
+            )
 
     def merge(self, task: Callable[[Batches, Any], Total], shared: Any, total: Total) -> Total:
         with self._once(task, shared) as run:

@@ -9,15 +9,16 @@ import gc
 import math
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
+from typing import Any
 
-import numpy as np
 import pyarrow as pa
+import scipy.sparse as sp
 from pyspark import StorageLevel
 from pyspark.sql import DataFrame
 
 from spark_anchor.dataset.base import Arrays, Batches
 from spark_anchor.runtime.threads import chunks
-from spark_anchor.spark.blocks import SCHEMA, Layout, add_block, blocks_in, encode
+from spark_anchor.spark.blocks import SCHEMA, BlockSums, Layout, add_block, blocks_in, encode
 from spark_anchor.spark.context import collected, kept, released, result_bytes, streamed
 
 REDUCER_BYTES = 64 << 20  # what a reducing task reads, which Spark 3.5 makes one Arrow batch
@@ -27,41 +28,49 @@ _FEW_TASKS = 4
 
 
 def sum_arrays(
-    frame: DataFrame, sent: int, task: Callable[[Batches], Arrays], totals: dict[str, np.ndarray]
+    frame: DataFrame,
+    sent: int,
+    task: Callable[[Batches], Arrays],
+    totals: dict[str, Any],
+    sparse_bytes: int = 0,
 ) -> None:
     """Run `task` on each of the frame's partitions, and add its arrays into `totals`.
 
-    `sent` is how often the tasks together yield each array, which decides the route.
+    `sent` is how often the tasks together yield each array, which decides the route. A
+    sparse total is taken to have up to `sparse_bytes`.
     """
     block_bytes = min(_BLOCK_BYTES, REDUCER_BYTES // (8 * sent))  # so a reducer has several keys
-    layouts = {
-        name: Layout(total.shape, total.dtype, max(1, block_bytes * len(total) // total.nbytes))
-        for name, total in totals.items()
-    }
+    sizes = {name: getattr(total, "nbytes", sparse_bytes) for name, total in totals.items()}
+    layouts = {}
+    for name, total in totals.items():
+        step = max(1, block_bytes * total.shape[0] // sizes[name])
+        layouts[name] = Layout(total.shape, total.dtype, step, sp.issparse(total))
 
     def emit(batches: Batches) -> Iterator[pa.RecordBatch]:
         _spare_the_collector()
         for name, array in task(batches):
-            for rows in chunks(len(array), layouts[name].step):
+            for rows in chunks(array.shape[0], layouts[name].step):
                 yield from encode(name, rows.start, array[rows], layouts[name])
 
     def add(batches: Batches) -> Iterator[pa.RecordBatch]:
-        sums: dict[tuple[str, int], np.ndarray] = {}
-        for name, start, filled, values in blocks_in(batches):
-            layout = layouts[name]
-            if (name, start) not in sums:  # float64, since there may be thousands of tasks
-                rows = min(layout.step, layout.shape[0] - start)
-                sums[name, start] = np.zeros((rows, *layout.shape[1:]))
-            add_block(sums[name, start], filled, values, layout)
-        for (name, start), block in sums.items():
-            yield from encode(name, start, block, layouts[name])
+        summed = BlockSums(layouts)
+        for block in blocks_in(batches):
+            summed.add(*block)
+        for (name, start), rows in summed.sums.items():
+            yield from encode(name, start, rows, layouts[name])
 
     def receive(blocks: Iterable) -> None:
+        summed = BlockSums(layouts)
         for name, start, filled, values in blocks:
-            add_block(totals[name][start:], filled, values, layouts[name])
+            if layouts[name].is_sparse:
+                summed.add(name, start, filled, values)
+            else:
+                add_block(totals[name][start:], filled, values, layouts[name])
+        for name in (name for name in totals if layouts[name].is_sparse):
+            totals[name] += summed.sparse(name)
 
     blocks = frame.mapInArrow(emit, SCHEMA)
-    size, room = sum(total.nbytes for total in totals.values()), result_bytes(frame.sparkSession)
+    size, room = sum(sizes.values()), result_bytes(frame.sparkSession)
     if sent * size <= room:  # the driver does the sum: one job, and no shuffle
         receive(blocks_in(collected(blocks)))
         return

@@ -214,7 +214,7 @@ def test_the_same_documents_twice_are_refused_and_an_overlap_is_warned_of():
         (lambda: merge_sketches("a path"), "Give a list"),
         (lambda: merge_sketches([3]), "not a int"),
         (lambda: fit_topics(k=4), "no documents"),
-        (lambda: fit_topics(sketch=part(0, 9), k=300), "256 dimensions"),
+        (lambda: fit_topics(sketch=part(0, 9), k=300, refine_passes=0), "256 dimensions"),
         (lambda: fit_topics(["other words"], sketch=part(0, 100), k=2), "None of the 1 doc"),
     ],
 )
