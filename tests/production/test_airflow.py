@@ -3,7 +3,6 @@
 import csv
 import json
 import os
-import random
 import subprocess
 import sys
 from pathlib import Path
@@ -225,9 +224,7 @@ def test_three_days_through_s3a_of_which_one_is_rejected(tmp_path, monkeypatch):
         for variable in s3.variables.items():
             monkeypatch.setenv(*variable)
         airflow, days = Scheduler(tmp_path, s3), {1: BEFORE[:300], 3: BEFORE[300:600]}
-        noise = " ".join(BEFORE).split()
-        random.Random(0).shuffle(noise)
-        broken = [" ".join(noise[start : start + 40]) for start in range(0, len(noise), 40)]
+        broken = plant(k=3, documents=3000, seed=5).texts  # a flood from another feed
         for day, documents in {**days, 2: broken, 9: BEFORE[600:900]}.items():
             airflow.deliver(day, documents)
         airflow.variables["SPARK_ANCHOR_CHECK_INPUT"] = f"s3a://lake/days/{name(9)}"
