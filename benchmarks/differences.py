@@ -1,6 +1,6 @@
 """Check `compare` and `runs`: python benchmarks/differences.py planted|statsmodels|cost|consensus
 
-planted [true|fitted] [REPEATS]   how large a planted difference comes out, and its coverage
+planted true|fitted [N [FILLER]]  how large a planted difference comes out in N studies; coverage
 statsmodels                       the largest gap to its regression on the same per-document values
 cost CORPUS.parquet               `compare` by week against `transform`; the corpus has a `date`
 consensus CORPUS.parquet RUNS     how many of 50 topics two seeds share, and held-out perplexity
@@ -72,9 +72,9 @@ def one_study(topics: np.ndarray, is_fitted: bool, *design: object) -> list[floa
     return [row.difference, covers, plain, abs(plain - gap) <= margin]
 
 
-def planted(kind: str = "true", repeats: str = "400") -> None:
+def planted(kind: str = "true", repeats: str = "300", fillers: str = "0.2") -> None:
     print("filler tokens planted clustered | compare covers | mixtures covers")
-    for shared in (0.2, 0) if kind == "fitted" else (0.2,):
+    for shared in map(float, fillers.split(",")):
         topics = planted_topics(shared)
         for length in (8, 30, 150):
             for gap, clustered in (GAP, False), (GAP, True), (0, False), (0, True):

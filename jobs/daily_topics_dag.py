@@ -229,6 +229,13 @@ def changes(day: Day) -> list[str]:
     return ["changes", *old, day.path("models"), "--as", "csv", *writing(table)] if old else []
 
 
+def report(day: Day) -> list[str]:
+    page = writing(f"{day.path('reports')}.html")
+    earlier = [f"--earlier={model}" for model in day.preceding_model()]
+    title = f"--title=Topics of {day.name}"
+    return ["report", day.path("models"), day.documents(), *earlier, title, *page]
+
+
 def transform(day: Day) -> list[str]:
     return [
         "transform",
@@ -291,9 +298,9 @@ with DAG(
     max_active_runs=1,  # each model builds on the one before
     default_args={"retries": 2, "durable": False},  # a retry starts its job anew
 ) as dag:
-    sketched, merged, fitted, checked, listed, compared, transformed = (
+    sketched, merged, fitted, checked, listed, compared, reported, transformed = (
         Command(task_id=arguments.__name__, arguments=arguments)
-        for arguments in (sketch, merge, fit, evaluate, topics, changes, transform)
+        for arguments in (sketch, merge, fit, evaluate, topics, changes, report, transform)
     )
     published = find_documents() >> sketched >> merged >> fitted >> checked >> publish()
-    published >> [listed, compared, transformed] >> expire()
+    published >> [listed, compared, reported, transformed] >> expire()

@@ -25,6 +25,9 @@ def add_arguments(parser: Parser) -> None:
     parser.add_model()
     parser.add_inputs("*")
     parser.add_output("MODEL", "folder for an edited copy (default: edit in place)")
+    parser.add_argument(
+        "--edits", metavar="FILE", help="names, merges and drops, as a report's page downloads them"
+    )
     group = parser.add_argument_group("edits, each of which can be repeated")
     for name, (metavar, text) in _EDITS.items():
         group.add_argument(
@@ -35,14 +38,19 @@ def add_arguments(parser: Parser) -> None:
 
 def run(run: Run) -> None:
     from spark_anchor.fit.seeds import parse_seeds
+    from spark_anchor.model.curation import with_edits
     from spark_anchor.model.stored import MODEL, read_model, write_model
     from spark_anchor.model.topic_model import TopicModel
     from spark_anchor.report.terminal import topics_text
 
     values, source = run.values, run.values["model"]
     asked = {name: _listed(values[name]) for name in _EDITS}
-    if not any(asked.values()):
-        raise InputError("There is no edit. Give --merge, --drop, --split, --add or --drop-words.")
+    if not any(asked.values()) and not values["edits"]:
+        raise InputError(
+            "There is no edit. Give --edits, --merge, --drop, --split, --add or --drop-words."
+        )
+    if values["edits"] and (asked["merge"] or asked["drop"] or asked["split"]):
+        raise InputError("--edits changes the topics' numbers. Apply it, and then the other edits.")
     reads = bool(asked["split"] or asked["add"])
     if reads and not values["inputs"]:
         raise InputError("--split and --add learn from documents. Give an INPUT after MODEL.")
@@ -52,6 +60,8 @@ def run(run: Run) -> None:
     )
     MODEL.check_target(run.files(output), output, overwrite)
     model, parts = read_model(TopicModel, run.files(source), source)
+    if path := values["edits"]:
+        model = with_edits(model, run.files(path), path)
     merges = [_ids(model, text) for text in asked["merge"]]
     drops = [number for text in asked["drop"] for number in _ids(model, text)]
     splits = [text.partition(":")[::2] for text in asked["split"]]

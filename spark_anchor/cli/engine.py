@@ -19,6 +19,7 @@ PATHS = (
     "inputs",
     "model",
     "earlier",
+    "edits",
     "sketch",
     "sketches",
     "output",

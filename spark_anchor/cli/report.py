@@ -18,26 +18,29 @@ def add_arguments(parser: Parser) -> None:
     parser.add_model(with_level=True)
     parser.add_inputs("*")
     parser.add_output("FILE.html", "the page")
+    parser.add_argument("--earlier", metavar="OLD", help="show what has changed since this model")
     parser.add_settings("report", ReportSettings)
     parser.add_settings("input", InputSettings)
 
 
 def run(run: Run) -> None:
+    from spark_anchor.model.topic_model import TopicModel
 
     output = require(run.values, "output", "report.html")
     settings = ReportSettings.picked_from(run.values)
     model = run.model()
+    earlier = TopicModel.load(run.values["earlier"]) if run.values["earlier"] else None
+    if earlier and run.values["level"]:
+        earlier = earlier.coarsen(min(model.k, earlier.k))
     check_target(run, output)
     documents = run.read_documents() if run.values["inputs"] else None
-    size = write_report(run, model, documents, settings, output)
+    size = write_report(run, model, documents, settings, output, earlier)
     run.finish(f"Report: {output} ({size / 1e6:.1f} MB)")
 
 
 def check_target(run: Run, path: str) -> None:
-    from spark_anchor.report.page import chart_library
     from spark_anchor.report.result import REPORT
 
-    chart_library()
     inputs = run.values.get("inputs", ())
     REPORT.check_target(run.files(path), path, bool(run.values["overwrite"]), inputs)
 
@@ -48,13 +51,14 @@ def write_report(
     documents: "Documents | None",
     settings: ReportSettings,
     path: str,
+    earlier: "TopicModel | None" = None,
 ) -> int:
     """Return the page's size in bytes."""
     from spark_anchor.report.reporting import report_of
     from spark_anchor.report.result import REPORT
 
     with stage("report", "Reading the documents' topics") if documents else nullcontext():
-        report = report_of(model, documents, settings)
+        report = report_of(model, documents, settings, earlier)
     note("counts", **report._findings.corpus)
     with stage("page", "Writing the report"):
         content = report.to_html().encode()

@@ -92,20 +92,27 @@ def compared(
             f"{cells:,} groups and periods, {q:,} terms of controls and {model.k:,} topics are too "
             "many together. Use a longer --time-unit, or fewer groups, controls or topics."
         )
+    return _table(model, design, *regressed(model, documents, design))
+
+
+def regressed(
+    model: "TopicModel", documents: Documents, design: Design
+) -> tuple[Regression, np.ndarray, Sums]:
+    """The regression, the terms that it keeps, and the sums for its errors."""
     reader, rows = _Reader(model, documents, design), documents.for_pass(**design.paths)
     rows.reduce(_moments, reader, moments := reader.empty())
-    sizes = moments["terms"][:, 0]
+    sizes, cluster = moments["terms"][:, 0], design.settings.cluster
     _check_rows(design, moments["tally"], sizes.sum())
     kept = _independent_terms(design, moments)
     regression = Regression(moments, design.baselines(sizes), kept)
     spread = regression.plain_spread(moments)
-    if settings.cluster:
+    if cluster:
         rows = rows.map(_packed, _CODED, reader).shuffle("cluster")
-    if settings.cluster or q:
+    if cluster or design.terms:
         rows.reduce(_spread, (reader, regression), spread := regression.empty_spread())
-    if settings.cluster:
+    if cluster:
         _warn_of_few_clusters(design, spread["clusters"][:, 0])
-    return _table(model, design, regression, kept, spread)
+    return regression, kept, spread
 
 
 def _moments(batches: Batches, reader: _Reader) -> Arrays:
@@ -198,7 +205,7 @@ def _warn_of_few_clusters(design: Design, clusters: np.ndarray) -> None:
 
 
 def _warn(message: str) -> None:
-    warnings.warn(message, TopicWarning, stacklevel=5)
+    warnings.warn(message, TopicWarning, stacklevel=6)
 
 
 def _table(

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -24,6 +25,15 @@ from spark_anchor.text.hashes import string_hashes
 
 _MOST_TERMS = 200
 _MEASURED = 20  # so many distinct fractions are a measure, and not the names of groups
+
+
+class Axis(Protocol):
+    """Puts each cell of a column at a place among its labels."""
+
+    @property
+    def labels(self) -> list[str]: ...
+    def __len__(self) -> int: ...
+    def __call__(self, cells: pa.Array) -> np.ndarray: ...
 
 
 @dataclass(frozen=True)
@@ -51,7 +61,7 @@ class Design:
 
     settings: CompareSettings
     paths: dict[str, Path]  # by role
-    groups: Categories | None
+    groups: Axis | None
     periods: Timeline | Categories | None
     controls: list[Control]
 

@@ -175,6 +175,14 @@ class Regression:
         )
 
 
+def plain_means(sizes: np.ndarray, shares: np.ndarray, squares: np.ndarray) -> Estimates:
+    """The cells' means with no controls and no clusters, from sums that were made elsewhere."""
+    moments = empty_moments(len(sizes), 0, shares.shape[1])
+    moments |= {"terms": sizes[:, None], "shares": shares, "squares": squares}
+    regression = Regression(moments, np.zeros(len(sizes), int), np.zeros(0, int))
+    return regression.estimates(regression.plain_spread(moments))[0]
+
+
 def false_discovery_rates(p: np.ndarray) -> np.ndarray:
     """Benjamini and Hochberg's, over all the values that are not NaN."""
     q, tested = np.full(p.shape, np.nan), ~np.isnan(p)

@@ -27,6 +27,7 @@ class Timeline:
     span: str  # the first and the last date in them, for people
     time_format: str
     unreadable: str | None  # an example
+    partial: tuple[int, ...] = ()  # the places of end periods that the dates cover only in part
 
     def __len__(self) -> int:
         return len(self.periods) + len(REMAINDERS)
@@ -86,7 +87,17 @@ def plan_timeline(
         cause = cause if unit in units else f"is finer than the dates, which name a {units[0]}"
         raise InputError(f"--time-unit {unit} {cause}. Use --time-unit {allowed[0]}.")
     ends = (_name(date.fromordinal(day), units[0]) for day in (near.min(), near.max()))
-    return Timeline(unit, periods(unit), " to ".join(dict.fromkeys(ends)), time_format, unreadable)
+    span, partial = " to ".join(dict.fromkeys(ends)), _partial(near, unit, units[0])
+    return Timeline(unit, periods(unit), span, time_format, unreadable, partial)
+
+
+def _partial(days: np.ndarray, unit: str, finest: str) -> tuple[int, ...]:
+    """A date such as 2009-12 stands for its first day, but covers the whole month."""
+    length, step = (_DAYS.get(name) or 30.44 * _MONTHS[name] for name in (unit, finest))
+    slack = int(length / 10)
+    ends = [days.min(), days.min() - 1 - slack, days.max(), days.max() + round(step) + slack]
+    first, before, last, after = _period(np.array(ends), unit).tolist()
+    return (0,) * (before == first) + (last - first,) * (after == last)
 
 
 def _detected_order(census: DateCensus, column: str) -> str:

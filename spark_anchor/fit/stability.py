@@ -27,6 +27,7 @@ from spark_anchor.settings.base import checked, whole
 from spark_anchor.settings.fitting import MOST_POOLED, FitSettings
 
 RECURS = 0.8  # cosine
+RESAMPLES = 5
 _KEPT = 0.8  # share of the documents in a resample
 _AS_FITTED = (
     *("method", "keep_duplicates", "near_duplicates", "task_memory", "topics_per_document"),

@@ -71,6 +71,11 @@ class Editing:
         return self._holding(self._topics.add_topic(words, self._documents(dataset), name))
 
     @on_spark()
+    def applyEdits(self: Self, path: str) -> Self:
+        """As `TopicModel.apply_edits`."""
+        return self._holding(self._topics.apply_edits(path))
+
+    @on_spark()
     def dropWords(self: Self, words: str | Iterable[str]) -> Self:
         """As `TopicModel.drop_words`."""
         return self._holding(self._topics.drop_words(words))

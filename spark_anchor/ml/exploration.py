@@ -49,19 +49,22 @@ class Exploration:
         self,
         dataset: DataFrame | None = None,
         idCol: str | None = None,
+        *,
+        earlier: Any = None,
         **options: "Unpack[keywords.ReportParams]",
     ) -> Report:
         """Report on the model, and on its topics in `dataset` if there is one.
 
-        Options, such as `timeCol` and `groupCol`, are those of `spark-anchor report`.
+        Options, such as `timeCol` and `groupCol`, are those of `spark-anchor report`. With an
+        `earlier` model or its path, the page shows what has changed.
         """
         by_camel = {camel(name): name for name in ReportSettings.names()}
         settings = ReportSettings.from_keywords({by_camel.get(n, n): v for n, v in options.items()})
         if dataset is None:
-            return report_of(self._topics, None, settings)
+            return report_of(self._topics, None, settings, earlier)
         documents = self._documents(dataset)
         id_column = idCol or ("id" if "id" in map(str.lower, dataset.columns) else None)
-        return report_of(self._topics, replace(documents, id_column=id_column), settings)
+        return report_of(self._topics, replace(documents, id_column=id_column), settings, earlier)
 
     def renameTopics(self: Self, names: Mapping[int, str | None]) -> Self:
         """Name topics by number. As a setter does, it changes this model and returns it."""

@@ -19,6 +19,7 @@ from spark_anchor.infer.solver import alpha_per_topic, in_full
 from spark_anchor.infer.tables import SparseTopics
 from spark_anchor.model import edits
 from spark_anchor.model.changes import changes_between
+from spark_anchor.model.curation import with_edits
 from spark_anchor.model.evaluation import Evaluation, Scorer
 from spark_anchor.model.history import History
 from spark_anchor.model.inference import (
@@ -356,6 +357,10 @@ class TopicModel:
     def drop_words(self, words: str | Iterable[str]) -> "TopicModel":
         """A copy that ignores these words, in all their forms, also after an update."""
         return edits.without_words(self, words)
+
+    def apply_edits(self, path: str | os.PathLike[str]) -> "TopicModel":
+        """A copy with the names, merges and drops in a file that a report's page downloaded."""
+        return with_edits(self, files_for(os.fspath(path)), os.fspath(path))
 
     @property
     def edits(self) -> list[dict[str, Any]]:

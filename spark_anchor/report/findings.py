@@ -2,16 +2,21 @@
 
 import re
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
+import pyarrow as pa
 
+from spark_anchor.effects.regression import Estimates
 from spark_anchor.effects.timeline import Timeline
 from spark_anchor.errors import InputError, TopicWarning
 from spark_anchor.model.evaluation import npmi
 from spark_anchor.model.inference import warn_if_mostly_unknown
 from spark_anchor.model.topic_model import TopicModel
+from spark_anchor.report.groups import Groups
 from spark_anchor.report.tally import Tallier, Tally
+from spark_anchor.report.trends import Trends, thin_groups, thin_periods, trends_of
 from spark_anchor.report.typical import Example, chosen_examples
 
 
@@ -23,6 +28,7 @@ class Breakdown:
     regular: int  # how many of them are no remainders
     documents: np.ndarray
     prevalence: np.ndarray  # (labels, k), NaN where no document has a known word
+    trends: Trends
 
 
 @dataclass(frozen=True)
@@ -35,6 +41,8 @@ class Findings:
     timeline: Timeline | None = None
     over_time: Breakdown | None = None
     by_group: Breakdown | None = None
+    stability: np.ndarray | None = None
+    changes: pa.Table | None = None
     warnings: list[str] = field(default_factory=list)
 
 
@@ -42,7 +50,13 @@ def model_findings(model: TopicModel) -> Findings:
     return Findings(model.prevalence, model.topic_correlations, [[] for _ in range(model.k)])
 
 
-def corpus_findings(model: TopicModel, tallier: Tallier, tally: Tally) -> Findings:
+def corpus_findings(
+    model: TopicModel,
+    tallier: Tallier,
+    tally: Tally,
+    means: Callable[[str], Estimates | None],
+) -> Findings:
+    """`means` gives the linear estimates by "time" or "group"."""
     sums, timeline, groups = tally.sums, tallier.timeline, tallier.groups
     (documents, read), (known, tokens) = sums["corpus"][0, :2], sums["tokens"]
     if read == 0:
@@ -59,15 +73,16 @@ def corpus_findings(model: TopicModel, tallier: Tallier, tally: Tally) -> Findin
         warn_if_mostly_unknown(known, tokens - known)
         if timeline:
             periods = list(range(len(timeline.periods)))
-            over_time = _breakdown(timeline.labels, sums["time"], periods)
+            over_time = _breakdown(timeline, sums["time"], periods, means("time"))
             _warn_of_undated(over_time, timeline.unreadable)
-    for warning in caught:
-        warnings.warn(warning.message, stacklevel=3)
-    if groups:
-        order = sorted(range(len(groups.names)), key=lambda group: _natural(groups.names[group]))
-        if timeline:
-            order = _in_order_of_time(order, sums["group by time"][:, : len(timeline.periods)])
-        by_group = _breakdown(groups.labels, sums["group"], order)
+        if groups:
+            order = sorted(range(len(groups.names)), key=lambda at: _natural(groups.names[at]))
+            if timeline:
+                order = _in_order_of_time(order, sums["group by time"][:, : len(timeline.periods)])
+            by_group = _breakdown(groups, sums["group"], order, means("group"))
+    said = {str(warning.message): warning.message for warning in caught}
+    for message in said.values():
+        warnings.warn(message, stacklevel=4)
     return Findings(
         prevalence=prevalence,
         correlations=(covariance / np.outer(deviation, deviation)).clip(-1, 1),
@@ -82,15 +97,27 @@ def corpus_findings(model: TopicModel, tallier: Tallier, tally: Tally) -> Findin
         timeline=timeline,
         over_time=over_time,
         by_group=by_group,
-        warnings=[str(warning.message) for warning in caught],
+        warnings=list(said),
     )
 
 
-def _breakdown(labels: list[str], sums: np.ndarray, regular: list[int]) -> Breakdown:
+def _breakdown(
+    axis: Timeline | Groups, sums: np.ndarray, regular: list[int], means: Estimates | None
+) -> Breakdown:
+    labels = axis.labels
     rows = regular + [row for row in range(len(regular), len(labels)) if sums[row, 0]]
-    read = np.where(sums[rows, 1:2] > 0, sums[rows, 1:2], np.nan)
-    documents = sums[rows, 0].astype(np.int64)
-    return Breakdown([labels[row] for row in rows], len(regular), documents, sums[rows, 2:] / read)
+    documents, sizes = sums[rows, 0].astype(np.int64), sums[rows, 1]
+    mixtures = sums[rows, 2:] / np.where(sizes > 0, sizes, np.nan)[:, None]
+    if isinstance(axis, Timeline):
+        is_thin = thin_periods(sizes, len(regular), axis.partial)
+    else:
+        is_thin = thin_groups(sizes, len(regular))
+    if means:
+        found = Estimates(means.values[rows], means.errors[rows], means.freedom[rows])
+    else:
+        found = Estimates(mixtures, np.full(mixtures.shape, np.nan), np.ones(len(rows)))
+    trends = trends_of(found, sizes, is_thin)
+    return Breakdown([labels[row] for row in rows], len(regular), documents, mixtures, trends)
 
 
 def _warn_of_undated(over_time: Breakdown, unreadable: str | None) -> None:

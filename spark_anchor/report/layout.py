@@ -7,17 +7,22 @@ from scipy.spatial.distance import cdist
 _NEIGHBOURS, _ROUNDS = 2, 200  # neighbours of each kind: by words and documents, and by documents
 
 
-def topic_places(topic_word: np.ndarray, correlations: np.ndarray) -> np.ndarray:
+def word_overlaps(topic_word: np.ndarray) -> np.ndarray:
+    """(k, k) Bhattacharyya coefficients, from 0 for no word in common to 1."""
+    roots = np.sqrt(topic_word, dtype=np.float32)
+    return roots @ roots.T
+
+
+def topic_places(overlaps: np.ndarray, correlations: np.ndarray) -> np.ndarray:
     """(k, 2), each coordinate from 0 to 1.
 
     Nearly all pairs of topics are about equally far apart, so scaling their distances gives a
     heap. This keeps only each topic's links to its nearest, and lays out that graph by stress.
     """
-    k = len(topic_word)
+    k = len(overlaps)
     if k < 3:
         return np.column_stack([(np.arange(k) + 0.5) / k, np.full(k, 0.5)])
-    roots = np.sqrt(topic_word, dtype=np.float32)
-    lengths = 1.5 - (roots @ roots.T + correlations.clip(0)).clip(max=1)
+    lengths = 1.5 - (overlaps + correlations.clip(0)).clip(max=1)
     np.fill_diagonal(lengths, np.inf)
     linked = minimum_spanning_tree(np.triu(lengths, 1)).toarray() > 0
     np.put_along_axis(linked, np.argsort(lengths)[:, :_NEIGHBOURS], True, axis=1)

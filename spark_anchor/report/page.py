@@ -11,11 +11,14 @@ from typing import Any
 import numpy as np
 
 from spark_anchor import __version__
-from spark_anchor.errors import InputError
+from spark_anchor.effects.shares import MOST_TOPICS
+from spark_anchor.fit.stability import RECURS
+from spark_anchor.model.curation import FORMAT
 from spark_anchor.model.ranking import relevance_rankings, topics_given_words
 from spark_anchor.model.topic_model import TopicModel
+from spark_anchor.report.about import explained, methods, trust
 from spark_anchor.report.findings import Breakdown, Findings
-from spark_anchor.report.layout import topic_places
+from spark_anchor.report.layout import topic_places, word_overlaps
 from spark_anchor.report.typical import Example
 from spark_anchor.runtime.threads import single_threaded_blas
 from spark_anchor.settings.report import ReportSettings
@@ -23,34 +26,26 @@ from spark_anchor.settings.report import ReportSettings
 WORDS = 14  # of a topic, at each stop of the slider
 WEIGHTS = [step / 10 for step in range(11)]
 SEARCHABLE_WORDS = 20_000
-_PARTNERS, _LEAST_CORRELATION = 5, 0.02
-_SCRIPTS = "base", "charts", "table", "map", "matrix", "topic", "about", "main"
+_PARTNERS, _LEAST_CORRELATION = 4, 0.02
+_ALIKE, _LEAST_OVERLAP = 2, 0.2
+_SCRIPTS = (
+    *("base", "lists", "charts", "downloads", "search", "table", "tree", "map", "matrix"),
+    *("changes", "curation", "topic", "about", "main"),
+)
 
 
 def page_html(model: TopicModel, findings: Findings, settings: ReportSettings) -> str:
     with single_threaded_blas():
         content = _page_data(model, findings, settings)
     data = json.dumps(content, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
-    own = "\n".join(_asset(f"{name}.js") for name in _SCRIPTS)
-    scripts = {"library": chart_library(), "script": f'"use strict";\n{own}'}
-    digests = (hashlib.sha256(script.encode()).digest() for script in scripts.values())
+    script = "\n".join(['"use strict";', *(_asset(f"{name}.js") for name in _SCRIPTS)])
     return Template(_asset("page.html")).substitute(
-        scripts,
+        script=script,
         title=html.escape(settings.title),
-        hashes=" ".join(f"'sha256-{base64.b64encode(digest).decode()}'" for digest in digests),
+        hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         style=_asset("page.css"),
         data=data.replace("<", "\\u003c"),  # so that no text can end or prolong its script element
     )
-
-
-def chart_library() -> str:
-    try:
-        from plotly.offline import get_plotlyjs
-    except ImportError:
-        raise InputError(
-            "The report's charts need plotly. Run `pip install plotly` on the driver."
-        ) from None
-    return get_plotlyjs().replace("\r\n", "\n")  # as a browser will, before it checks the hash
 
 
 def _asset(name: str) -> str:
@@ -60,16 +55,21 @@ def _asset(name: str) -> str:
 def _page_data(model: TopicModel, findings: Findings, settings: ReportSettings) -> dict[str, Any]:
     overall = model.prevalence @ model.topic_word
     rankings = relevance_rankings(model.topic_word, model.prevalence, WEIGHTS, WORDS)
-    places, names = topic_places(model.topic_word, findings.correlations), model.topic_names
+    names, has_map = model.topic_names, model.k <= MOST_TOPICS  # the layout's time is cubic in k
+    overlaps = word_overlaps(model.topic_word)
+    places = topic_places(overlaps, findings.correlations) if has_map else None
     topics = [
         {
+            "topicId": int(model.topic_ids[topic]),
             "name": names[topic],
             "named": bool(model._names[topic]),
             "anchor": model.anchors[topic],
             "prevalence": _short(findings.prevalence[topic]),
             "coherence": None if findings.coherence is None else _short(findings.coherence[topic]),
-            "place": places[topic].round(4).tolist(),
-            "partners": _partners(findings.correlations, topic),
+            "stability": None if findings.stability is None else _short(findings.stability[topic]),
+            "place": None if places is None else places[topic].round(4).tolist(),
+            "partners": _partners(findings.correlations, topic, _PARTNERS, _LEAST_CORRELATION),
+            "alike": _partners(overlaps, topic, _ALIKE, _LEAST_OVERLAP),
             **_words(model, topic, rankings[topic], overall),
             "examples": [_example(example) for example in findings.examples[topic]],
         }
@@ -79,17 +79,25 @@ def _page_data(model: TopicModel, findings: Findings, settings: ReportSettings) 
     if time and findings.timeline:
         starts = [start.isoformat() for start in findings.timeline.starts]
         time |= {"unit": findings.timeline.unit, "span": findings.timeline.span, "starts": starts}
+    index, warnings = _word_index(model, overall), model.summary.get("warnings", [])
     return {
         "version": __version__,
         "topics": topics,
-        "index": _word_index(model, overall),
+        "index": index,
+        "forms": _forms(model, {entry[0] for entry in index}),
+        "tree": [_level(model, size) for size in model.tree.levels[:-1]] or None,
         "vocabulary": len(model.vocabulary),
         "time": time,
         "groups": _breakdown(findings.by_group, settings.group_col),
         "corpus": findings.corpus or None,
-        "summary": model.summary,
+        "cluster": settings.cluster_col,
+        "changes": None if findings.changes is None else findings.changes.to_pylist(),
+        "stable": RECURS,
+        "trust": trust(model, findings),
+        "methods": methods(model, findings, settings),
         "settings": {name: value for name, value in model.settings.items() if value is not None},
-        "warnings": [*model.summary.get("warnings", []), *findings.warnings],
+        "warnings": [explained(warning) for warning in (*warnings, *findings.warnings)],
+        "edits": None if model._finer else _edits(model),  # `edit` knows only the finest topics
     }
 
 
@@ -121,10 +129,27 @@ def _word_index(model: TopicModel, overall: np.ndarray) -> list[list[Any]]:
     return entries
 
 
-def _partners(correlations: np.ndarray, topic: int) -> list[list[Any]]:
-    row = correlations[topic]
-    others = [int(other) for other in np.argsort(-row, kind="stable") if other != topic]
-    return [[t, _short(row[t])] for t in others[:_PARTNERS] if row[t] >= _LEAST_CORRELATION]
+def _forms(model: TopicModel, terms: set[str]) -> dict[str, str]:
+    """For the search: other forms of these terms."""
+    forms = list(model._tokenizer.terms.forms.to_dict()) if model._tokenizer.terms else []
+    found = model._tokenizer.terms_of(forms).to_pylist() if forms else []
+    return {form: term for form, term in zip(forms, found, strict=True) if term in terms}
+
+
+def _level(model: TopicModel, size: int) -> dict[str, Any]:
+    return {"names": model.coarsen(size).topic_names, "groups": model.tree.groups(size).tolist()}
+
+
+def _edits(model: TopicModel) -> dict[str, str]:
+    """The browser keeps a reader's edits under the key."""
+    identity = json.dumps([model.topic_names, model.top_words(), model.edits])
+    return {"format": FORMAT, "key": hashlib.sha256(identity.encode()).hexdigest()[:16]}
+
+
+def _partners(closeness: np.ndarray, topic: int, most: int, least: float) -> list[list[Any]]:
+    row = closeness[topic]
+    others = [t for t in np.argsort(-row, kind="stable")[: most + 1].tolist() if t != topic]
+    return [[t, _short(row[t])] for t in others[:most] if row[t] >= least]
 
 
 def _example(example: Example) -> dict[str, Any]:
@@ -140,13 +165,24 @@ def _example(example: Example) -> dict[str, Any]:
 def _breakdown(breakdown: Breakdown | None, column: str | None) -> dict[str, Any] | None:
     if breakdown is None:
         return None
+    trends = breakdown.trends
     return {
         "column": column,
         "labels": breakdown.labels,
         "regular": breakdown.regular,
         "documents": breakdown.documents.tolist(),
-        "shares": [[_short(share) for share in topic] for topic in breakdown.prevalence.T.tolist()],
+        "shares": _millionths(trends.prevalence),
+        "margins": _millionths(trends.margins),
+        "average": trends.average.round(6).tolist(),
+        "thin": trends.is_thin.tolist(),
+        "peaks": trends.peaks.tolist(),
+        "clear": trends.is_clear.tolist(),
     }
+
+
+def _millionths(table: np.ndarray) -> list[list[int | None]]:
+    """By topic. Whole numbers take half the room."""
+    return [[None if v != v else round(v) for v in row] for row in (1e6 * table.T).tolist()]
 
 
 def _short(value: float) -> float | None:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from spark_anchor.model.topic_model import TopicModel
+from spark_anchor.report.about import methods
 from spark_anchor.report.findings import Breakdown, Findings
 from spark_anchor.report.page import page_html
 from spark_anchor.settings.report import ReportSettings
@@ -72,6 +73,27 @@ class Report:
         """A row for each group and topic: group, documents, topic, name, prevalence."""
         return self._long_form("group", self._findings.by_group)
 
+    @property
+    def intervals(self) -> pd.DataFrame:
+        """The page's figures by period and group, as `compare` gives them, with their intervals."""
+        axes = {"time": self._findings.over_time, "group": self._findings.by_group}
+        columns = ["by", "label", "documents", "topic", "name", "prevalence", "low", "high"]
+        tables = []
+        for by, breakdown in axes.items():
+            if breakdown:
+                means, margins = (
+                    breakdown.trends.prevalence.ravel(),
+                    breakdown.trends.margins.ravel(),
+                )
+                ends = {"prevalence": means, "low": means - margins, "high": means + margins}
+                tables.append(self._long_form("label", breakdown).assign(by=by, **ends)[columns])
+        return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=columns)
+
+    @property
+    def methods(self) -> str:
+        """A paragraph on how the model and the figures were made, for a paper."""
+        return methods(self._model, self._findings, self._settings)
+
     def to_html(self) -> str:
         return page_html(self._model, self._findings, self._settings)
 
@@ -86,13 +108,14 @@ class Report:
 
     def _repr_html_(self) -> str:
         return (
-            '<iframe title="Topics" sandbox="allow-scripts" style="width:100%;height:720px;'
-            f'border:1px solid #8884" srcdoc="{html.escape(self.to_html())}"></iframe>'
+            '<iframe title="Topics" sandbox="allow-scripts allow-downloads" style="width:100%;'
+            f'height:720px;border:1px solid #8884" srcdoc="{html.escape(self.to_html())}"></iframe>'
         )
 
     def _long_form(self, name: str, breakdown: Breakdown | None) -> pd.DataFrame:
         k = self._model.k
-        breakdown = breakdown or Breakdown([], 0, np.zeros(0, int), np.zeros((0, k)))
+        if breakdown is None:
+            return pd.DataFrame(columns=[name, "documents", "topic", "name", "prevalence"])
         size = len(breakdown.labels)
         return pd.DataFrame(
             {

@@ -38,6 +38,8 @@ class Report(TypedDict, total=False):
     time_unit: Any
     """one of day, week, month, quarter, year, decade, century (default: the finest that has enough
     documents)"""
+    stability: Any
+    """refit five resamples of the input, to show which topics recur (default: False)"""
     title: Any
     """heading of the page (default: 'Topics')"""
 
@@ -51,6 +53,10 @@ class ReportParams(TypedDict, total=False):
     documents)"""
     groupCol: Any
     """column of labels, to show the topics by group"""
+    clusterCol: Any
+    """column of the source, such as an author, whose documents the intervals take as related"""
+    stability: Any
+    """refit five resamples of the input, to show which topics recur (default: False)"""
     title: Any
     """heading of the page (default: 'Topics')"""
 

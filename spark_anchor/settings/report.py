@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from spark_anchor.errors import InputError
-from spark_anchor.settings.base import Settings, auto_or, flag, one_of, option, string
+from spark_anchor.settings.base import Settings, auto_or, flag, one_of, option, string, switch
 
 TIME_UNITS = "day", "week", "month", "quarter", "year", "decade", "century"
 DAY_FIRST, MONTH_FIRST = "day-first", "month-first"
@@ -51,10 +51,21 @@ class ReportSettings(Settings):
     group_col: str | None = option(
         None, string, "COLUMN", "column of labels, to show the topics by group"
     )
+    cluster_col: str | None = option(
+        None,
+        string,
+        "COLUMN",
+        "column of the source, such as an author, whose documents the intervals take as related",
+    )
+    stability: bool = option(
+        False, switch, "", "refit five resamples of the input, to show which topics recur"
+    )
     title: str = option("Topics", string, "TEXT", "heading of the page")
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.cluster_col and not (self.time_col or self.group_col):
+            raise InputError("--cluster-col widens intervals. Add --time-col or --group-col.")
         for name in ("time_format", "time_unit"):
             if getattr(self, name) and self.time_col is None:
                 raise InputError(f"{flag(name)} needs --time-col. Name the column of dates.")

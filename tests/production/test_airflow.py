@@ -19,7 +19,7 @@ from tests.production.s3 import s3_server, spark_settings
 pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[2]
-TASKS = "find_documents sketch merge fit evaluate publish topics changes transform expire"
+TASKS = "find_documents sketch merge fit evaluate publish topics changes report transform expire"
 BLOCKED = dict.fromkeys(TASKS.split()[5:], "upstream_failed")
 # dag.test() returns in the same way when a task fails, so the states are written out.
 ONE_RUN = """
@@ -135,6 +135,8 @@ class Scheduler:
         for day, texts in days.items():
             listed = [int(row["topicId"]) for row in self.rows("topics", day)]
             assert listed == self.model(day).topic_ids.tolist()
+            page = self.read(f"reports/{name(day)}.html")
+            assert ('"changes":[{' in page) == (day != min(days))
             folder = f"{self.root}/output/mixtures/day={name(day)}"
             mixtures = pq.read_table(folder, filesystem=self.files)
             assert mixtures["text"].to_pylist() == texts

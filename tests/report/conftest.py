@@ -6,6 +6,10 @@ from pathlib import Path
 
 import pytest
 
+_PROGRAMS = {
+    "chromium": ("chromium", "chromium-browser", "google-chrome"),
+    "firefox": ("firefox-esr", "firefox"),
+}
 _QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync"]
 
 
@@ -19,36 +23,51 @@ def demo_run(tmp_path_factory):
     return folder / "demo-output", done
 
 
+@pytest.fixture(scope="session")
+def downloads(tmp_path_factory):
+    return tmp_path_factory.mktemp("downloads")
+
+
 @pytest.fixture(scope="module")
-def browser():
-    names = "chromium", "chromium-browser", "google-chrome"
-    program = next(filter(None, map(shutil.which, names)), None)
-    if program is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("There is no chromium on PATH.")
+def playwright():
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=_QUIET)
+        yield playwright
+
+
+@pytest.fixture(scope="module")
+def browser(playwright, downloads, request):
+    """Chromium, or by an indirect parameter the system's Firefox, driven over WebDriver BiDi."""
+    kind = getattr(request, "param", "chromium")
+    program = next(filter(None, map(shutil.which, _PROGRAMS[kind])), None)
+    if program is None:
+        is_needed = os.environ.get("CI") and kind == "chromium"
+        (pytest.fail if is_needed else pytest.skip)(f"There is no {kind} on PATH.")
+    options = {"args": _QUIET} if kind == "chromium" else {"channel": "moz-firefox"}
+    browser = getattr(playwright, kind).launch(
+        executable_path=program, downloads_path=downloads, **options
+    )
+    yield browser
+    browser.close()
 
 
 @pytest.fixture
 def opened(browser):
-    """Opens a file. The test fails on a console error, a request or a dialog.
-
-    Read the table's rows by `text_content`: their `inner_text` is empty until a frame shows them.
-    """
+    """Opens a file. The test fails on a console error, a request or a dialog."""
     faults, pages = [], []
 
-    def open_page(path, width=1440, height=900):
-        page = browser.new_page(viewport={"width": width, "height": height}, offline=True)
+    def open_page(path, width=1440, height=900, address="", **options):
+        size = {"width": width, "height": height}
+        page = browser.new_page(viewport=size, offline=True, **options)
         pages.append(page)
         page.set_default_timeout(20_000)
-        own = path.as_uri(), "data:"
+        own = path.as_uri(), "data:", "blob:"
         page.on("request", lambda sent: sent.url.startswith(own) or faults.append(sent.url))
         page.on("console", lambda said: said.type == "error" and faults.append(said.text))
         page.on("pageerror", lambda error: faults.append(error.stack))
         page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-        page.goto(path.as_uri())
+        page.goto(path.as_uri() + address)
         return page
 
     yield open_page

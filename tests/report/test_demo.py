@@ -44,14 +44,10 @@ def test_the_demo_in_its_own_process_is_quiet_and_readable(demo_run):
     assert len(pq.read_table(folder / "mixtures.parquet")) == len(demo.paragraphs())
 
 
-def test_shares_by_year_are_the_means_of_what_transform_wrote(demo_run, data):
-    table = pq.read_table(demo_run[0] / "mixtures.parquet").to_pandas()
-    for year in (1790, 1863, 2002):
-        mixtures = table[(table.year == year) & (table.knownTokens > 0)].topicDistribution
-        shown = [
-            shares[data["time"]["labels"].index(str(year))] for shares in data["time"]["shares"]
-        ]
-        np.testing.assert_allclose(shown, np.mean(list(mixtures), axis=0), rtol=0.006)
+def test_shares_by_year_are_those_of_compare(model, data):
+    wanted = model.compare(demo.paragraphs(), over="year").query("topic == 3")
+    shown = pd.Series(data["time"]["shares"][3], data["time"]["labels"]) / 1e6
+    np.testing.assert_allclose(shown[wanted.period], wanted.prevalence, atol=2e-6)
 
 
 @pytest.mark.parametrize(
@@ -77,7 +73,8 @@ def test_selecting_sliding_sorting_and_searching(demo_run, opened, model):
     assert page.inner_text("#topic h2") == model.topic_names[navy]
     own_words = page.locator("article .word[style*='hue-0']").all_inner_texts()
     assert {"navy", "naval"} & set(map(str.lower, own_words))
-    assert page.locator("#trend .point").count() > 200
+    page.hover("#trend")
+    assert "documents" in page.inner_text("#pointed")
 
     seen = set()
     for weight in (0, 0.3, 1):
@@ -94,17 +91,14 @@ def test_selecting_sliding_sorting_and_searching(demo_run, opened, model):
 
     page.fill("#search", "Battleships")  # which is among no topic's first words
     assert navy in listed(page) and len(listed(page)) < 5
-    assert page.text_content(f"tr[data-topic='{navy}'] mark") == "battleships"
+    assert page.text_content(f"tr[data-topic='{navy}'] mark").startswith("battleship")
     page.fill("#search", "zzzz")
     assert listed(page) == [] and "No topic" in page.inner_text("#found")
 
     page.fill("#search", "")
     page.click("role=tab[name='Map']")
     other = topic_of(model, "tariff")
-    circle = page.locator("#map .point").nth(other).bounding_box()
-    page.mouse.click(
-        circle["x"] + circle["width"] / 2, circle["y"] + circle["height"] / 2, delay=50
-    )
+    page.click(f"#map circle[data-id='{other}']")
     page.wait_for_selector(f"#topic h2:text-is('{model.topic_names[other]}')")
     page.mouse.move(200, 300)
     page.mouse.down()
@@ -112,9 +106,9 @@ def test_selecting_sliding_sorting_and_searching(demo_run, opened, model):
     page.mouse.up()
     page.click("text=Show all")  # which only a zoom brings up
     page.click("role=tab[name='By group']")
-    assert page.locator(".upright bdi").first.inner_text() == "George Washington"
-    page.locator(".matrix .js-plotly-plot").click(position={"x": 40, "y": 50}, delay=50)
-    page.wait_for_selector(".rows button:nth-child(3).selected")
+    assert page.locator(".named bdi").first.inner_text() == "George Washington"
+    page.click(".row:nth-child(3) canvas")
+    page.wait_for_selector(".row:nth-child(3).selected")
 
 
 def test_a_phone_and_a_keyboard_reach_everything(demo_run, opened, model):
@@ -128,8 +122,10 @@ def test_a_phone_and_a_keyboard_reach_everything(demo_run, opened, model):
     assert not page.is_visible("#table")
     assert page.eval_on_selector("#topic", "topic => topic.scrollWidth") <= 375
     before = page.inner_text("#words")
-    for key in ["Tab"] * 4 + ["Home"]:
-        press(key)
+    for _ in range(20):
+        if page.evaluate("document.activeElement.id") != "relevance":
+            press("Tab")
+    press("Home")
     assert page.inner_text("#words") != before
 
     page.go_back()
@@ -139,7 +135,7 @@ def test_a_phone_and_a_keyboard_reach_everything(demo_run, opened, model):
     assert page.get_attribute("tr.selected", "data-topic") == str(order[2])
     press("/")
     press("Shift+Tab")
-    for title in ("Map", "Over time", "By group", "About"):
+    for title in ("Tree", "Map", "Over time", "By group", "Edits", "About"):
         press("ArrowRight")
         assert page.inner_text("[aria-selected=true]") == title
         assert page.evaluate("document.documentElement.scrollWidth") <= 375

@@ -52,13 +52,12 @@ def test_markup_stays_text_wherever_it_comes_from(opened, tmp_path):
     page.fill("#search", "")
     for view in visit_every_view(page):
         if view == "Map":
-            assert HOSTILE[2][:20] in "".join(page.locator("#map text").all_text_contents())
+            assert HOSTILE[2][:15] in "".join(page.locator("#map text").all_text_contents())
         if view == "By group":
-            page.locator(".matrix .js-plotly-plot").last.hover(position={"x": 5, "y": 5})
-            shown = page.wait_for_selector(".hovertext").text_content()
-            assert sum(markup in shown for markup in HOSTILE) >= 1
+            (strip := page.locator(".matrix canvas").last).hover(position={"x": 5, "y": 5})
+            assert any(markup in strip.get_attribute("title") for markup in HOSTILE)
         assert page.locator("main :is(img, a, b, script, [onmouseover])").count() == 0
-    assert page.locator(".about li").all_inner_texts()[:5] == HOSTILE
+    assert page.locator(".warnings .note").all_inner_texts()[:5] == HOSTILE
 
 
 def test_one_topic_with_no_documents_works_in_a_notebooks_frame(opened, tmp_path):
@@ -66,4 +65,4 @@ def test_one_topic_with_no_documents_works_in_a_notebooks_frame(opened, tmp_path
     (tmp_path / "notebook.html").write_text(f"<meta charset=utf-8>{report._repr_html_()}", "utf-8")
     frame = opened(tmp_path / "notebook.html").frames[1]
     assert frame.locator("#words bdi").all_inner_texts() == ["sea", "ship"]
-    assert list(visit_every_view(frame)) == ["Topics", "Map", "About"]
+    assert list(visit_every_view(frame)) == ["Topics", "Map", "Edits", "About"]

@@ -1,4 +1,5 @@
-import sys
+import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -8,8 +9,9 @@ from hypothesis import strategies as st
 
 from spark_anchor import InputError, TopicModel, TopicWarning, report_topics
 from spark_anchor.model import inference
+from spark_anchor.report import about
 from spark_anchor.report.groups import MOST_GROUPS
-from spark_anchor.report.layout import topic_places
+from spark_anchor.report.layout import topic_places, word_overlaps
 from spark_anchor.report.passages import LENGTH, text_passage, word_spans
 from tests.planted import plant
 
@@ -46,7 +48,7 @@ def test_the_tables_equal_their_definitions(table):
 
 def test_order_and_batches_change_nothing(table, monkeypatch):
     whole = report_topics(MODEL, table, group_col="shop")
-    monkeypatch.setattr(inference, "_PIECE_ROWS", 37)
+    monkeypatch.setattr(inference, "batch_rows", lambda k: 37)
     pieces = report_topics(MODEL, table[::-1], group_col="shop")
     pd.testing.assert_frame_equal(whole.typical_documents, pieces.typical_documents)
     pd.testing.assert_frame_equal(whole.by_group, pieces.by_group)
@@ -134,7 +136,7 @@ def test_spans_never_overlap_or_leave_a_passage(text, words):
 def test_the_map_keeps_families_of_topics_together():
     family = np.arange(24) // 6
     topics = np.hstack([np.eye(24), np.eye(4)[family]]) / 2
-    places = topic_places(topics, np.eye(24))
+    places = topic_places(word_overlaps(topics), np.eye(24))
     distances = np.linalg.norm(places[:, None] - places, axis=2) + 9 * np.eye(24)
     assert (family[distances.argmin(axis=1)] == family).all() and distances.min() > 0.01
 
@@ -147,6 +149,8 @@ def test_the_map_keeps_families_of_topics_together():
         ({"time_unit": "year"}, "`time_unit` needs `time_col`"),
         ({"text_col": "shop"}, "of type int64"),
         ({"documents": None, "group_col": "shop"}, "there is none"),
+        ({"documents": None, "stability": True}, "there is none"),
+        ({"cluster_col": "shop"}, "Add `time_col`"),
         ({"documents": ["unheard of"]}, "no word that the model knows"),
     ],
 )
@@ -155,7 +159,7 @@ def test_bad_requests(table, options, message):
         report_topics(MODEL, **{"documents": table} | options)
 
 
-def test_saving_replaces_only_a_report_and_needs_plotly(tmp_path, monkeypatch):
+def test_saving_replaces_only_a_report(tmp_path):
     report, page, other = report_topics(MODEL), tmp_path / "a.html", tmp_path / "mine.html"
     other.write_text("<p>mine")
     report.save(page)
@@ -164,6 +168,44 @@ def test_saving_replaces_only_a_report_and_needs_plotly(tmp_path, monkeypatch):
         report.save(page)
     with pytest.raises(InputError, match="not a spark-anchor report"):
         report.save(other, overwrite=True)
-    monkeypatch.setitem(sys.modules, "plotly.offline", None)
-    with pytest.raises(InputError, match="pip install plotly"):
-        report.to_html()
+
+
+@pytest.mark.parametrize("cluster", [None, "author"])
+def test_intervals_are_those_of_compare(table, cluster):
+    table = table[:600].assign(author=np.arange(600) // 10)
+    report = report_topics(MODEL, table, time_col="year", group_col="shop", cluster_col=cluster)
+    for by, asked in ("time", {"over": "year"}), ("group", {"by": "shop"}):
+        wanted = MODEL.compare(table, cluster=cluster, **asked)
+        found = report.intervals[report.intervals.by == by].sort_values("topic", kind="stable")
+        assert list(found.label) == list(wanted.group)
+        for name in "prevalence", "low", "high":
+            np.testing.assert_allclose(found[name], wanted[name], atol=1e-6)
+    assert ("clustered by “author”" in report.methods) == bool(cluster)
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "unit", "partial"),
+    [
+        ("2008-01-01", "2008-12-31", "week", [0, 52]),
+        ("2007-12-31", "2008-12-28", "week", []),
+        ("2008-01-02", "2008-12-20", "month", [11]),
+        ("2001-01", "2008-12", "year", []),
+        ("2001-07", "2008-12", "year", [0]),
+        ("2001", "2008", "year", []),
+    ],
+)
+def test_periods_that_the_dates_cover_in_part(first, last, unit, partial):
+    report = report_topics(MODEL, CORPUS.texts[:2], time_col=[first, last], time_unit=unit)
+    assert list(report._findings.timeline.partial) == partial
+
+
+def test_stability_is_measured_on_request_and_told_in_words():
+    report = report_topics(MODEL, CORPUS.texts, stability=True)
+    assert "4 of 4 topics come back" in report.to_html() and "80% resamples" in report.methods
+    assert "Stability was not measured" in report_topics(MODEL).to_html()
+
+
+def test_every_warning_that_is_explained_is_one_that_the_source_gives():
+    files = [path for path in Path(about.__file__).parents[1].rglob("*.py") if path.stem != "about"]
+    source = re.sub(r'"\s*\n\s*f?"', "", "".join(path.read_text("utf-8") for path in files))
+    assert [sign for sign in about._MEANINGS if sign not in source] == []

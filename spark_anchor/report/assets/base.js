@@ -5,16 +5,17 @@ const topics = data.topics;
 topics.forEach((topic, id) => {
   topic.id = id;
   topic.top = topic.rankings.at(-1).map((place) => topic.words[place]);
+  topic.related = [...new Set([...topic.partners, ...topic.alike].map(([other]) => topics[other]))];
 });
 
-// `matches` is null, or maps each topic that the search found to how it did.
-const state = { view: null, topic: null, stop: 6, matches: null };
+// `matches` is null, or maps each topic that the search found to how it did. `cell` is null, or the
+// period or group that ranks the table. A narrow screen shows the topic only while `reading`.
+const state = { view: null, topic: null, reading: false, cell: null, stop: 6, matches: null };
 const byId = (id) => document.getElementById(id);
 const matching = () => (state.matches ? [...state.matches.keys()] : [...topics]);
 
 function el(tag, attributes = {}, ...children) {
-  const isSvg = tag === "svg" || tag === "path";
-  const node = isSvg
+  const node = ["svg", "path", "circle", "rect", "text", "title"].includes(tag)
     ? document.createElementNS("http://www.w3.org/2000/svg", tag)
     : document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) {
@@ -27,58 +28,45 @@ function el(tag, attributes = {}, ...children) {
 
 const count = (number) => number.toLocaleString("en");
 const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
-const signed = (number) => number.toFixed(2).replace("-", "−");
+const signed = (number) => number.toFixed(2).replace(/^-(?=[0.]+$)/, "").replace("-", "−");
 const dotted = (...parts) => parts.filter(Boolean).join("\u00a0· ");
 const note = (...children) => el("p", { class: "note" }, ...children);
 const topicLabel = (topic) => [el("span", { class: "no" }, `${topic.id}`), el("bdi", {}, topic.name)];
 
+const shortened = (text, most) => ([...text].length > most ? `${[...text].slice(0, most - 1).join("")}…` : text);
+const link = (text, onclick) => el("button", { class: "link", onclick }, text);
+const topicButton = (topic) => el("button", { class: "clip", onclick: () => openTopic(topic) }, topicLabel(topic));
+const hasStability = topics[0].stability !== null;
+
+// An estimate near zero can fall below it, and is shown as none.
 function percent(share) {
   if (share === null) return "–";
-  if (share > 0 && share < 0.00005) return "<0.01%";
-  return `${(100 * share).toFixed(share >= 0.0995 || !share ? 0 : share >= 0.00095 ? 1 : 2)}%`;
+  if (share <= 0) return "0%";
+  if (share < 0.00005) return "<0.01%";
+  return `${(100 * share).toFixed(share >= 0.0995 ? 0 : share >= 0.0095 ? 1 : 2)}%`;
 }
 
-// A topic's shares in the periods or groups proper, without the remainders.
-const regularShares = (axis, topic) => axis.shares[topic.id].slice(0, axis.regular);
-
-// Periods and groups of very few documents swing widely, so they set no peak and no scale.
-for (const axis of [data.time, data.groups].filter(Boolean)) {
-  const sizes = axis.documents.slice(0, axis.regular).filter(Boolean).sort((a, b) => a - b);
-  axis.least = Math.min(10, sizes[sizes.length >> 1] ?? 0);
-  axis.peaks = topics.map((topic) => {
-    const shares = regularShares(axis, topic);
-    const trusted = shares.map((share, at) => (axis.documents[at] >= axis.least ? share ?? 0 : 0));
-    const share = Math.max(...trusted, 1e-9);
-    return { share, at: Math.max(trusted.indexOf(share), 0) };
-  });
+function points(difference) {
+  const size = (100 * Math.abs(difference)).toFixed(Math.abs(difference) >= 0.0095 ? 1 : 2);
+  return Number(size) ? `${difference < 0 ? "−" : "+"}${size}` : "0";
 }
 
-// A list of topics is one stop for the Tab key. The arrow keys move within it, and select.
-function markSelected(items) {
-  let reachable = [...items.values()].find((item) => item.parentNode);
-  for (const [topic, item] of items) {
-    const selected = topic === state.topic;
-    item.classList.toggle("selected", selected);
-    buttonOf(item).tabIndex = -1;
-    buttonOf(item).setAttribute("aria-current", selected);
-    if (selected && item.parentNode) reachable = item;
-  }
-  if (reachable) buttonOf(reachable).tabIndex = 0;
+// An axis is the periods or the groups. Its figures come in millionths.
+const axes = [data.time, data.groups].filter((axis) => axis?.labels.length);
+const cellName = (axis, at) => (axis.unit === "week" && at < axis.regular ? "the week of " : "") + axis.labels[at];
+
+function estimate(axis, topic, at) {
+  const [share, margin] = [axis.shares, axis.margins].map((all) => (all[topic.id][at] === null ? null : all[topic.id][at] / 1e6));
+  const [low, high] = margin === null ? [null, null] : [share - margin, share + margin];
+  const average = axis.average[topic.id];
+  return { share, low, high, excess: (share ?? 0) - average, isAbove: low !== null && low > average, isBelow: high !== null && high < average };
 }
 
-const buttonOf = (item) => item.querySelector("button") ?? item;
+const interval = ({ low, high }) => (low === null ? "" : `${percent(low).replace("%", "")}–${percent(high)}`);
+const peakOf = (axis, topic) => estimate(axis, topic, axis.peaks[topic.id]);
 
-function moveInList(event) {
-  const items = [...event.currentTarget.children];
-  const next = moved(items, items.find((item) => item.contains(event.target)), event, "Up", "Down");
-  if (!next) return;
-  buttonOf(next).focus();
-  select(topics[next.dataset.topic]);
-}
-
-function moved(items, current, event, back, forth) {
-  const at = items.indexOf(current);
-  const places = { [`Arrow${back}`]: at - 1, [`Arrow${forth}`]: at + 1, Home: 0, End: items.length - 1 };
-  if (event.key in places) event.preventDefault();
-  return items[places[event.key]];
+function estimateText(axis, topic, at) {
+  const found = estimate(axis, topic, at);
+  const size = counted(axis.documents[at], "document") + (axis.thin[at] && at < axis.regular ? ", thin or partial" : "");
+  return `${percent(found.share)}${found.low === null ? "" : ` (${interval(found)})`} of ${size}`;
 }

@@ -1,12 +1,22 @@
-// Views, selection, search and keys.
+// Views, selection, history and keys.
+
+const MANY_TOPICS = 100; // above this, the page opens on the tree
 
 const views = [
-  { title: "Topics", make: tableView },
-  { title: "Map", make: mapView },
-  data.time && { title: "Over time", make: () => matrixView(data.time) },
-  data.groups?.labels.length && { title: "By group", make: () => matrixView(data.groups) },
-  { title: "About", make: aboutView },
+  data.changes && { name: "changes", title: "Changes", make: changesView, isText: true },
+  { name: "topics", title: "Topics", make: tableView },
+  data.tree && { name: "tree", title: "Tree", make: treeView },
+  topics[0].place && { name: "map", title: "Map", make: mapView },
+  data.time && { name: "time", title: "Over time", make: () => matrixView(data.time) },
+  axes.includes(data.groups) && { name: "groups", title: "By group", make: () => matrixView(data.groups) },
+  data.edits && { name: "edits", title: "Edits", make: editsView },
+  { name: "about", title: "About", make: aboutView, isText: true },
 ].filter(Boolean);
+
+const viewNamed = (name) => views.find((view) => view.name === name);
+const firstView = viewNamed("changes") ?? (topics.length > MANY_TOPICS && viewNamed("tree") || viewNamed("topics"));
+const isNarrow = () => matchMedia("(max-width: 899px)").matches;
+const hasAddress = location.protocol !== "about:"; // a notebook's frame has none
 
 function showView(view) {
   if (!view.node) byId("view").append(Object.assign(view, view.make()).node);
@@ -17,121 +27,155 @@ function showView(view) {
     if (other.node) other.node.hidden = other !== view;
   }
   byId("view").setAttribute("aria-label", view.title);
+  showPanes();
   view.render();
-  revealSelected();
+  if (state.isChosen) view.reveal();
 }
 
-const revealSelected = () => state.view.node.querySelector(".selected")?.scrollIntoView({ block: "nearest" });
-const hasAddress = location.protocol !== "about:"; // a notebook's frame has none
+function showPanes() {
+  document.body.classList.toggle("reading", state.reading);
+  document.body.classList.toggle("text", Boolean(state.view.isText) && !state.reading);
+}
+
+// The address names the view and the topic. The history keeps the rest, for Back and for a reload.
+function address() {
+  const topic = state.isChosen && (state.reading || !isNarrow()) && `topic-${state.topic.id}`;
+  return `#${[state.view !== firstView && state.view.name, topic].filter(Boolean).join("/")}`;
+}
+
+function snapshot() {
+  const { view, topic, reading, isChosen, cell } = state;
+  return { view: view.name, topic: topic.id, reading, isChosen, cell: cell && [axes.indexOf(cell.axis), cell.at], typed: byId("search").value };
+}
+
+function remember(method) {
+  try {
+    if (hasAddress) history[method](snapshot(), "", address());
+  } catch {} // a browser refuses a burst of these, as from a key that is held down
+}
+
+// Each move that Back should undo goes through this.
+function go(move) {
+  const place = () => JSON.stringify([address(), snapshot().cell]);
+  const before = place();
+  remember("replaceState");
+  state.isMoving = true;
+  move();
+  state.isMoving = false;
+  byId("notice").textContent = "";
+  remember(place() === before ? "replaceState" : "pushState");
+}
+
+function restore(kept) {
+  const [, name, number] = location.hash.match(/^#(?!topic-)([a-z]+)?\/?(?:topic-(.*))?$/) ?? location.hash.match(/^#()topic-(.*)$/) ?? [];
+  const linked = /^\d+$/.test(number) ? topics[Number(number)] : undefined;
+  const isLost = number !== undefined && !linked;
+  byId("notice").textContent = isLost ? `There is no topic ${shortened(number, 20)} here. This report has topics 0 to ${topics.length - 1}.` : "";
+  kept ??= { view: name, topic: linked?.id, reading: Boolean(linked), isChosen: Boolean(linked), typed: "" };
+  const [axis, at] = kept.cell ?? [];
+  const largest = topics.reduce((a, b) => (b.prevalence > a.prevalence ? b : a));
+  state.topic = topics[kept.topic] ?? state.topic ?? largest;
+  Object.assign(state, { reading: kept.reading, isChosen: kept.isChosen, cell: axes[axis]?.labels[at] ? { axis: axes[axis], at } : null });
+  byId("search").value = kept.typed;
+  findTopics();
+  showView(viewNamed(kept.view) ?? firstView);
+  showTopic();
+}
 
 function select(topic) {
-  if (topic === state.topic) return;
-  state.topic = topic;
-  showTopic();
-  state.view.mark();
-  revealSelected();
-  if (hasAddress) history.replaceState(history.state, "", `#topic-${topic.id}`);
+  const isNew = topic !== state.topic;
+  Object.assign(state, { topic, isChosen: true });
+  if (isNew) showTopic();
+  state.view.reveal();
+  if (!state.isMoving) remember("replaceState");
 }
 
-// On a narrow screen the topic takes the place of the overview, and the browser's Back undoes that.
+// On a narrow screen the topic takes the place of the overview.
 function openTopic(topic) {
-  document.body.classList.add("reading");
-  select(topic);
-  if (!byId("back").offsetParent) return;
-  byId("topic").focus();
-  if (hasAddress && !history.state) history.pushState("reading", "");
+  go(() => {
+    state.reading = true;
+    showPanes();
+    select(topic);
+  });
+  if (isNarrow()) byId("topic").focus();
 }
 
 function closeTopic() {
-  document.body.classList.remove("reading");
-  (state.view.node.querySelector("button[tabindex='0']") ?? state.view.tab).focus();
+  state.reading = false;
+  showPanes();
+  focusSelected();
+}
+
+const focusSelected = () => (state.view.node.querySelector("[aria-current=true], #map") ?? state.view.tab).focus({ preventScroll: true });
+
+function rankIn(axis, at) {
+  go(() => {
+    clearSearch();
+    Object.assign(state, { cell: axis ? { axis, at } : null, reading: false });
+    viewNamed("topics").unsort?.();
+    showView(viewNamed("topics"));
+    state.view.node.querySelector(".scroller").scrollTop = 0;
+  });
+  byId("cell").focus();
 }
 
 function step(by) {
   const order = state.view.order();
-  if (order.length) select(order.at((order.indexOf(state.topic) + by) % order.length));
+  const at = order.indexOf(state.topic);
+  if (order.length) select(order.at(at < 0 ? Math.min(by, 0) : (at + by) % order.length));
 }
 
-const plain = (text) => text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").toLowerCase().replaceAll("ß", "ss").replaceAll("’", "'");
-let searchable; // pairs of a plain word and its entry in the index, made at the first search
-
-// A topic matches if it does for every word typed. The best match comes first.
-function findTopics(sought) {
-  searchable ??= data.index.map((entry) => [plain(entry[0]), entry]);
-  const isHit = (word) => sought.some((start) => plain(word).startsWith(start));
-  const found = new Map(topics.map((topic) => [topic, { score: 0, words: [], isHit }]));
-  for (const start of sought) {
-    const best = new Map();
-    const offer = (topic, score, word) => score > (best.get(topic)?.score ?? 0) && best.set(topic, { score, word });
-    const begun = searchable.filter(([word]) => word.startsWith(start));
-    const exact = begun.filter(([word]) => word === start);
-    for (const [, [word, ...pairs]] of exact.length ? exact : begun.slice(0, 3)) {
-      for (let at = 0; at < pairs.length; at += 2) offer(topics[pairs[at]], (1 + pairs[at + 1]) / (exact.length ? 1 : 100), word);
-    }
-    for (const [topic, match] of found) {
-      topic.plainWords ??= [...topic.top, topic.anchor ?? "", ...topic.words].map((word) => [plain(word), word]);
-      topic.plainWords.forEach(([word, written], rank) => {
-        const isProminent = rank <= topic.top.length;
-        if (isProminent ? word.startsWith(start) : word === start) offer(topic, 1 / (2 + rank), written);
-      });
-      if (topic.named && plain(topic.name).includes(start)) offer(topic, 200);
-      if (`${topic.id}` === start) offer(topic, 300);
-      if (!best.has(topic)) found.delete(topic);
-      match.score += best.get(topic)?.score;
-      if (best.get(topic)?.word) match.words.push(best.get(topic).word);
-    }
-  }
-  return new Map([...found].sort((a, b) => b[1].score - a[1].score));
+function clearSearch() {
+  byId("search").value = "";
+  findTopics();
 }
 
 function search() {
-  const typed = byId("search").value.trim();
-  state.matches = typed ? findTopics(plain(typed).split(/[\s,]+/).filter(Boolean)) : null;
-  const size = state.matches?.size;
-  const rare = data.index.length < data.vocabulary ? ` The search knows the ${count(data.index.length)} most common words.` : "";
-  const told = size ? `${size} of ${counted(topics.length, "topic")} for “${typed}”` : `No topic for “${typed}”.${rare}`;
-  byId("found").textContent = typed ? told : "";
-  if (state.view === views.at(-1)) showView(views[0]);
-  else state.view.render();
+  findTopics();
   state.view.node.querySelector(".scroller")?.scrollTo(0, 0);
+  if (["about", "edits"].includes(state.view.name)) go(() => showView(viewNamed("topics")));
+  else state.view.render();
 }
 
 function onKey(event) {
-  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
-  if (event.target === byId("search")) {
-    if (!["Enter", "ArrowDown"].includes(event.key) || state.matches?.size === 0) return;
+  const { key, target } = event;
+  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || target.matches("select, .field")) return;
+  if (target === byId("search")) {
+    if (!["Enter", "ArrowDown"].includes(key) || state.matches?.size === 0) return;
     select(state.matches ? matching()[0] : state.topic);
     closeTopic();
-  } else if (event.key === "Enter" && event.target.closest("[data-topic]")) {
-    openTopic(topics[event.target.closest("[data-topic]").dataset.topic]);
+  } else if (key === "Enter" && (target.matches("[aria-current]") || !target.matches("button, summary"))) {
+    openTopic(topics[target.closest("[data-topic]")?.dataset.topic] ?? state.topic);
     byId("topic").focus();
-  } else if (event.key === "/") {
-    closeTopic();
+  } else if (key === "/") {
+    go(closeTopic);
     byId("search").focus();
     byId("search").select();
-  } else if (event.key === "Escape") closeTopic();
-  else if (event.key === "j" || event.key === "k") step(event.key === "j" ? 1 : -1);
-  else return;
+  } else if (key === "Escape") go(closeTopic);
+  else if (key === "j" || key === "k") {
+    step(key === "j" ? 1 : -1);
+    if (byId("topic").contains(document.activeElement) || (state.reading && isNarrow())) byId("topic").focus();
+    else focusSelected(); // so that Enter opens what is selected
+  } else return;
   event.preventDefault();
 }
 
 function redraw() {
   state.view.render();
-  if (data.time) drawTrend(byId("trend"), state.topic);
+  if (data.time) drawTrend(state.topic);
 }
 
 function start() {
   const { corpus, time, warnings } = data;
   const facts = [counted(topics.length, "topic"), corpus && counted(corpus.documents, "document"), time?.span];
+  const open = (view) => go(() => ((state.reading = false), showView(view)));
   byId("facts").append(dotted(...facts, !corpus && counted(data.vocabulary, "word")));
-  if (warnings.length) {
-    const onclick = () => showView(views.at(-1));
-    byId("facts").append(" · ", el("button", { class: "link", onclick }, counted(warnings.length, "warning")));
-  }
+  if (warnings.length) byId("facts").append(" · ", link(counted(warnings.length, "warning"), () => open(viewNamed("about"))));
   for (const view of views) {
-    view.tab = el("button", { role: "tab", "aria-controls": "view", onclick: () => showView(view) }, view.title);
+    view.tab = el("button", { role: "tab", "aria-controls": "view", onclick: () => open(view) }, view.title);
     byId("tabs").append(view.tab);
   }
+  if (data.edits) showEditCount();
   byId("tabs").addEventListener("keydown", (event) => {
     const tab = moved(views, state.view, event, "Left", "Right")?.tab;
     tab?.click();
@@ -141,15 +185,8 @@ function start() {
   document.addEventListener("keydown", onKey);
   addEventListener("resize", redraw);
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redraw);
-
-  const linked = () => topics[location.hash.match(/^#topic-(\d+)$/)?.[1]];
-  addEventListener("popstate", () => {
-    select(linked() ?? state.topic);
-    closeTopic();
-  });
-  state.topic = linked() ?? topics.reduce((a, b) => (b.prevalence > a.prevalence ? b : a));
-  showTopic();
-  showView(views[0]);
+  addEventListener("popstate", (event) => restore(event.state));
+  restore(history.state);
 }
 
 start();

@@ -1,74 +1,71 @@
 // Every topic against the periods or the groups, as a heat map.
 
-const ROW_HEIGHT = 20; // as in the style sheet
+// The least multiple of a topic's average for each colour. Chance alone gets none of them.
+const HEATS = [[1, "fill"], [1.5, "bar"], [2.5, "accent"], [4, "deep"]];
 
 function matrixView(axis) {
   const isTime = axis === data.time;
-  const buttons = new Map();
-  for (const topic of topics) {
-    const attributes = { class: "clip", "data-topic": topic.id, onclick: () => openTopic(topic) };
-    buttons.set(topic, el("button", attributes, topicLabel(topic)));
-  }
-  const columns = el("div", { class: isTime ? "columns" : "columns upright" });
-  const rows = el("div", { class: "rows", onkeydown: moveInList });
-  const chart = el("div", { role: "img", "aria-label": "A heat map. Each topic's own page gives its numbers." });
   const size = isTime ? axis.regular : axis.labels.length;
-  const least = `--least:${isTime ? 0 : 13 * size}px`;
-  const grid = el("div", { class: "matrix", style: least }, el("div", { class: "corner note" }, "In order of peak"), columns, rows, chart);
-  const help = note(
-    `Colour shows how far each topic is above its own average, by ${isTime ? axis.unit : axis.column}. `,
-    isTime && axis.documents.includes(0) && "Gaps have no documents. ",
-    isTime && remainderText(axis),
-  );
-  const order = () => matching().sort((a, b) => axis.peaks[a.id].at - axis.peaks[b.id].at);
+  const hasIntervals = axis.margins[0].some((margin) => margin !== null);
+  const [columns, body] = [el("div"), el("div")];
+  const heading = el("div", { class: "heading" }, el("div", { class: "corner note" }, "In order of peak"), columns);
+  const grid = el("div", { class: "matrix", style: `--least:${isTime ? size : 11 * size}px` }, heading, body);
+  const scroller = el("div", { class: "scroller" }, grid);
+  const lift = (topic) => peakOf(axis, topic).share / axis.average[topic.id] || 0;
+  const order = () => matching().sort((a, b) => axis.peaks[a.id] - axis.peaks[b.id] || lift(b) - lift(a));
+  let palette;
 
-  // Full colour is the peak, or twice the average if that is more, so that steady topics stay pale.
-  function excess({ id, prevalence }, share) {
-    const full = Math.max(axis.peaks[id].share, Math.min(2 * prevalence, 1));
-    return Math.max(share - prevalence, 0) / (full - prevalence || 1);
+  function heat(topic, at) {
+    const { share, isAbove } = estimate(axis, topic, at);
+    if (share === null) return "paper";
+    const counts = isAbove || (!hasIntervals && !axis.thin[at]);
+    return (counts && HEATS.findLast(([least]) => share > least * axis.average[topic.id])?.[1]) || "ground";
+  }
+
+  function row(topic) {
+    const onpointermove = ({ offsetX }) => {
+      const at = Math.min(Math.max(Math.floor((size * offsetX) / strip.clientWidth), 0), size - 1);
+      strip.title = `${topic.name}\n${cellName(axis, at)}: ${estimateText(axis, topic, at)}`;
+    };
+    const strip = el("canvas", { width: size, height: 1, role: "img", "aria-label": peakText(axis, topic), onpointermove });
+    const pen = strip.getContext("2d", { willReadFrequently: true }); // so that it takes no GPU surface
+    for (let at = 0; at < size; at += 1) {
+      pen.fillStyle = palette[heat(topic, at)];
+      pen.fillRect(at, 0, 1, 1);
+    }
+    return el("div", { class: "row", "data-topic": topic.id, onclick: () => openTopic(topic) }, el("button", { class: "clip" }, topicLabel(topic)), strip);
   }
 
   function headings() {
-    if (!isTime) return axis.labels.map((label) => el("span", { title: label }, el("bdi", { class: "clip" }, label)));
     const width = columns.clientWidth;
+    const isUpright = axis.labels.some((label) => 7 * Math.min(label.length, 14) > width / size);
+    columns.className = isTime ? "columns" : isUpright ? "columns named upright" : "columns named";
+    // The table's chooser does the same for a keyboard.
+    if (!isTime) return axis.labels.map((_, at) => Object.assign(cellButton(axis, at), { tabIndex: -1, style: isUpright ? `line-height:${width / size}px` : "" }));
     const fitting = timeTicks(width / 70).filter(([at, label]) => width * (1 - at / size) > 7 * label.length - 14);
     return fitting.map(([at, label]) => el("span", { style: `left:${(100 * at) / size}%` }, label));
   }
 
   function render() {
-    const shown = order();
-    grid.hidden = !shown.length;
-    if (grid.hidden) return;
-    rows.replaceChildren(...shown.map((topic) => buttons.get(topic)));
+    const style = getComputedStyle(document.body);
+    palette = Object.fromEntries(["paper", "ground", ...HEATS.map(([, name]) => name)].map((name) => [name, style.getPropertyValue(`--${name}`)]));
     columns.replaceChildren(...headings());
-    markSelected(buttons);
-    chart.style.height = `${ROW_HEIGHT * shown.length}px`;
-    const shares = shown.map((topic) => axis.shares[topic.id].slice(0, size));
-    const places = axis.labels.map((label, at) => (isTime ? periodName(at) : chartText(label)));
-    const trace = {
-      type: "heatmap",
-      z: shares.map((row, n) => row.map((share) => share && excess(shown[n], share))),
-      zmin: 0,
-      zmax: 1,
-      colorscale: [[0, color("ground")], [0.1, color("fill")], [0.35, color("bar")], [0.75, color("accent")], [1, color("deep")]],
-      showscale: false,
-      hovertext: shares.map((row, n) => {
-        const name = chartText(shown[n].name);
-        return row.map((share, at) => `${name}<br><b>${percent(share)}</b> in ${places[at]}`);
-      }),
-      hoverinfo: "text",
-      hoverongaps: false,
-      xgap: isTime ? 0 : 1,
-      ygap: 1,
-    };
-    const fixed = { visible: false, fixedrange: true };
-    const layout = { xaxis: { ...fixed, range: [-0.5, size - 0.5] }, yaxis: { ...fixed, range: [shown.length - 0.5, -0.5] } };
-    const isNew = !chart.data;
-    draw(chart, [trace], layout);
-    if (isNew) chart.on("plotly_click", (event) => openTopic(order()[event.points[0].y]));
+    rows.show(order());
   }
 
-  return { node: el("div", {}, help, el("div", { class: "scroller" }, grid)), render, mark: () => markSelected(buttons), order };
+  const rows = rowWindow(scroller, heading, body, 24, row);
+  const swatch = (name, text) => el("span", { style: `--hue:var(--${name})` }, text);
+  const key = el(
+    "div",
+    { class: "legend key" },
+    swatch("ground", "Not clearly above"),
+    HEATS.map(([least, name]) => swatch(name, `over ${least}×`)),
+    axis.documents.includes(0) && swatch("paper", "No documents"),
+  );
+  const estimates = () => order().flatMap((topic) => axis.labels.map((_, at) => estimateFields(axis, topic, at)));
+  const help = note(`Each topic's prevalence by ${isTime ? axis.unit : axis.column}, as a multiple of its own average. `, isTime && remainderText(axis));
+  const controls = el("div", { class: "controls" }, help, csvButton(isTime ? "over-time.csv" : "by-group.csv", ESTIMATE_COLUMNS, estimates));
+  return { node: el("div", {}, controls, key, scroller), render, reveal: rows.reveal, order };
 }
 
 function remainderText(axis) {

@@ -6,31 +6,34 @@ function showTopic() {
   const { topic } = state;
   const panel = byId("topic");
   const focused = panel.contains(document.activeElement) ? document.activeElement.id : null;
-  if (byId("trend")) Plotly.purge(byId("trend"));
   const stepper = (id, label, sign, by) => el("button", { id, "aria-label": label, title: label, onclick: () => step(by) }, sign);
   const facts = dotted(
     `Topic ${topic.id}`,
     `${percent(topic.prevalence)} prevalence`,
     topic.anchor && `anchor “${topic.anchor}”`,
     data.corpus && `coherence ${signed(topic.coherence)}`,
+    hasStability && `stability ${signed(topic.stability)}${topic.stability < data.stable ? " (changes from fit to fit)" : ""}`,
   );
   const parts = [
-    el("button", { id: "back", class: "link", onclick: closeTopic }, "‹ All topics"),
+    el("button", { id: "back", class: "link", onclick: () => go(closeTopic) }, "‹ All topics"),
     el(
       "div",
       { class: "line" },
       el("div", {}, el("h2", { dir: "auto" }, topic.name), note(facts)),
       el("div", { class: "steps" }, stepper("previous", "Previous topic", "↑", -1), stepper("next", "Next topic", "↓", 1)),
     ),
+    topic.ancestors && note("Part of ", topic.ancestors.flatMap((node, depth) => [depth && " › ", link(node.name, () => showInTree(node))])),
+    topic.change && note(changeText(topic.change)),
+    partnerSection(topic),
+    data.edits && editSection(topic),
     wordSection(topic),
     data.time && timeSection(topic),
-    data.groups && groupSection(topic),
+    axes.includes(data.groups) && groupSection(topic),
     data.corpus && exampleSection(topic),
-    partnerSection(topic),
   ];
   panel.replaceChildren(...parts.filter(Boolean));
   panel.scrollTop = 0;
-  if (data.time) drawTrend(byId("trend"), topic);
+  if (data.time) drawTrend(topic);
   if (focused !== null) ((focused && byId(focused)) || panel).focus({ preventScroll: true });
 }
 
@@ -67,28 +70,44 @@ function wordSection(topic) {
   return section("Words", el("div", { class: "slider note" }, "Distinctive", slider, "Frequent", weight), list);
 }
 
-function shareRows(axis, topic, places, withSizes = true) {
-  const shares = axis.shares[topic.id];
+function cellButton(axis, at) {
+  const title = `Rank the topics of ${cellName(axis, at)}`;
+  return el("button", { class: "link clip", title, onclick: () => rankIn(axis, at) }, el("bdi", {}, axis.labels[at]));
+}
+
+// A bar for each estimate, with a whisker for its interval.
+function shareRows(axis, topic, places) {
+  const peak = peakOf(axis, topic);
+  const most = Math.max(peak.high ?? peak.share, ...places.map((at) => (axis.thin[at] ? 0 : estimate(axis, topic, at).share)), 1e-9);
+  const place = (share) => 100 * Math.min(Math.max(share / most, 0), 1);
   return places.map((at) => {
-    const [name, size] = [axis.labels[at], counted(axis.documents[at], "document")];
-    const label = el("span", { class: "clip" }, el("bdi", {}, name), withSizes && el("span", { class: "note" }, ` · ${size}`));
-    return barRow(label, shares[at] / axis.peaks[topic.id].share, percent(shares[at]), dotted(name, size));
+    const found = estimate(axis, topic, at);
+    const whisker = found.low !== null && el("span", { class: "whisker", style: `left:${place(found.low)}%;right:${100 - place(found.high)}%` });
+    return el(
+      "li",
+      { class: axis.thin[at] ? "thin" : undefined, title: estimateText(axis, topic, at) },
+      cellButton(axis, at),
+      el("span", { class: "range" }, el("span", { class: "bar", style: `width:${place(found.share)}%` }), whisker),
+      el("span", { class: "number" }, percent(found.share)),
+      el("span", { class: "number note" }, interval(found)),
+    );
   });
 }
 
 // The rows are made only when they are asked for.
 function folded(title, rows) {
-  const list = el("ol", { class: "bars", tabindex: 0, "aria-label": title });
+  const list = el("ol", { class: "shares", tabindex: 0, "aria-label": title });
   return el("details", { ontoggle: () => list.replaceChildren(...rows()) }, el("summary", { class: "link" }, title), list);
 }
 
 function timeSection(topic) {
-  const peak = data.time.peaks[topic.id];
-  const highest = `Highest in ${periodName(peak.at)}, at ${percent(peak.share)}`;
+  const highest = peakText(data.time, topic);
+  const grey = data.time.starts.some((_, at) => data.time.thin[at] && data.time.documents[at]);
   return section(
-    `Share by ${data.time.unit}`,
-    note(highest),
+    `Prevalence by ${data.time.unit}`,
+    el("p", { id: "peak", class: "note" }, highest),
     el("div", { id: "trend", role: "img", "aria-label": highest }),
+    el("p", { id: "pointed", class: "note" }, `Band: 95% interval. Dashes: average.${grey ? " Grey: thin or partial." : ""}`),
     folded("All periods", () => shareRows(data.time, topic, [...data.time.labels.keys()])),
     note(remainderText(data.time)),
   );
@@ -97,23 +116,26 @@ function timeSection(topic) {
 function groupSection(topic) {
   const { groups } = data;
   const shares = groups.shares[topic.id];
-  const thin = (at) => groups.documents[at] < groups.least;
-  const places = [...shares.keys()].sort((a, b) => thin(a) - thin(b) || shares[b] - shares[a]);
+  const places = [...shares.keys()].sort((a, b) => groups.thin[a] - groups.thin[b] || shares[b] - shares[a]);
   return section(
-    `Share by ${groups.column}`,
-    null,
-    inTwoColumns("groups", shareRows(groups, topic, places.slice(0, 6), false)),
-    folded("All groups", () => shareRows(groups, topic, places)),
+    `Prevalence by ${groups.column}`,
+    note("With 95% intervals"),
+    el("ol", { id: "groups", class: "shares" }, shareRows(groups, topic, places.slice(0, 5))),
+    places.length > 5 && folded("All groups", () => shareRows(groups, topic, places)),
   );
 }
 
+// Those that share its documents, and those that share its words.
 function partnerSection(topic) {
-  const rows = topic.partners.map(([id, correlation]) => {
-    const button = el("button", { class: "clip", onclick: () => openTopic(topics[id]) }, topicLabel(topics[id]));
-    return barRow(button, correlation / Math.max(topic.partners[0][1], 0.3), signed(correlation));
-  });
-  if (!rows.length) return section("Occurs with", null, note("No other topic, more than by chance."));
-  return section("Occurs with", note("Correlation of shares"), el("ol", { id: "partners", class: "bars" }, rows));
+  const chips = (title, pairs, measure) => [
+    el("dt", { class: "note" }, title),
+    el("dd", {}, pairs.map(([id, value]) => Object.assign(topicButton(topics[id]), { title: `${measure} ${signed(value)}` }))),
+  ];
+  const parts = [
+    topic.partners.length && chips("Occurs with", topic.partners, "Correlation of shares"),
+    topic.alike.length && chips("Shares words with", topic.alike, "Overlap of words"),
+  ].filter(Boolean);
+  return parts.length ? el("dl", { id: "partners" }, parts.flat()) : el("p", { id: "partners", class: "note" }, "No other topic is close to this one.");
 }
 
 function exampleSection(topic) {

@@ -1,0 +1,88 @@
+"""Apply the file of names, merges and drops that a report's page downloads.
+
+It names topics by their lasting ids, so it also suits an updated model. Any fit has such ids, so
+each comes with the topic's words, which must still be its own.
+"""
+
+import json
+from typing import TYPE_CHECKING, Any
+
+from spark_anchor.errors import InputError
+from spark_anchor.storage.files import Files
+
+if TYPE_CHECKING:
+    from spark_anchor.model.topic_model import TopicModel
+
+FORMAT = "spark-anchor edits"
+_TOP_WORDS, _LEAST_SHARED = 20, 0.5
+_FIELDS = {"topicId": int, "words": list, "name": str, "mergeInto": int, "drop": bool}
+_AGAIN = "Download it again from the Edits tab of this model's report."
+
+
+def with_edits(model: "TopicModel", files: Files, path: str) -> "TopicModel":
+    entries = _entries(files, path)
+    _check_topics(model, entries, path)
+    merges: dict[int, list[int]] = {}
+    for own in entries:
+        if (target := _last_target(own, entries, path)) != own:
+            merges.setdefault(target, [target]).append(own)
+
+    def numbers(ids: list[int]) -> list[int]:
+        return list(map(model.topic_ids.tolist().index, ids))
+
+    names = {own: entry["name"] for own, entry in entries.items() if "name" in entry}
+    model = model.rename_topics(dict(zip(numbers(list(names)), names.values(), strict=True)))
+    for ids in merges.values():
+        model = model.merge_topics(numbers(ids))
+    drops = [own for own, entry in entries.items() if entry.get("drop")]
+    return model.drop_topics(numbers(drops)) if drops else model
+
+
+def _entries(files: Files, path: str) -> dict[int, dict[str, Any]]:
+    try:
+        content = json.loads(files.read(path))
+    except OSError:
+        raise InputError(f"Cannot read the edits in {path}. Check the path.") from None
+    except ValueError:
+        content = None
+    is_ours = isinstance(content, dict) and content.get("format") == FORMAT
+    if not is_ours or not isinstance(content.get("topics"), list) or not content["topics"]:
+        raise InputError(f"{path} is not a file of edits, or has none. {_AGAIN}")
+    entries: dict[int, dict[str, Any]] = {}
+    for entry in content["topics"]:
+        if (
+            not isinstance(entry, dict)
+            or any(type(value) is not _FIELDS.get(name) for name, value in entry.items())
+            or entry.get("topicId") in (None, *entries)
+            or (entry.get("drop") and "mergeInto" in entry)
+        ):
+            raise InputError(
+                f"{path} has an entry that cannot be applied: {json.dumps(entry)[:200]}. A topic "
+                "has one entry, with its topicId, and any of words, name, and mergeInto or drop."
+            )
+        entries[entry["topicId"]] = entry
+    return entries
+
+
+def _check_topics(model: "TopicModel", entries: dict[int, dict[str, Any]], path: str) -> None:
+    tops = dict(zip(model.topic_ids.tolist(), model.top_words(_TOP_WORDS), strict=True))
+    for own, entry in entries.items():
+        if missing := {own, entry.get("mergeInto", own)} - tops.keys():
+            raise InputError(
+                f"{path} names the topic with id {missing.pop()}, which the model lacks. The edits "
+                f"have been applied already, or are for another model. {_AGAIN}"
+            )
+        words = list(map(str, entry.get("words", [])))
+        if sum(word in tops[own] for word in words) < _LEAST_SHARED * len(words):
+            raise InputError(
+                f"{path} is for another model: its topic with id {own} is {' '.join(words[:5])!r}, "
+                f"and this model's is {' '.join(tops[own][:5])!r}. {_AGAIN}"
+            )
+
+
+def _last_target(own: int, entries: dict[int, dict[str, Any]], path: str) -> int:
+    for _ in range(len(entries) + 1):
+        if "mergeInto" not in entries.get(own, {}):
+            return own
+        own = entries[own]["mergeInto"]
+    raise InputError(f"In {path}, the topic with id {own} merges into itself. Keep one as it is.")

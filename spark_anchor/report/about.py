@@ -1,0 +1,157 @@
+"""What the page tells a reader who did not make the model."""
+
+import re
+
+import numpy as np
+
+from spark_anchor import __version__
+from spark_anchor.effects.shares import MOST_TOPICS
+from spark_anchor.errors import respelled
+from spark_anchor.fit.stability import RECURS
+from spark_anchor.model.topic_model import TopicModel
+from spark_anchor.report.findings import Findings
+from spark_anchor.settings.base import flag
+from spark_anchor.settings.report import ReportSettings
+from spark_anchor.text.languages import NAMES
+
+_FEW_DOCUMENTS = 20  # for each topic
+# By words of the warning, since stored models keep only its text.
+_MEANINGS = {
+    "distinct topics, so": "There are more topics than the text supports. Some are halves of one "
+    "subject, or mean nothing.",
+    "are almost empty": "Some topics have almost no text. Pass over the smallest ones.",
+    "No topic matches": "These topics have nothing to do with the earlier model's, so do not "
+    "compare their numbers.",
+    "has drifted": "A topic's words have moved away from its name. Go by the words.",
+    "has faded": "A named topic has all but left the text. Its words are from earlier days.",
+    "Near-duplicate topics": "Some topics are nearly the same. Read them as one, and add up their "
+    "prevalence.",
+    "near the top of many topics": "Some words turn up in many topics. Go by the other words.",
+    "are merely the": "Some topics only gather the documents of another language, whatever those "
+    "are about.",
+    "does not know": "Most words of these documents are new to the model, so the figures describe "
+    "only a small part of what they say.",
+    "because of their dates": "Some documents have no usable date. They count in the totals, but "
+    "not in the trends.",
+    "few clusters": "The documents come from few sources, so the intervals are rough.",
+    "have no intervals": "The trends and groups are shown without their uncertainty, and look "
+    "flatter than they are.",
+    "documents are left out": "Some documents lack a source or a known word, and are in no trend.",
+}
+
+
+def explained(warning: str) -> dict[str, str]:
+    """What it means for a reader, and the message for whoever fits the model."""
+    found = (meaning for sign, meaning in _MEANINGS.items() if sign in warning)
+    return {
+        "meaning": next(found, "Something in the fit needs a look by whoever made the model."),
+        "message": re.sub(r"`([^`]*)`", r"\1", respelled(warning, flag)),
+    }
+
+
+def trust(model: TopicModel, findings: Findings) -> list[str]:
+    """Sentences on this fit, from its own figures."""
+    k, said, corpus = model.k, [], findings.corpus
+    if findings.stability is None:
+        said.append(
+            "Stability was not measured. Another fit of the same text would divide some subjects "
+            "in another way, so check a topic before you build on it: --stability does so."
+        )
+    else:
+        stable = np.sum(findings.stability >= RECURS)
+        rest = " The others are one way among several to divide the text." * int(stable < k)
+        said.append(
+            f"{stable:,} of {k:,} topics come back when the model is fitted again (stability of "
+            f"{RECURS} or more).{rest}"
+        )
+    if findings.coherence is not None:
+        loose = np.sum(findings.coherence <= 0)
+        said.append(
+            f"In {loose:,} of {k:,} topics the main words meet no more often than by chance. Read "
+            "their typical documents before you give them a meaning."
+            if loose
+            else "In every topic, the main words meet more often than by chance."
+        )
+    if 0 < (documents := model.summary.get("documents", 0)) < _FEW_DOCUMENTS * k:
+        said.append(
+            f"The model saw only {documents:,} documents for {k:,} topics, so a topic may reflect "
+            "just a few of them."
+        )
+    if corpus:
+        share = corpus["known_tokens"] / (corpus["known_tokens"] + corpus["unknown_tokens"])
+        said.append(
+            f"The model knows {share:.0%} of the words in these documents, stop words aside. "
+            f"{corpus['empty_documents']:,} of {corpus['documents']:,} documents have none of "
+            "them, and are in no topic."
+        )
+    else:
+        said.append("This report was made with no documents, so it shows no examples or coherence.")
+    return said
+
+
+def methods(model: TopicModel, findings: Findings, settings: ReportSettings) -> str:
+    """A paragraph for a paper."""
+    said = _fit(model) if "method" in model.settings else []
+    said = said or [f"{model.k:,} topics over {len(model.vocabulary):,} terms were given."]
+    if findings.corpus:
+        said.append(
+            f"Topic shares of {findings.corpus['documents']:,} documents are posterior means under "
+            f"a Dirichlet prior with a total of {model.alpha.sum():.3g}. Overall prevalence is "
+            "their unweighted mean over documents with a known term."
+        )
+    if findings.coherence is not None:
+        said.append(
+            f"Mean coherence (NPMI of the top ten terms, over these documents) was "
+            f"{findings.coherence.mean():.3f}."
+        )
+    if findings.stability is not None:
+        fits = "refits of 80% resamples" if settings.stability else "the runs of the consensus"
+        said.append(
+            f"Mean stability (the cosine of a topic with its match in {fits}) was "
+            f"{findings.stability.mean():.2f}."
+        )
+    if (findings.over_time or findings.by_group) and model.k <= MOST_TOPICS:
+        errors = "heteroskedasticity-robust errors, with documents taken as independent"
+        if settings.cluster_col:
+            errors = f"errors clustered by “{settings.cluster_col}”"
+        said.append(
+            "Prevalence by period or group is the unweighted mean of an unbiased linear estimate "
+            f"of each document's shares. Its 95% intervals use {errors}, and take the topics as "
+            "fixed."
+        )
+    return " ".join(said)
+
+
+def _fit(model: TopicModel) -> list[str]:
+    given, summary = model.settings, model.summary
+    languages = ", ".join(NAMES.get(code, code).title() for code in model._tokenizer.languages)
+    learns = model._tokenizer.terms.learns if model._tokenizer.terms else ()
+    steps = [f"Stop words were removed ({languages})."] * bool(
+        languages and model._tokenizer.stop_words
+    )
+    steps += ["Inflected forms were joined."] * ("forms" in learns)
+    steps += ["Frequent phrases were made single terms."] * ("phrases" in learns)
+    if given.get("min_df") and given.get("max_df"):
+        most = given["max_df"]
+        steps.append(
+            f"Terms needed a document frequency from {given['min_df']:,} to "
+            f"{format(most, '.0%' if most <= 1 else ',')}."
+        )
+    sketch = "word co-occurrence"
+    if given.get("projection") != "none" and given.get("dimensions"):
+        sketch += f" projected to {given['dimensions']:,} dimensions"
+    runs = f", as the consensus of {given['runs']} runs" if given.get("runs", 1) > 1 else ""
+    edits = ", ".join(dict.fromkeys(edit["edit"] for edit in model.edits))
+    return [
+        f"A model of {model.k:,} topics was fitted with spark-anchor (report by version "
+        f"{__version__}) to {summary.get('documents', 0):,} documents, with "
+        f"{summary.get('tokens', 0):,} tokens of {len(model.vocabulary):,} terms.",
+        *steps,
+        f"Topics were found by the {given['method']} anchor-word method on {sketch}, and refined "
+        f"in {summary.get('refine_passes', 0)} passes (seed {given.get('seed', 0)}){runs}.",
+        *[f"Documents of up to {model._longest:.0f} tokens were taken to have one topic."]
+        * bool(1 <= model._longest < np.inf),
+        *["Each document was taken to have one topic."] * (model._longest == np.inf),
+        *["The model was then updated with later documents."] * bool(model._history.born),
+        *[f"It was edited afterwards ({edits})."] * bool(edits),
+    ]
