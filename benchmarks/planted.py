@@ -20,6 +20,7 @@ _STOP_WORDS = 100  # the law's first ranks, which a stop list takes
 class Planted:
     documents: int
     words: int
+    k: int = TOPICS
 
     @cached_property
     def vocabulary(self) -> list[str]:
@@ -32,7 +33,7 @@ class Planted:
         homes = np.where(random.random(self.words) < 0.5, 1, 3) + 3000 // rank
         word = np.repeat(np.arange(self.words), homes)
         weights = random.dirichlet([2, 2], len(word))[:, 0] / (rank * homes)[word]
-        topics = sp.csr_matrix((weights, (random.integers(TOPICS, size=len(word)), word)))
+        topics = sp.csr_matrix((weights, (random.integers(self.k, size=len(word)), word)))
         return sp.diags(1 / np.ravel(topics.sum(axis=1))) @ topics
 
     def tables(self) -> Iterator[pa.Table]:
@@ -42,11 +43,20 @@ class Planted:
             size = rows.stop - rows.start
             lengths = 2 + random.negative_binomial(4, 4 / (2 + MEAN_LENGTH), size)
             tokens = random.multinomial(lengths, random.dirichlet([ALPHA] * TOPICS, size))
-            topic = np.repeat(np.tile(np.arange(TOPICS), size), tokens.ravel())
+            own = np.tile(np.arange(TOPICS), size)
+            if self.k != TOPICS:  # each document mixes as many topics, drawn from all
+                own = random.integers(self.k, size=len(own))
+            topic = np.repeat(own, tokens.ravel())
             cell = np.searchsorted(ladder[:-1], topic + random.random(len(topic)))
             words = spelled.take(self.topics.indices[cell])
             lists = pa.ListArray.from_arrays(np.r_[0, np.cumsum(lengths)], words)
             yield pa.table({"text": pc.binary_join(lists, " ")})
+
+    def found(self, found: sp.csr_matrix) -> float:
+        """The share of the topics whose nearest found one has a cosine of 0.8, in square roots."""
+        true, roots = self.topics.sqrt().tocsr(), found.sqrt().T.tocsr()
+        nearest = [(true[some] @ roots).max(axis=1).toarray() for some in chunks(self.k, 500)]
+        return float((np.concatenate(nearest) >= 0.8).mean())
 
     def recovery(self, topic_word: np.ndarray) -> dict[str, float]:
         """Errors of the matched topics, beside that of counting tokens whose topics are known."""

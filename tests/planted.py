@@ -111,3 +111,14 @@ def assert_same_topics(one, other, by_name=False):
     assert one.vocabulary == other.vocabulary
     assert one.anchors == other.anchors
     assert np.abs(one.topic_word - other.topic_word).sum(axis=1).max() < 0.01
+
+
+def many_subjects(subjects, documents, each=1, length=12, seed=0, first=0, size=None):
+    """Counts in which subject s has words 8 s to 8 s + 7, and each document's subjects."""
+    rng = np.random.default_rng(seed)
+    about = first + rng.integers(subjects, size=(documents, each))
+    ranks = rng.choice(8, (documents, each, length), p=np.arange(8, 0, -1) / 36)
+    words = (8 * about[:, :, None] + ranks).ravel()
+    rows = np.repeat(np.arange(documents), each * length)
+    shape = documents, size or 8 * (first + subjects)
+    return sp.csr_matrix((np.ones(len(rows), np.float32), (rows, words)), shape), about

@@ -34,11 +34,17 @@ from spark_anchor.corpus.lexicon import (
     settled,
 )
 from spark_anchor.corpus.near_copies import MARKED, band_cells, near_copies
-from spark_anchor.corpus.vectors import checked_vocabulary, vector_sizes
+from spark_anchor.corpus.vectors import (
+    VECTOR,
+    check_width,
+    checked_vocabulary,
+    counts_to_vectors,
+    vector_sizes,
+)
 from spark_anchor.dataset.base import Arrays, Batches, Dataset
 from spark_anchor.dataset.cells import table_from_bytes
 from spark_anchor.runtime.progress import log, stage
-from spark_anchor.settings.fitting import SketchSettings
+from spark_anchor.settings.fitting import FitSettings, SketchSettings
 from spark_anchor.storage.files import read_file
 from spark_anchor.text.bags import Bags, moved
 from spark_anchor.text.hashes import string_hashes
@@ -51,6 +57,7 @@ from spark_anchor.text.tokenizer import Tokenizer
 from spark_anchor.text.vocabulary import summed_frequencies
 
 _BAGS = -1  # the bucket of a cell that holds bags
+_WIDE = 1 << 18  # columns of counts, beyond which a fit leaves out the empty ones
 _MARKS = 1 << 63
 _PACKED_TEXTS = pa.schema([*PACKED, *MARKED])
 
@@ -92,7 +99,17 @@ def _from_vectors(
     sizes = vector_sizes(rows.first("document")).to_pylist()
     require_words(len(sizes), sum(sizes))
     given = (documents.names_for(words) or words) if words else documents.vocabulary
-    names = checked_vocabulary(given, sizes[0])
+    width, used = sizes[0], None
+    check_width(width, given is not None)
+    if words is None and width > _WIDE and isinstance(settings, FitSettings):
+        used = np.array(sorted(rows.merge(_columns_in_use, width, _Columns())), int)
+        require_words(1, len(used))
+    if used is not None and 2 * len(used) < width:
+        named = None if given is None else checked_vocabulary(given, width)
+        names = [named[column] if named else str(column) for column in used.tolist()]
+        rows = rows.map(_only_columns, pa.schema({"document": VECTOR}), (used, width))
+    else:
+        names, used = checked_vocabulary(given, width), None
     words, tokenizer, places = words or names, choice.first, np.arange(len(names))
     if words != names:
         places = tokenizer.places(names, words)
@@ -104,9 +121,28 @@ def _from_vectors(
         size = int(totals["rows"][0])
         tokenizer, kept = kept_columns(choice, words, frequencies.astype(np.int64), size, settings)
         places = np.where(kept[places], places, -1)  # so that size and indices stay as given
-    lexicon = Lexicon(tokenizer, words, is_fixed=True)
+    lexicon = Lexicon(tokenizer, words, True, columns=None if used is None else (used, width))
     shared = places, word_keys(lexicon.keys, settings.seed)
     return lexicon, rows.map(_pack_vectors, PACKED, shared)
+
+
+class _Columns(set[int]):
+    merge = set.update
+
+
+def _columns_in_use(batches: Batches, width: int) -> _Columns:
+    found = _Columns()
+    for counts, _ in pieces(batches, width):
+        found.update(np.unique(counts.indices).tolist())
+    return found
+
+
+def _only_columns(batches: Batches, shared: tuple[np.ndarray, int]) -> Batches:
+    used, width = shared
+    for counts, _ in pieces(batches, width):
+        arrays = counts.data.astype(float), np.searchsorted(used, counts.indices), counts.indptr
+        narrow = sp.csr_matrix(arrays, (counts.shape[0], len(used)))
+        yield pa.record_batch([counts_to_vectors(narrow)], ["document"])
 
 
 def _tally_vectors(batches: Batches, width: int) -> Arrays:

@@ -39,6 +39,7 @@ class Lexicon:
     is_fixed: bool = False  # the words were given, and not chosen by frequency
     used: dict[str, Any] = field(default_factory=dict)  # the filters' values
     fingerprint: str = ""  # of the texts that it was made for, however they are tokenised
+    columns: tuple[np.ndarray, int] | None = None  # the words', of so many, if others are empty
 
     @cached_property
     def keys(self) -> list[str]:

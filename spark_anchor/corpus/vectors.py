@@ -10,6 +10,7 @@ import scipy.sparse as sp
 
 from spark_anchor.errors import InputError
 
+MOST_UNNAMED_WORDS = 1 << 24
 VECTOR = pa.struct(
     {
         "type": pa.int8(),
@@ -83,10 +84,19 @@ def _parts(vectors: pa.Array) -> list[pa.Array]:
     return [*(pa.nulls(len(vectors), VECTOR[name].type) for name in ("size", "indices")), vectors]
 
 
+def check_width(size: int, is_named: bool) -> None:
+    if size > MOST_UNNAMED_WORDS and not is_named:
+        raise InputError(
+            f"The counts have {size:,} columns, over the limit of {MOST_UNNAMED_WORDS:,}. "
+            "Number the words without gaps, or hash them into fewer columns."
+        )
+
+
 def checked_vocabulary(vocabulary: Iterable[str] | None, size: int) -> list[str]:
     """The names of `size` columns. Without any, a word is its index as text."""
     if vocabulary is None:
-        return [str(index) for index in range(size)]
+        check_width(size, False)
+        return list(map(str, range(size)))
     if isinstance(vocabulary, Mapping):  # scikit-learn's vocabulary_ and gensim's token2id
         if all(isinstance(word, str) for word in vocabulary):
             vocabulary = sorted(vocabulary, key=vocabulary.__getitem__)

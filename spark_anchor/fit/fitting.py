@@ -15,12 +15,14 @@ from spark_anchor.corpus.counting import counted
 from spark_anchor.corpus.counts import Census, Corpus
 from spark_anchor.corpus.documents import Documents, as_documents
 from spark_anchor.corpus.lexicon import Lexicon
+from spark_anchor.corpus.vectors import checked_vocabulary
 from spark_anchor.errors import InputError, TopicWarning
 from spark_anchor.fit.alignment import aligned
 from spark_anchor.fit.consensus import consensus
 from spark_anchor.fit.diagnostics import fit_warnings
 from spark_anchor.fit.from_sketch import Refit
 from spark_anchor.fit.seeds import read_seeds, seed_indices
+from spark_anchor.infer.tables import SparseTopics, selection
 from spark_anchor.learn.fit import learned, sparse_topics
 from spark_anchor.learn.memory import memory_needs
 from spark_anchor.learn.plan import held_out_share, require_documents
@@ -29,7 +31,7 @@ from spark_anchor.learn.start import AnchorFinder
 from spark_anchor.learn.topics import Topics, strongest
 from spark_anchor.model.history import History
 from spark_anchor.model.intake import fingerprints
-from spark_anchor.model.state import sparse_counts
+from spark_anchor.model.state import counts_of, sparse_counts
 from spark_anchor.model.topic_model import TopicModel, open_model
 from spark_anchor.runtime.progress import stage, timing
 from spark_anchor.runtime.threads import chunks
@@ -68,9 +70,10 @@ def fit_topics(
     if sketch is not None and settings.runs > 1:
         raise InputError("A sketch has one seed, and --runs needs several. Leave out --sketch.")
     documents = None if documents is None else as_documents(documents, vocabulary)
+    columns = None
     with timing() as seconds:
         if sketch is None:
-            model, topics = _from_documents(documents, settings)
+            model, topics, columns = _from_documents(documents, settings)
         else:
             model, topics = _from_sketch(sketch, documents, given)
     model = aligned(model, earlier) if earlier else model
@@ -78,10 +81,10 @@ def fit_topics(
     model.summary.update(seconds=seconds, warnings=list(map(str, found)))
     for warning in found:
         warnings.warn(warning, stacklevel=2)
-    return model
+    return _widened(model, *columns, documents.vocabulary) if documents and columns else model
 
 
-def _from_documents(documents: Documents, settings: FitSettings) -> tuple[TopicModel, Topics]:
+def _from_documents(documents: Documents, settings: FitSettings) -> tuple[TopicModel, Topics, Any]:
     seeds = read_seeds(settings.seed_words, settings.k)
     with counted(documents, settings) as (lexicon, corpus):
         indices = seed_indices(seeds, lexicon)
@@ -93,7 +96,11 @@ def _from_documents(documents: Documents, settings: FitSettings) -> tuple[TopicM
             topics = learned(finder := sketching(settings), corpus, settings, indices)
     settings = replace(settings, min_anchor_df=finder.threshold(settings))
     model = build_model(topics, finder.sketch, corpus.census, lexicon, settings, seeds)
-    return _remembering(model, fingerprints(lexicon, corpus), lexicon.is_fixed), topics
+    return (
+        _remembering(model, fingerprints(lexicon, corpus), lexicon.is_fixed),
+        topics,
+        lexicon.columns,
+    )
 
 
 def _from_sketch(
@@ -115,6 +122,23 @@ def _from_sketch(
     model = build_model(topics, finder.sketch, corpus.census, lexicon, settings, seeds)
     model.summary.update(refit.summary, refined_documents=model.summary["documents"])
     return _remembering(model, sketch._fingerprints, sketch._fixed_vocabulary), topics
+
+
+def _widened(model: TopicModel, used: np.ndarray, width: int, names: Any) -> TopicModel:
+    """Put the empty columns back. The model is then sparse, whatever its k."""
+    spread, topics = selection(used, width).T.tocsr(), model._topic_word
+    if not model._is_sparse:
+        floors = np.zeros(len(used), np.float32), np.ones(model.k, np.float32)
+        topics = SparseTopics(sp.csr_matrix(topics.T, dtype=np.float32), *floors)
+    return model._with(
+        topic_word=SparseTopics(
+            spread @ topics.cells, spread @ topics.word_floor, topics.topic_floor
+        ),
+        vocabulary=names or checked_vocabulary(None, width),
+        topic_correlations=sp.csr_matrix(model._correlations),
+        summary=model.summary | {"words": width},
+        _counts=spread @ sparse_counts(counts_of(model)),
+    )
 
 
 def _remembering(model: TopicModel, inputs: list[str], is_fixed: bool) -> TopicModel:

@@ -18,7 +18,6 @@ from spark_anchor.learn.refine import (
     SURPLUS_PASSES,
     Refiner,
     core_table,
-    sparse_smoothing,
 )
 from spark_anchor.learn.start import AnchorFinder, Start, lasting_anchors
 from spark_anchor.learn.subjects import (
@@ -35,6 +34,8 @@ from spark_anchor.runtime.threads import single_threaded_blas
 from spark_anchor.settings.fitting import FitSettings
 
 _BROAD_PASSES, _TRACE = 2, 0.05  # before a split; tokens
+_SPARSE_FLOOR = 0.002  # tokens. Small topics would drown in the smoothing of large ones
+_SPARSE_BACKGROUND = 0.05  # share of a mean topic that follows the corpus, if documents have one
 _FEWEST_JUDGED = 20  # documents
 _ONE_TOPIC_SMOOTHING = 0.05  # more than for mixtures, as a word's tokens fall into fewer topics
 
@@ -95,7 +96,10 @@ def learned(
 
 def sparse_topics(counts: sp.csr_matrix, longest: float) -> SparseTopics:
     """p(word | topic) as a model shows it."""
-    smoothing = sparse_smoothing(counts) * word_sums(counts).clip(max=1)
+    tokens = word_sums(counts)
+    smoothing = _SPARSE_FLOOR * tokens.clip(max=1)
+    if longest:
+        smoothing += _SPARSE_BACKGROUND * tokens / counts.shape[1]
     return SparseTopics.of(without_background(counts) if longest else counts, smoothing)
 
 

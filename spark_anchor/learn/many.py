@@ -3,6 +3,7 @@
 import numpy as np
 import scipy.sparse as sp
 
+from spark_anchor.errors import InputError
 from spark_anchor.infer.tables import grouping
 from spark_anchor.learn.merge import redundant_groups
 from spark_anchor.learn.refine import Pass, Refiner
@@ -10,10 +11,11 @@ from spark_anchor.learn.splitting import split_topics
 from spark_anchor.runtime.progress import log
 from spark_anchor.settings.fitting import FitSettings
 
-MOST_CHILDREN = 25  # of a mean topic, in one step
-SURPLUS = 1.15
-SAMPLE_TOKENS, TOKENS_PER_TOPIC = 6_000_000, 6000
-PASSES, ONE_TOPIC_PASSES = 4, 6
+_MOST_CHILDREN = 25  # of a mean topic, in one step
+_SURPLUS = 1.15
+_PASSES, _ONE_TOPIC_PASSES, _LEVEL_PASSES = 4, 6, 2
+# The tokens that the first passes read, and for each topic. Later ones read three times as many.
+_SAMPLE_TOKENS, _TOKENS_PER_TOPIC, _GROWTH = 6_000_000, 6000, 3
 
 
 def many_topics(
@@ -21,22 +23,22 @@ def many_topics(
 ) -> Pass:
     """The last pass, which has read every document."""
     k, broad = settings.k, table.shape[1]
-    steps = max(1, int(np.ceil(np.log(k / broad) / np.log(MOST_CHILDREN))))
-    *levels, _ = np.geomspace(broad, k, steps + 1)[1:].round().astype(int)
-    passes = settings.passes or (ONE_TOPIC_PASSES if refiner.longest else PASSES)
-    for size in levels:
-        table = _level(refiner, table, size, keys, settings, 2)
-    table = _level(refiner, table, k, keys, settings, min(passes - 1, max(1, passes // 2)))
-    for _ in range(passes - 1 - min(passes - 1, max(1, passes // 2))):
-        table = refiner.sweep(table, None, POWER, _share(refiner, 3 * k, 3)).counts
-    return refiner.sweep(table, None, POWER)
+    steps = max(1, int(np.ceil(np.log(k / broad) / np.log(_MOST_CHILDREN))))
+    passes = settings.passes or (_ONE_TOPIC_PASSES if refiner.longest else _PASSES)
+    for size in np.geomspace(broad, k, steps + 1)[1:-1].round().astype(int):
+        table = _level(refiner, table, size, keys, settings, _LEVEL_PASSES)
+    table = _level(refiner, table, k, keys, settings, passes // 2)
+    if table.shape[1] < k:
+        raise InputError(
+            f"The corpus has words for only {table.shape[1]:,} topics. Lower -k, or add documents."
+        )
+    for _ in range(passes - passes // 2 - 1):
+        table = refiner.sweep(table, share=refiner.share_of(_GROWTH * _tokens(k))).counts
+    return refiner.sweep(table)
 
 
-POWER = 1
-
-
-def _share(refiner: Refiner, k: int, factor: float = 1) -> float:
-    return refiner.share_of(max(factor * SAMPLE_TOKENS, TOKENS_PER_TOPIC * k))
+def _tokens(k: int) -> int:
+    return max(_SAMPLE_TOKENS, _TOKENS_PER_TOPIC * k)
 
 
 def _level(
@@ -47,14 +49,14 @@ def _level(
     settings: FitSettings,
     passes: int,
 ) -> sp.csr_matrix:
+    """A subject that two parents share comes out twice, so there is a surplus to merge."""
     log.info("  splitting %d topics", table.shape[1])
-    share = _share(refiner, k)
-    table = split_topics(refiner, table, int(SURPLUS * k) if passes else k, keys, settings, share)
+    share, wanted = refiner.share_of(_tokens(k)), int(_SURPLUS * k) if passes else k
+    table = split_topics(refiner, table, wanted, keys, settings, share)
     for _ in range(passes):
-        done = refiner.sweep(table, None, POWER, share)
-        table = done.counts
+        done = refiner.sweep(table, share=share)
+        table, pairs = done.counts, done.pairs
     while table.shape[1] > k:
-        members = grouping(redundant_groups(table, done.pairs, k, len(refiner.seeds)))
-        table = (table @ members).sorted_indices()
-        done = Pass(None, {"pairs": members.T @ done.pairs @ members})
+        members = grouping(redundant_groups(table, pairs, k, len(refiner.seeds)))
+        table, pairs = (table @ members).sorted_indices(), (members.T @ pairs @ members).tocsr()
     return table

@@ -15,7 +15,7 @@ import scipy.sparse as sp
 
 from spark_anchor.corpus.counts import Corpus
 from spark_anchor.infer.one_topic import OneTopic
-from spark_anchor.infer.tables import Table, topic_sums, word_sums
+from spark_anchor.infer.tables import Table, topic_sums
 from spark_anchor.learn.heldout import HeldOut
 from spark_anchor.learn.merge import merge_groups
 from spark_anchor.learn.refine_kernel import PassInput, empty_table, empty_totals, expected_counts
@@ -27,12 +27,14 @@ from spark_anchor.runtime.progress import log
 SURPLUS_PASSES = 3
 # For each topic, the tokens that the first passes read, and the most that any but the last reads.
 FIRST_TOKENS, MOST_TOKENS = 40_000, 100_000
+_GROWTH = 1.6  # of the sample, from pass to pass
 _FEWEST_SIZED = 100  # fewer topics are sized as so many
-FEWEST_DOCUMENTS = 2000  # of a sample, however long they are
+_FEWEST_DOCUMENTS = 2000  # of a sample, however long they are
 _NEARLY_ALL = 0.8
 MAX_AUTO_PASSES = 12  # after the merge
 MIN_GAIN = 0.002  # `auto` stops when a pass lowers held-out perplexity by less than this share
 SMOOTHING = 0.02  # tokens added to each word in each topic
+SPARSE_SMOOTHING = 0.03  # in passes: it lets a word into a topic that lacks it
 UNIGRAM_SHARE = 0.05  # mixed into the anchor topics, since a zero never recovers
 MEAN_ALPHA = 0.02
 
@@ -104,12 +106,12 @@ class Refiner:
     ) -> Pass:
         """Make so many passes, or with None, go on while the held-out slice gains.
 
-        Their samples double up to a size that suits the topics, and the last reads everything.
+        Their samples grow up to a size that suits the topics, and the last reads everything.
         """
         k, best, lowest, alpha = table.shape[1], None, np.inf, None
         most = self.sized(k, MOST_TOKENS)
         for number in range(passes or MAX_AUTO_PASSES):
-            share = min(most, self.sized(k, FIRST_TOKENS * GROWTH ** (number + 0)))
+            share = min(most, self.sized(k, FIRST_TOKENS * _GROWTH**number))
             share = 1 if number + 1 == passes else share
             done = self.sweep(table, share=share)
             if passes or self.held is None or alpha_of is None or share < most:
@@ -141,13 +143,13 @@ class Refiner:
     ) -> Pass:
         """One pass over this share of the documents, from any table, and scaled to all of them.
 
-        `slots` gives each word's row of a dense table.
+        For a dense table, `slots` gives each word's row, and `power` shapes alpha.
         """
         self.passes += 1
         log.log(self.level, "  pass %d, with %d topics", self.passes, table.shape[1])
         given: Any
         if sp.issparse(table):
-            given = self.sparse_input(table, power)
+            given = self.sparse_input(table)
             totals, size = sparse_totals(given), 16 * max(table.nnz, 20 * table.shape[0])
             self.corpus.add_up(sparse_counts, given, totals, self.part(share), size)
         else:
@@ -176,12 +178,12 @@ class Refiner:
     def share_of(self, tokens: float) -> float:
         """The share of the documents that has about so many tokens."""
         census = self.corpus.census
-        share = max(tokens / census.tokens, FEWEST_DOCUMENTS / census.documents)
+        share = max(tokens / census.tokens, _FEWEST_DOCUMENTS / census.documents)
         return share if share < _NEARLY_ALL else 1
 
-    def sparse_input(self, table: sp.csr_matrix, power: int) -> SparseInput:
-        smoothing = sparse_smoothing(table) if self._has_mixtures else None
-        alpha = self._alpha(table, power) * SPARSE_ALPHA
+    def sparse_input(self, table: sp.csr_matrix) -> SparseInput:
+        smoothing = np.full(table.shape[0], SPARSE_SMOOTHING) if self._has_mixtures else None
+        alpha = self._alpha(table, 1)
         return SparseInput.of(table, smoothing, alpha, self.longest, self.weighting, self.seeds)
 
     @property
@@ -211,17 +213,6 @@ class Refiner:
                 if each is not None:
                     each[slots[words], topic] = each[slots[words]].max(axis=1)
         return PassInput(padded, slots, self._alpha(table, power), self.weighting, seeds, one_topic)
-
-
-SPARSE_ALPHA = 1
-GROWTH = 1.6
-SP_FLAT, SP_UNI = 0.01, 0.0
-
-
-def sparse_smoothing(counts: sp.csr_matrix) -> np.ndarray:
-    """The tokens that each word is given in every topic."""
-    tokens = word_sums(counts)
-    return SP_FLAT + SP_UNI * tokens / counts.shape[1]
 
 
 def with_unknown(table: Table, tokens: np.ndarray) -> Table:

@@ -15,7 +15,7 @@ from spark_anchor.learn.sketch import Weighting
 from spark_anchor.runtime.compiled import vector_kernel
 from spark_anchor.runtime.simd import aligned_zeros
 
-LEAST_SHARE = 0.03  # of a token. Smaller parts go to the topics that have more of it
+_LEAST_SHARE = 0.03  # of the likeliest topic's part of a token. Smaller parts go to the others
 _PAIRED_SHARE = 0.05  # of a document
 _NONE = np.empty((0, 0), np.float32)
 
@@ -52,20 +52,20 @@ class SparseInput:
         return cls(mixed, alpha, one, log_sizes, longest, weighting, counts.shape)
 
     def shares(
-        self, batch: sp.csr_matrix, least: float = LEAST_SHARE
+        self, batch: sp.csr_matrix, only_best: bool = False
     ) -> Iterator[tuple[sp.csr_matrix, sp.csr_matrix]]:
         """Groups of the documents, each with the topics' shares of its entries.
 
-        An entry keeps its likeliest topic, and those that have `least` as much of it.
+        The shares of an entry sum to 1.
         """
-        lengths = lengths_of(batch)
+        lengths, least = lengths_of(batch), 1.0 if only_best else _LEAST_SHARE
         has_one = lengths <= self.longest
         groups = [(chosen & ~has_one, width, self.mixed) for chosen, width in by_width(lengths)]
         for chosen, width, narrower in [(has_one, SHORT_WIDTH, self.one), *groups]:
             if narrower and chosen.any():
                 documents = batch if chosen.all() else batch[chosen]
                 solve = self._one_topic if narrower is self.one else self._mixtures
-                parts = (solve(some, float(least)) for some in narrower(documents, width))
+                parts = (solve(some, least) for some in narrower(documents, width))
                 sizes, topics, shares = map(np.concatenate, zip(*parts, strict=True))
                 arrays = shares, topics, np.r_[0, np.cumsum(sizes)]
                 yield documents, sp.csr_matrix(arrays, (documents.nnz, self.shape[1]))

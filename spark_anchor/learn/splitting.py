@@ -21,9 +21,9 @@ from spark_anchor.learn.start import AnchorFinder
 from spark_anchor.runtime.threads import in_threads
 from spark_anchor.settings.fitting import FitSettings
 
-SIZE_POWER = 0.8  # a topic's children are in proportion to this power of its size
-WORDS_PER_CHILD, FEWEST_WORDS = 75, 300
-DIMENSIONS, NON_ZEROS = 128, 4
+_SIZE_POWER = 0.8  # a topic's children are in proportion to this power of its size
+_WORDS_PER_CHILD, _FEWEST_WORDS = 75, 300
+_DIMENSIONS, _NON_ZEROS = 128, 4
 
 
 def split_topics(
@@ -35,20 +35,20 @@ def split_topics(
     share: float,
 ) -> sp.csr_matrix:
     """A table of up to k topics, from this share of the documents. Seeded topics stay whole."""
-    by_topic, weights = table.T.tocsr(), topic_sums(table) ** SIZE_POWER
+    by_topic, weights = table.T.tocsr(), topic_sums(table) ** _SIZE_POWER
     room = np.diff(by_topic.indptr).clip(1)
     room[: len(refiner.seeds)] = 1
     planned = apportioned(weights, room, k)
     words = largest_in_rows(
-        by_topic, np.maximum(WORDS_PER_CHILD * planned, FEWEST_WORDS) * (planned > 1)
+        by_topic, np.maximum(_WORDS_PER_CHILD * planned, _FEWEST_WORDS) * (planned > 1)
     )
-    dimensions = max(DIMENSIONS, 3 * int(planned.max()))
+    dimensions = max(_DIMENSIONS, 3 * int(planned.max()))
     sketch = sketch_corpus(
-        refiner.corpus.through(_OwnTokens(refiner.sparse_input(table, 1), words)),
+        refiner.corpus.through(_OwnTokens(refiner.sparse_input(table), words)),
         draws(
             keys[words.indices] + by_cell(np.arange(len(room), dtype=np.uint64), words), np.zeros(1)
         ),
-        Projection("striped", dimensions, NON_ZEROS / dimensions),
+        Projection("striped", dimensions, _NON_ZEROS / dimensions),
         Weighting("tokens", refiner.weighting.cap),
         settings.task_memory * 10**6,
         refiner.part(share),
@@ -102,7 +102,7 @@ class _OwnTokens:
             (np.arange(words.nnz) + 1, words.indices, words.indptr), words.shape
         )
         numbers, topics = numbers.T.tocsr(), by_cell(np.arange(words.shape[0]), words)
-        for documents, shares in self.given.shares(batch, 1):
+        for documents, shares in self.given.shares(batch, only_best=True):
             cells = np.asarray(numbers[documents.indices, shares.indices[shares.indptr[:-1]]])[0]
             arrays = documents.data * (cells > 0), (cells - 1).clip(0), documents.indptr.copy()
             own = sp.csr_matrix(arrays, (documents.shape[0], words.nnz))

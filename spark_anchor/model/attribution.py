@@ -8,9 +8,9 @@ import scipy.sparse as sp
 
 from spark_anchor.infer.one_topic import OneTopic
 from spark_anchor.infer.solver import Solver, batch_rows
-from spark_anchor.infer.tables import SparseTopics
+from spark_anchor.learn.fit import sparse_topics
 from spark_anchor.learn.heldout import token_probabilities
-from spark_anchor.learn.refine import SMOOTHING, sparse_smoothing
+from spark_anchor.learn.refine import SMOOTHING
 from spark_anchor.model.state import counts_of
 from spark_anchor.runtime.threads import chunks
 from spark_anchor.settings.inference import InferenceSettings
@@ -24,7 +24,7 @@ class Attribution:
         """The dropped topics take part, and have the numbers from k on."""
         counts = counts_of(model)
         if sp.issparse(counts):
-            self._word_topic: Any = SparseTopics.of(counts, sparse_smoothing(counts))
+            self._word_topic: Any = sparse_topics(counts, 0)
         else:
             self._word_topic = counts.astype(np.float64) + SMOOTHING
             self._word_topic /= self._word_topic.sum(axis=0)

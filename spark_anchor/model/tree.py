@@ -59,7 +59,7 @@ class Tree:
             return np.arange(size)
         links = sp.coo_matrix((np.ones(joined), tuple(self._merges[:joined].T)), (size, size))
         groups = connected_components(links, directed=False)[1]
-        order = np.argsort(-np.bincount(groups, self._model.prevalence), kind="stable")
+        order = np.argsort(-np.bincount(groups, self._model.prevalence).round(12), kind="stable")
         return np.argsort(order)[groups]
 
     def nodes(self, top: int = 10, **ranking: Any) -> pa.Table:

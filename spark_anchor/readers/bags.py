@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import scipy.sparse as sp
 
-from spark_anchor.corpus.vectors import counts_to_vectors
+from spark_anchor.corpus.vectors import MOST_UNNAMED_WORDS, counts_to_vectors
 from spark_anchor.errors import InputError
 from spark_anchor.readers.records import (
     DOCUMENT,
@@ -31,7 +31,6 @@ from spark_anchor.text.decoding import Text
 MATRICES = ("uci", "mm")
 BAGS = (*MATRICES, "ldac", "libsvm")
 _LARGEST = 2**31 - 2  # Spark's Vectors have 32-bit indices
-_MOST_UNNAMED_WORDS = 1 << 24
 _SPARE_WORDS = 0.001  # published vocabularies may end in a stray line
 _PAIR = re.compile(r"([0-9]{1,10}):(\S{1,40})")
 _BLOCK_LINES = 100_000
@@ -137,10 +136,10 @@ def numbering(
             )
     if format == "libsvm":
         log.info(f"  Words are numbered from {first}")
-    if words is None and needed > _MOST_UNNAMED_WORDS:
+    if words is None and needed > MOST_UNNAMED_WORDS:
         raise InputError(
             f"{name} numbers its words up to {needed:,}, over the limit of "
-            f"{_MOST_UNNAMED_WORDS:,}. Number them without gaps, and give --vocabulary."
+            f"{MOST_UNNAMED_WORDS:,}. Number them without gaps, and give --vocabulary."
         )
     if words and (needed > words or (format in MATRICES and words > needed * (1 + _SPARE_WORDS))):
         raise InputError(

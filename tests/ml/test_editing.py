@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from spark_anchor import AnchorLDA, AnchorLDAModel, InputError
@@ -27,5 +28,8 @@ def test_executors_give_what_threads_give(spark, tmp_path):
     loaded = AnchorLDAModel.load(str(tmp_path / "model"))
     labels = [row.label for row in loaded.label(news).collect()]
     assert labels == loaded.topicModel.label(day)["label"].tolist() and None in labels
+    broad = model.coarsen(2).setTopShares(1).transform(news).select("topShares").collect()
+    expected = local.coarsen(2).infer(day, top_shares=1)["topShares"].to_pylist()
+    np.testing.assert_allclose([row.topShares for row in broad], expected)
     with pytest.raises(InputError, match="`newTopics` must be"):
         loaded.update(news, newTopics=-1)

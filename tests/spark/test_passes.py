@@ -12,6 +12,7 @@ from spark_anchor.corpus.counts import PACKED, Corpus, pack, unpacked
 from spark_anchor.corpus.hashing import word_keys
 from spark_anchor.corpus.vectors import vectors_to_counts
 from spark_anchor.learn.projection import Projection
+from spark_anchor.learn.refine import Refiner
 from spark_anchor.learn.sketch import Weighting, sketch_corpus
 from spark_anchor.spark import blocks, dataset, reduce
 from spark_anchor.spark.failures import input_errors_unwrapped
@@ -44,6 +45,30 @@ def test_sketch_equals_the_papers_dense_q(spark, documents, partitions, room, mo
             error = np.abs(sketch.projected_rows(slice(None)) - expected).max()
             assert error < 1e-5 * np.abs(expected).max()
             np.testing.assert_allclose(sketch.row_sums, q.sum(axis=1), rtol=1e-12)
+
+
+@pytest.mark.parametrize("room", [10**8, 40_000, 3000], ids=["direct", "shuffled", "streamed"])
+def test_sparse_sums_are_those_of_threads(spark, room, monkeypatch):
+    monkeypatch.setattr(reduce, "result_bytes", lambda spark: room)
+    counts, table = random_counts(200, 90, 0.2), random_counts(90, 70, 0.1)
+
+    def swept(corpus):
+        return Refiner(corpus, Weighting("tokens"), None, ()).sweep(table).totals
+
+    with on_spark(spark, counts, 3) as corpus:
+        found, expected = swept(corpus), swept(Corpus.of(counts, KEYS, False))
+    for name, total in expected.items():
+        np.testing.assert_allclose(found[name].toarray(), total.toarray(), rtol=1e-4)
+
+
+def test_a_slice_is_read_on_the_driver_only_if_it_is_small(spark, monkeypatch):
+    with on_spark(spark, random_counts(200, 90, 0.2), 2) as corpus:
+        expected, near = corpus.collect((0.1, 0.4)), corpus.with_near(0.5)
+        monkeypatch.setattr(dataset, "result_bytes", lambda spark: 1000)
+        assert corpus.with_near(0.5) is None
+        assert (near.collect((0.1, 0.9)) != corpus.collect((0.1, 0.9))).nnz == 0
+        monkeypatch.setattr(dataset, "collected", None)
+        assert (near.collect((0.1, 0.4)) != expected).nnz == 0
 
 
 def test_long_tasks_that_hand_over_often_are_not_taken_for_small_results(spark, monkeypatch):

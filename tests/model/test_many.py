@@ -1,0 +1,148 @@
+"""Models of many topics, whose tables are sparse."""
+
+import pickle
+from functools import cache
+
+import numpy as np
+import pyarrow.parquet as pq
+import pytest
+import scipy.sparse as sp
+
+from spark_anchor import InputError, TopicModel, fit_topics, sketch_documents
+from spark_anchor.infer.tables import SparseTopics
+from spark_anchor.learn import refine
+from spark_anchor.learn.refine import Refiner
+from spark_anchor.model import stored
+from tests.planted import many_subjects, plant
+
+K, WORDS = 300, 8 * 310
+pytestmark = pytest.mark.filterwarnings("ignore::spark_anchor.TopicWarning")
+KINDS = pytest.mark.parametrize("each", [1, 4], ids=["one topic", "mixtures"])
+
+
+def corpus(each, documents=9000, **options):
+    return many_subjects(**{"subjects": K} | options, documents=documents, each=each, size=WORDS)
+
+
+@cache
+def fitted(each):
+    return fit_topics(corpus(each)[0], k=K, topics_per_document="one" if each == 1 else None)
+
+
+@pytest.fixture(autouse=True)
+def _never_dense(monkeypatch):
+    monkeypatch.setattr(SparseTopics, "toarray", None)
+
+
+def subjects_of(model):
+    """The subject that has nine tenths of each topic, or -1."""
+    shares = np.array([np.bincount(np.arange(WORDS) // 8, topic) for topic in model._topic_word])
+    return np.where(shares.max(axis=1) > 0.9, shares.argmax(axis=1), -1)
+
+
+def ids(model, counts):
+    return model.infer(counts, top_shares=1)["topicId"].to_numpy()
+
+
+@KINDS
+def test_most_subjects_get_a_topic_and_documents_get_theirs(each):
+    model, (counts, about) = fitted(each), corpus(each, 300, seed=1)
+    subjects = subjects_of(model)
+    assert model.k == len(set(model.anchors)) == K
+    assert len(set(subjects) - {-1}) > 0.9 * K
+    assert model.summary["topics_per_document"] == ("one" if each == 1 else "several")
+    assert model._topic_word.cells.nnz < 0.03 * K * WORDS
+    top = np.array(model.infer(counts, top_shares=each)["topTopics"].to_pylist())
+    assert np.mean(np.sort(subjects[top]) == np.sort(about)) > 0.8
+    labelled = model.label(counts, 0)["topTopic"].to_numpy(int)
+    assert (subjects[labelled, None] == about).any(axis=1).mean() > 0.85
+    assert model.evaluate(counts).perplexity < 16 * each
+
+
+@KINDS
+@pytest.mark.parametrize("most", [0, 1 << 27], ids=["huge", "spelt out"])
+def test_it_is_stored_whole(each, most, tmp_path, monkeypatch):
+    monkeypatch.setattr(stored, "_MOST_SPELT_OUT", most)
+    model, counts = fitted(each).drop_topics([3]), corpus(each, 50, seed=1)[0]
+    model.save(tmp_path / "model")
+    for again in TopicModel.load(tmp_path / "model"), pickle.loads(pickle.dumps(model)):
+        assert again.infer(counts) == model.infer(counts)
+        assert again.describe_topics() == model.describe_topics()
+        np.testing.assert_equal(again.topic_correlations, model.topic_correlations)
+    table = pq.read_table(tmp_path / "model" / "topics.parquet")
+    if most:
+        assert table["probabilities"][5].as_py() == model._topic_word[:, [5]][:, 0].tolist()
+    else:
+        assert table.column_names == ["word", "floor"]
+
+
+@KINDS
+def test_an_update_keeps_the_topics_and_adds_a_new_subject(each):
+    old, (known, _) = fitted(each), corpus(each, 1500, seed=2)
+    novel = many_subjects(1, 100, length=12 * each, first=K + 2, size=WORDS)[0]
+    new = old.update(sp.vstack([known, novel]), remember=0.9)
+    assert np.mean(ids(new, known) == ids(old, known)) > (0.95 if each == 1 else 0.7)
+    assert set(ids(new, novel)) == set(new.summary["new_topic_ids"]) == {K}
+    changes = new.changes(old)
+    assert changes.status.value_counts().to_dict() == {"same": K, "new": 1}
+
+
+@KINDS
+def test_edits_leave_the_other_topics_alone(each):
+    old, (counts, _) = fitted(each), corpus(each)
+    a, b = np.flatnonzero(subjects_of(old) >= 0)[[20, 40]]
+    merged = old.merge_topics([a, b])
+    parted = merged.split_topic(a, counts)
+    assert set(subjects_of(parted)[[a, -1]]) == set(subjects_of(old)[[a, b]])
+    novel = many_subjects(1, 100, length=12 * each, first=K + 2, size=WORDS)[0]
+    added = old.add_topic([str(8 * (K + 2))], sp.vstack([counts[:1000], novel]), "Novel")
+    assert (added.topic_names[-1], subjects_of(added)[-1]) == ("Novel", K + 2)
+    fewer = old.drop_words(old.anchors[a])
+    assert old.anchors[a] not in fewer.top_words(3)[a]
+    single = corpus(1, 500, seed=3)[0]
+    before = ids(old, single)
+    others = ~np.isin(before, [a, b])
+    for edited in merged, parted, added, fewer, old.drop_topics([a]):
+        assert np.mean(ids(edited, single)[others] == before[others]) > 0.97
+
+
+def test_seeds_a_sketch_and_an_earlier_model_guide_it():
+    counts, seed = corpus(1)[0], str(8 * 17)
+    options = {"k": K, "seed_words": {"Mine": [seed]}, "align_to": fitted(1)}
+    model = fit_topics(sketch=sketch_documents(counts), **options)
+    assert subjects_of(model)[model.topic_names.index("Mine")] == 17
+    assert np.mean(ids(model, counts[:500]) == ids(fitted(1), counts[:500])) > 0.85
+
+
+def test_too_many_topics_are_refused():
+    with pytest.raises(InputError, match="anchor candidates"):
+        fit_topics(plant().counts, k=K)
+    with pytest.raises(InputError, match="Only passes"):
+        fit_topics(plant().counts, k=6000, refine_passes=0)
+
+
+def test_empty_columns_of_a_wide_matrix_change_nothing():
+    narrow, columns = plant().counts, 2500 * np.arange(200)
+    wide = sp.csr_matrix((narrow.data, columns[narrow.indices], narrow.indptr), (1500, 1 << 19))
+    model, twin = fit_topics(wide, k=4), fit_topics(narrow, map(str, columns), k=4)
+    assert len(model.vocabulary) == 1 << 19
+    np.testing.assert_allclose(model._topic_word[:, columns], twin.topic_word, rtol=1e-3)
+    assert (ids(model, wide) == ids(twin, narrow)).mean() > 0.99
+    with pytest.raises(InputError, match="over the limit"):
+        fit_topics(
+            sp.csr_matrix((narrow.data, narrow.indices, narrow.indptr), (1500, 1 << 25)), k=4
+        )
+
+
+def test_samples_grow_and_only_the_last_pass_reads_everything(monkeypatch):
+    for name, value in {"FIRST_TOKENS": 100, "MOST_TOKENS": 300, "_FEWEST_DOCUMENTS": 1}.items():
+        monkeypatch.setattr(refine, name, value)
+    shares, part, planted = [], Refiner.part, plant(documents=3000)
+    monkeypatch.setattr(
+        Refiner, "part", lambda self, share: shares.append(share) or part(self, share)
+    )
+    model = fit_topics(planted.counts, planted.words, k=4)
+    *sampled, last = shares[-model.summary["refine_passes"] :]
+    assert sampled == sorted(sampled)
+    assert sampled[0] < sampled[-1] < 0.3 < last == 1
+    assert planted.errors(model)[0].max() < 0.1
