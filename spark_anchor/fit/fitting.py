@@ -180,6 +180,8 @@ def build_model(
         for words in chunks(len(lexicon.words), 8192):  # whole copies would rival the sketch
             topic_word.T[words] = topics.joint[words].take(order, axis=1) / sizes
     projection = sketch.projection
+    # Under "auto", only the short documents have one topic.
+    per_document = {0: "several", np.inf: "one"}.get(topics.longest, "auto")
     used = replace(
         settings,
         **lexicon.settings(settings),
@@ -196,7 +198,7 @@ def build_model(
         prevalence=prevalence[order] / prevalence.sum(),
         topic_correlations=strongest(topics.correlations[order][:, order]),
         topic_ids=np.arange(k),
-        settings=json.loads(json.dumps(asdict(used))),
+        settings=json.loads(json.dumps(asdict(used))) | {"topics_per_document": per_document},
         summary={
             "documents": census.documents,
             "skipped_documents": census.skipped,

@@ -4,7 +4,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from spark_anchor.errors import InputError
-from spark_anchor.infer.tables import grouping
+from spark_anchor.infer.tables import grouping, topic_sums
 from spark_anchor.learn.merge import redundant_groups
 from spark_anchor.learn.refine import Pass, Refiner
 from spark_anchor.learn.splitting import split_topics
@@ -13,6 +13,7 @@ from spark_anchor.settings.fitting import FitSettings
 
 _MOST_CHILDREN = 25  # of a mean topic, in one step
 _SURPLUS = 1.15
+_MOST_REPAIRS, _STARVED, _FEW_STARVED = 3, 0.2, 0.02  # rounds; of the median size; of the topics
 _PASSES, _ONE_TOPIC_PASSES, _LEVEL_PASSES = 4, 6, 2
 # The tokens that the first passes read, and for each topic. Later ones read three times as many.
 _SAMPLE_TOKENS, _TOKENS_PER_TOPIC, _GROWTH = 6_000_000, 6000, 3
@@ -32,6 +33,12 @@ def many_topics(
         raise InputError(
             f"The corpus has words for only {table.shape[1]:,} topics. Lower -k, or add documents."
         )
+    # Topics that starve leave subjects crowded in others. Another round moves them there.
+    for _ in range(_MOST_REPAIRS if settings.passes is None else 0):
+        sizes = topic_sums(table)
+        if np.mean(sizes < _STARVED * np.median(sizes)) <= _FEW_STARVED:
+            break
+        table = _level(refiner, table, k, keys, settings, _LEVEL_PASSES)
     for _ in range(passes - passes // 2 - 1):
         table = refiner.sweep(table, share=refiner.share_of(_GROWTH * _tokens(k))).counts
     return refiner.sweep(table)

@@ -14,7 +14,9 @@ from tests.planted import plant
 CORPUS = plant(k=12, documents=200)
 FAMILIES = np.arange(12) % 3
 # Half of each topic is that of its family.
-MODEL = TopicModel.from_topics(CORPUS.topics + CORPUS.topics[FAMILIES] * 0.7, CORPUS.words)
+MODEL = TopicModel.from_topics(
+    CORPUS.topics + CORPUS.topics[FAMILIES] * 0.7, CORPUS.words, np.geomspace(0.09, 0.11, 12)
+)
 
 
 def mixtures(model, documents):

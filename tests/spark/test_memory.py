@@ -12,8 +12,8 @@ def test_only_an_unrefined_fit_or_a_stored_sketch_brings_every_row_to_the_driver
     refined = memory_needs(FitSettings(k=10), 10**6)
     for whole in (FitSettings(k=10, refine_passes=0), SketchSettings()):
         assert memory_needs(whole, 10**6).driver > 4 * 10**6 * 1024 > 4 * refined.driver
-    smaller = memory_needs(FitSettings(k=10, task_memory=200), 10**6)
-    assert refined.task - smaller.task == 800 * 10**6
+    larger, smaller = (memory_needs(FitSettings(k=10, task_memory=m), 10**6) for m in (1000, 200))
+    assert larger.task - smaller.task == 800 * 10**6
 
 
 @pytest.mark.parametrize(
