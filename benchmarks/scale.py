@@ -41,6 +41,7 @@ class Case:
     workers: int = 2
     files: int = 12
     heap: int = 1024  # MB, of each executor
+    k: int = TOPICS
     params: dict[str, Any] = field(default_factory=dict)
 
 
@@ -50,6 +51,7 @@ CASES = {
     "small-files": Case(30_000, 100_000, files=3000),
     "one-file": Case(30_000, 100_000, files=1),
     "full": Case(300_000, 100_000),
+    "ten-thousand": Case(300_000, 100_000, k=10_000),
     "million": Case(300_000, 1_000_000, heap=2048),
     "million-sketch": Case(300_000, 1_000_000, heap=2048, params={"refinePasses": 0}),
 }
@@ -57,10 +59,10 @@ CASES = {
 
 def written(case: Case, folder: Path) -> Path:
     """Parquet files of one row group each, as pandas writes them."""
-    path = folder / f"{case.documents}-{case.words}-{case.files}"
+    path = folder / f"{case.documents}-{case.words}-{case.k}-{case.files}"
     if not (path / "_SUCCESS").exists():
         path.mkdir(parents=True, exist_ok=True)
-        table = pa.concat_tables(Planted(case.documents, case.words).tables())
+        table = pa.concat_tables(Planted(case.documents, case.words, case.k).tables())
         step = case.documents // case.files
         for file in range(case.files):
             pq.write_table(table[file * step :][:step], path / f"{file}.parquet")
@@ -71,7 +73,7 @@ def written(case: Case, folder: Path) -> Path:
 def fitted(case: Case, path: Path) -> dict[str, Any]:
     warnings.simplefilter("ignore")
     os.environ |= {"PYSPARK_PYTHON": sys.executable, "SPARK_LOCAL_IP": "127.0.0.1"}
-    planted, clock = Planted(case.documents, case.words), StageClock()
+    planted, clock = Planted(case.documents, case.words, case.k), StageClock()
     with tempfile.TemporaryDirectory() as events:
         settings = {
             "spark.master": f"local-cluster[{case.workers},1,{case.heap}]",
@@ -86,7 +88,7 @@ def fitted(case: Case, path: Path) -> dict[str, Any]:
             spark.sparkContext.setLogLevel("ERROR")
             frame = spark.read.parquet(str(path))
             AnchorLDA(k=5, inputCol="text", vocabSize=500).fit(frame.limit(500))
-            estimator = AnchorLDA(k=TOPICS, inputCol="text", vocabulary=planted.vocabulary)
+            estimator = AnchorLDA(k=case.k, inputCol="text", vocabulary=planted.vocabulary)
             log.setLevel(logging.INFO)
             log.addHandler(clock)
             start = time.perf_counter()
@@ -97,10 +99,18 @@ def fitted(case: Case, path: Path) -> dict[str, Any]:
     for stage, spent in model.summary["seconds"].items():
         stages[stage] = {"seconds": spent, **stages.get(stage, {})}
     sizes = {name: model.summary[name] for name in ("tokens", "words", "refine_passes")}
+    with tempfile.TemporaryDirectory() as folder:
+        model.save(folder)
+        sizes["model MB"] = sum(file.stat().st_size for file in Path(folder).iterdir()) / 1e6
+    if model._is_sparse:
+        recovery = {"topics found": planted.found(model._topic_word.cells.T.tocsr())}
+    else:
+        recovery = planted.recovery(model.topic_word)
     return {
-        "fit": {"seconds": seconds, **sizes},
+        "fit": {"seconds": seconds, "times counting": seconds / stages["counts"]["seconds"]}
+        | sizes,
         "peak GB": memory.peaks,
-        "recovery": planted.recovery(model.topic_word),
+        "recovery": recovery,
         **stages,
     }
 
