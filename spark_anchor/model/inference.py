@@ -1,9 +1,9 @@
 """From documents to the columns of inference. These objects are what Spark broadcasts."""
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -22,6 +22,7 @@ from spark_anchor.model.attribution import Attribution
 from spark_anchor.model.state import counts_of
 from spark_anchor.settings.inference import InferenceSettings
 from spark_anchor.text.bags import Bags
+from spark_anchor.text.few import FewTexts
 
 if TYPE_CHECKING:
     from spark_anchor.model.topic_model import TopicModel
@@ -58,7 +59,12 @@ class WordCounter:
         else:
             bags = self.bags(documents)
             counts, lengths = bags.counts_in(self.words), lengths_of(bags.counts)
-        if self._impossible.any():
+        return self.usable(counts, lengths, dropped_are_unknown)
+
+    def usable(
+        self, counts: sp.csr_matrix, lengths: np.ndarray, dropped_are_unknown: bool = False
+    ) -> tuple[sp.csr_matrix, np.ndarray]:
+        if self._impossible[counts.indices].any():
             counts = counts.copy()
             counts.data[self._impossible[counts.indices]] = 0
             counts.eliminate_zeros()
@@ -135,6 +141,25 @@ class Inference:
         return self.of_counts(nothing, np.zeros(0)).schema
 
 
+def mixtures_of_few(model: "TopicModel", texts: list[str], options: Mapping[str, Any]) -> pa.Table:
+    """As `with_mixtures`, with a set-up that the model keeps for the latest options."""
+    kept, asked = model._kept("requests", dict), repr(options)
+    if (inference := kept.get(asked)) is None or "..." in asked:  # an array's repr may be cut short
+        kept.clear()
+        inference = kept[asked] = Inference(model, InferenceSettings.from_keywords(options))
+    read = model._kept("few texts", lambda: FewTexts(model._tokenizer))
+    columns = model._kept("columns", lambda: {w: at for at, w in enumerate(model.vocabulary)})
+    entries, bounds, lengths = [], [0], []
+    for terms in map(read, texts):
+        entries += sorted((columns[term], n) for term, n in terms.items() if term in columns and n)
+        bounds.append(len(entries))
+        lengths.append(terms.total())
+    words, tokens = np.array(entries, np.int32).reshape(-1, 2).T
+    arrays = tokens.astype(np.float32), words.copy(), np.array(bounds, np.int32)
+    counts = sp.csr_matrix(arrays, (len(texts), len(model.vocabulary)))
+    return inference.of_counts(*inference.counter.usable(counts, np.array(lengths)))
+
+
 def with_mixtures(
     model: "TopicModel", documents: Documents, settings: InferenceSettings, prefix: str = ""
 ) -> Dataset:
@@ -145,7 +170,8 @@ def with_mixtures(
 
 
 def token_totals(table: pa.Table) -> list[int]:
-    return [table[name].to_numpy().sum() for name in ("knownTokens", "unknownTokens")]
+    columns = table["knownTokens"], table["unknownTokens"]
+    return [sum(chunk.to_numpy().sum() for chunk in column.chunks) for column in columns]
 
 
 def warn_if_mostly_unknown(known: float, unknown: float) -> None:

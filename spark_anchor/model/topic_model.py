@@ -24,6 +24,7 @@ from spark_anchor.model.evaluation import Evaluation, Scorer
 from spark_anchor.model.history import History
 from spark_anchor.model.inference import (
     WordCounter,
+    mixtures_of_few,
     token_totals,
     warn_if_mostly_unknown,
     with_mixtures,
@@ -44,6 +45,7 @@ from spark_anchor.settings.signatures import takes
 from spark_anchor.settings.updating import LabelSettings, UpdateSettings
 from spark_anchor.sketches.corpus_sketch import CorpusSketch, open_sketch
 from spark_anchor.storage.files import files_for
+from spark_anchor.text.few import are_few
 from spark_anchor.text.lookup import dropped_words
 from spark_anchor.text.tokenizer import Tokenizer
 
@@ -202,9 +204,12 @@ class TopicModel:
     @takes(InferenceSettings)
     def infer(self, documents: Any, **options: "Unpack[keywords.Inference]") -> pa.Table:
         """A row for each of the documents: strings, token lists, or a matrix of counts."""
-        settings, documents = InferenceSettings.from_keywords(options), as_documents(documents)
-        table = with_mixtures(self, documents, settings).collect()
-        table = table.drop_columns(documents.rows.schema.names)
+        if are_few(documents):
+            table = mixtures_of_few(self, documents, options)
+        else:
+            settings, documents = InferenceSettings.from_keywords(options), as_documents(documents)
+            table = with_mixtures(self, documents, settings).collect()
+            table = table.drop_columns(documents.rows.schema.names)
         warn_if_mostly_unknown(*token_totals(table))
         return table
 

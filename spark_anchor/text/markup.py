@@ -36,7 +36,8 @@ _ENTITY = r"&(?:amp;)*(#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[a-zA-Z][a-zA-Z0-9]{1,3
 # Signs that a text needs a closer look. Each starts with fixed bytes, which RE2 finds some fifty
 # times faster than it runs NOT_PROSE.
 _SIGNS_OF_HTML = _ENTITY, r"<(?:!--|/(?i:script|style)>)"
-_SIGNS_OF_NOT_PROSE = "<[/!?a-zA-Z]", "://", "@", r"\x1b", r"(?i)www\.", rf"\.(?i:{_DOMAINS})\b"
+_SIGNS_OF_NOT_PROSE = "<[/!?a-zA-Z]", "://", "@", r"\x1b", r"(?i:www)\.", rf"\.(?i:{_DOMAINS})\b"
+SIGNS = re.compile("|".join([*_SIGNS_OF_HTML, *_SIGNS_OF_NOT_PROSE]).encode())
 # Each search stops at the next opening, so that unclosed ones take linear time.
 _HIDDEN = re.compile(
     r"<(script|style)\b[^<>]*>(?:(?!<\1).)*?</\1>|<!--(?:(?!<!--).)*?-->", re.DOTALL | re.IGNORECASE

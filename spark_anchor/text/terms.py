@@ -20,7 +20,7 @@ from spark_anchor.text.hashes import chained, find, hash_table, run_hashes, stri
 from spark_anchor.text.scanning import HYPHEN
 from spark_anchor.text.words import Words, is_word
 
-_EVERYWHERE = 1  # the lowest bit of a word's mask of stop lists; each language has a higher one
+EVERYWHERE = 1  # the lowest bit of a word's mask of stop lists; each language has a higher one
 
 
 def strings(words: Iterable[str]) -> pa.Array:
@@ -126,7 +126,7 @@ class Terms:
     def units(self, words: Words, stop_words: Iterable[str]) -> Units:
         """The longest phrase wins, from left to right. Stop words count only inside phrases."""
         word_keys, masks = self.forms(words.folded), self.stop_masks(words, stop_words)
-        phrases, firsts, table = self._phrase_table
+        phrases, firsts, _ = self._phrase_table
         encoded = pa.concat_arrays([phrases, word_keys]).dictionary_encode()
         columns = encoded.indices.to_numpy()[len(phrases) :]
         # One row for each spelling, so that a token costs one look into memory.
@@ -134,9 +134,12 @@ class Terms:
         about[:, 0] = string_hashes(word_keys)
         opens = pc.is_in(word_keys, firsts).to_numpy(zero_copy_only=False)
         about[:, 1] = columns.astype(np.int64) << 32 | opens.astype(np.int64) << 31 | masks
-        text = words.tokens, words.gaps, words.indptr
-        found = _units(*text, about, table, len(phrases), len(self.stop_lists))
-        return Units(encoded.dictionary, *found)
+        return Units(encoded.dictionary, *self.joined(words, about))
+
+    def joined(self, words: Words, about: np.ndarray) -> tuple[np.ndarray, ...]:
+        """The arrays of `Units`. The phrases are the first terms."""
+        text, table = (words.tokens, words.gaps, words.indptr), self._phrase_table[2]
+        return _units(*text, about, table, len(self.phrases), len(self.stop_lists))
 
     @cached_property
     def _phrase_table(self) -> tuple[pa.Array, pa.Array, np.ndarray]:
@@ -171,7 +174,7 @@ def _units(
     lengths, bounds = np.empty(len(tokens) + 1, np.uint8), np.zeros(len(indptr), np.int64)
     hits, count = np.zeros(languages + 1, np.int64), 0
     for document in range(len(indptr) - 1):
-        at, end, lists = indptr[document], indptr[document + 1], _EVERYWHERE
+        at, end, lists = indptr[document], indptr[document + 1], EVERYWHERE
         if languages:
             # The list with the most hits applies, or on a tie the corpus's first language's. So
             # does one with a third as many that are its own, as in a text that quotes at length.
@@ -183,7 +186,7 @@ def _units(
                     for bit in range(1, languages + 1 if not mask & lists else 0):
                         hits[bit] += mask >> bit & 1
                 bit = 1 + int(hits[1:].argmax())
-                if lists == _EVERYWHERE or (hits[bit] >= 3 and 3 * hits[bit] >= best):
+                if lists == EVERYWHERE or (hits[bit] >= 3 and 3 * hits[bit] >= best):
                     lists, best = lists | 1 << bit, hits[bit]
         while at < end:
             token = np.uint32(tokens[np.uint64(at)])

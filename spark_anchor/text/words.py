@@ -23,6 +23,7 @@ from spark_anchor.text.segmenters import BREAK, HAN, HANGUL, KANA, cut_into_word
 _APOSTROPHES = re.compile("[’ʼ＇´`]")
 # A chunk's ASCII symbols are those that `scanning` has joined. The middle dot is Catalan's.
 _SEPARATOR = r"[^\p{L}\p{M}\p{Nd}\x{200c}\x{5f3}\x{5f4}·\n -~]+|''+"
+_MAY_SEPARATE = re.compile(r"[^\n -~]|''")
 _LOOSE_DOT = re.compile("(?<![lL])·|·(?![lL])")
 _EDGES = r"^[\p{M}'\x{200c}_]+|['\x{200c}_]+$"
 _STAND_IN = "zzkept{}zz"  # for a kept word that the rules would cut up or drop
@@ -90,7 +91,7 @@ def read_words(
     plain = is_plain.to_numpy(zero_copy_only=False)
     spellings = chunks.filter(is_plain).cast(pa.large_string())
     if not plain.all():
-        lists = _unicode_words(chunks.filter(pc.invert(is_plain)), "tr" in languages, segmenters)
+        lists = unicode_words(chunks.filter(pc.invert(is_plain)), "tr" in languages, segmenters)
         encoded = lists.values.dictionary_encode()
         sizes = np.ones(len(chunks), np.int64)
         sizes[~plain] = np.diff(lists.offsets)
@@ -99,7 +100,7 @@ def read_words(
         is_break = pc.is_in(lists.values, pa.array([BREAK, ""])).to_numpy(zero_copy_only=False)
         pieces[~from_plain] = np.where(is_break, -1, len(spellings) + encoded.indices.to_numpy())
         spellings = pa.concat_arrays([spellings, encoded.dictionary])
-        tokens, gaps, indptr = _expanded(tokens, gaps, indptr, np.r_[0, sizes.cumsum()], pieces)
+        tokens, gaps, indptr = expanded(tokens, gaps, indptr, np.r_[0, sizes.cumsum()], pieces)
     if literals:
         stand_ins = pa.array(map(_STAND_IN.format, range(len(literals))))
         meant = pa.array(literals, spellings.type).take(pc.index_in(spellings, stand_ins))
@@ -116,7 +117,7 @@ def _with_stand_ins(texts: pa.Array, literals: tuple[str, ...]) -> pa.Array:
     return texts
 
 
-def _unicode_words(chunks: pa.Array, is_turkish: bool, segmenters: tuple[str, ...]) -> pa.Array:
+def unicode_words(chunks: pa.Array, is_turkish: bool, segmenters: tuple[str, ...]) -> pa.Array:
     """Each chunk as a list of words and breaks."""
     chunks = pc.replace_substring_regex(chunks, r"-?[\t-\r\x1c- ]+", "")  # broken over two lines
     # Spark does not validate UTF-8. Bad bytes become U+FFFD, which separates words.
@@ -135,12 +136,14 @@ def _unicode_words(chunks: pa.Array, is_turkish: bool, segmenters: tuple[str, ..
 
 
 def _separated(text: str) -> str:
+    if not _MAY_SEPARATE.search(text):  # compiling Unicode's classes takes milliseconds
+        return text
     whole = pa.scalar(text, pa.large_string())
     return pc.replace_substring_regex(whole, _SEPARATOR, f" {BREAK} ").as_py()
 
 
 @kernel
-def _expanded(
+def expanded(
     chunks: np.ndarray, gaps: np.ndarray, indptr: np.ndarray, bounds: np.ndarray, pieces: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Put each chunk's pieces in its place. A piece of -1 is punctuation."""
