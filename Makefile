@@ -24,7 +24,7 @@ demo: $(VENV)/has-demo
 
 test: $(VENV)/has-dev
 	@$(BIN)/python $(CHECK_JAVA) 2>/dev/null || $(MAKE) $(VENV)/has-java
-	$(BIN)/python $(CHECK_JAVA) $(BIN)/python -m pytest
+	$(BIN)/python $(CHECK_JAVA) $(BIN)/python -m pytest -n 2 --dist loadgroup
 
 test-slow: test-production test-connect test-spark35 test-oldest
 

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from spark_anchor.sketches.merging import merge_sketches
     from spark_anchor.spark.reading import read_documents
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "AnchorLDA",

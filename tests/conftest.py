@@ -29,6 +29,9 @@ def pytest_collection_modifyitems(config, items):
     for item in items:
         if "spark" in item.fixturenames:
             item.add_marker(pytest.mark.spark)
+        # With two workers, one has all the JVMs. A file stays together, for its fixtures.
+        group = "spark" if item.get_closest_marker("spark") else item.path.stem
+        item.add_marker(pytest.mark.xdist_group(group))
     if config.getoption("--connect"):
         items[:] = [item for item in items if item.get_closest_marker("connect")]
 

@@ -13,7 +13,7 @@ def topics_html(model: "TopicModel") -> str:
         "name": model._names,
         "prevalence": [f"{share:.1%}" for share in model.prevalence],
         "anchor": model.anchors,
-        "terms": [" ".join(words) for words in model.top_words()],
+        "terms": [", ".join(words) for words in model.top_words()],
     }
     columns = {name: cells for name, cells in columns.items() if any(cells)}
 

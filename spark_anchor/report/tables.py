@@ -18,7 +18,10 @@ def printable(text: str) -> str:
 
 def as_table(rows: Rows, formats: dict[str, str]) -> str:
     """Show the columns named in `formats`, each by its format spec. "s" is text, to the left."""
-    cells = [list(formats)] + [[_cell(row[n], spec) for n, spec in formats.items()] for row in rows]
+    lists = (row[name] for row in rows for name in formats if isinstance(row[name], list))
+    gap = ", " if any(" " in term for terms in lists for term in terms) else " "
+    cells = [[_cell(row[name], spec, gap) for name, spec in formats.items()] for row in rows]
+    cells.insert(0, list(formats))
     widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
     lines = []
     for line in cells:
@@ -44,16 +47,18 @@ def as_json(value: Any) -> str:
     return _CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
-def _cell(value: Any, spec: str) -> str:
+def _cell(value: Any, spec: str, gap: str = " ") -> str:
     if value is None:
         return ""
-    text = " ".join(value) if isinstance(value, list) else format(value, spec)
+    text = gap.join(value) if isinstance(value, list) else format(value, spec)
     return printable(text).replace("\n", "\\n").replace("\t", "\\t")
 
 
 def _spreadsheet_cell(value: Any) -> Any:
     if not isinstance(value, str | list):
         return value
+    if isinstance(value, list):  # spaces part the terms, so a phrase is joined
+        value = [term.replace(" ", "_") for term in value]
     text = _cell(value, "s")
     return "'" + text if text.startswith(("=", "+", "-", "@")) else text  # or it is a formula
 

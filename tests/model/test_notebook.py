@@ -30,5 +30,5 @@ def test_topics_of_words_follow_bayes_rule():
 
 def test_a_model_shows_as_a_table_of_text():
     shown = MODEL.rename_topics({1: "<i>"})._repr_html_()
-    assert shown.count("<tr>") == 3 and "75.0%" in shown and "sea &lt;b&gt;" in shown
+    assert shown.count("<tr>") == 3 and "75.0%" in shown and "sea, &lt;b&gt;" in shown
     assert "<b>" not in shown and "<i>" not in shown

@@ -45,6 +45,17 @@ def test_a_model_of_format_1_opens_whole():
     assert rows["topTopic"] == rows["topicId"] == [0, 1]
 
 
+@pytest.mark.parametrize("kind", ["edited", "level"])
+def test_a_model_of_format_2_opens_whole(kind):
+    folder = Path(__file__).parent / "format-2"
+    old, stored = TopicModel.load(folder / kind), json.loads((folder / "answers.json").read_text())
+    assert {"Bank of England", "NASA"} <= set(old.vocabulary) and old.edits[0]["edit"] == "drop"
+    found = old.infer(stored["texts"]).to_pydict()
+    for name, expected in stored[kind].items():
+        np.testing.assert_allclose(found[name], expected, atol=1e-4, err_msg=name)
+    assert old.update(stored["texts"], new_topics=0).topic_ids.tolist() == old.topic_ids.tolist()
+
+
 def test_overwriting_needs_leave_and_spares_other_files(model, tmp_path):
     model.save(tmp_path)
     (tmp_path / "notes.txt").write_text("mine")

@@ -19,7 +19,7 @@ from spark_anchor import TopicModel
 from tests.planted import assert_same_topics, plant
 from tests.production.compose import ROOT, Stack, bare_environment, end
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.spark]
 PLANTED = {"k": 10, "size": 1500, "documents": 6000, "length": 60, "spread": 0.2}
 
 

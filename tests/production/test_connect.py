@@ -21,6 +21,7 @@ from tests.planted import assert_same_topics, plant
 
 pytestmark = [
     pytest.mark.slow,
+    pytest.mark.spark,
     pytest.mark.skipif(sys.platform != "linux", reason="needs /proc"),
 ]
 CORPUS = plant()

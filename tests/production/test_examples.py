@@ -38,9 +38,14 @@ def model(table):
 
 
 @pytest.fixture(scope="module")
-def inputs(tmp_path_factory, table):
+def inputs(tmp_path_factory, table, model):
     folder = tmp_path_factory.mktemp("inputs")
     table.to_csv(folder / "reviews.csv", index=False)
+    table[::3].to_csv(folder / "new-reviews.csv", index=False)
+    model.save(folder / "demo-output/model")
+    speakers = table.author.replace({"label 0": "Ronald Reagan"})
+    addresses = table.assign(year=1900 + table.id % 90, president=speakers)
+    addresses.to_parquet(folder / "demo-output/mixtures.parquet")
     table.to_parquet(folder / "corpus.parquet")
     table.to_parquet(folder / "news.parquet")
     table[::2].to_parquet(folder / "monday.parquet")

@@ -10,7 +10,7 @@ import pytest
 from spark_anchor import TopicModel
 from tests.planted import plant
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.spark]
 SCRIPT = """
 from pyspark.sql import SparkSession
 from spark_anchor import AnchorLDAModel

@@ -37,7 +37,7 @@ def test_the_demo_in_its_own_process_is_quiet_and_readable(demo_run):
     folder, done = demo_run
     assert "WARN" not in done.stderr and "American Presidency Project" in done.stderr
     assert "demo-output/report.html" in done.stderr
-    topics = [set(line.lower().split()) for line in done.stdout.splitlines()[1:]]
+    topics = [set(re.split("[ ,]+", line.lower())) for line in done.stdout.splitlines()[1:]]
     assert len(topics) == demo.TOPICS
     assert any({"health", "care"} <= words for words in topics)
     assert any({"navy", "naval"} <= words for words in topics)

@@ -1,5 +1,6 @@
 """Tokeniser 2: what a term is, and what is learned from the corpus."""
 
+import csv
 import json
 import re
 from collections import Counter
@@ -13,6 +14,7 @@ from hypothesis import strategies as st
 from spark_anchor import InputError, TopicModel, TopicWarning, fit_topics
 from spark_anchor.corpus import learning
 from spark_anchor.corpus.documents import as_documents
+from spark_anchor.report.terminal import topics_text
 from spark_anchor.text.languages import function_words
 from spark_anchor.text.terms import Terms, WordMap
 from spark_anchor.text.tokenizer import Tokenizer
@@ -250,3 +252,10 @@ def test_names_are_short_distinct_and_can_come_from_a_function(model):
 )
 def test_segmenters(text, expected):
     assert set(lexicon([text]).words) == expected
+
+
+def test_printed_terms_can_be_told_apart(model):
+    table, cells = (topics_text(model, form) for form in ("table", "csv"))
+    assert ", Bank of England" in table or "Bank of England, " in table
+    terms = [row["terms"].split() for row in csv.DictReader(cells.splitlines())]
+    assert terms == [[term.replace(" ", "_") for term in top] for top in model.top_words()]
