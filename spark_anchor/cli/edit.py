@@ -1,6 +1,9 @@
 """Merge, drop, split or add topics, or drop words. Numbers are those of MODEL as it is."""
 
 import re
+from collections.abc import Callable
+from contextlib import nullcontext
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from spark_anchor.cli.arguments import Parser
@@ -8,6 +11,8 @@ from spark_anchor.cli.run import Run
 from spark_anchor.errors import InputError
 from spark_anchor.settings.base import checked, whole
 from spark_anchor.settings.inputs import InputSettings
+from spark_anchor.storage.files import overlapping
+from spark_anchor.storage.staging import exclusive
 
 if TYPE_CHECKING:
     from spark_anchor.model.topic_model import TopicModel
@@ -37,13 +42,7 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(run: Run) -> None:
-    from spark_anchor.fit.seeds import parse_seeds
-    from spark_anchor.model.curation import with_edits
-    from spark_anchor.model.stored import MODEL, read_model, write_model
-    from spark_anchor.model.topic_model import TopicModel
-    from spark_anchor.report.terminal import topics_text
-
-    values, source = run.values, run.values["model"]
+    values = run.values
     asked = {name: _listed(values[name]) for name in _EDITS}
     if not any(asked.values()) and not values["edits"]:
         raise InputError(
@@ -51,16 +50,35 @@ def run(run: Run) -> None:
         )
     if values["edits"] and (asked["merge"] or asked["drop"] or asked["split"]):
         raise InputError("--edits changes the topics' numbers. Apply it, and then the other edits.")
-    reads = bool(asked["split"] or asked["add"])
-    if reads and not values["inputs"]:
+    if (asked["split"] or asked["add"]) and not values["inputs"]:
         raise InputError("--split and --add learn from documents. Give an INPUT after MODEL.")
-    output, overwrite = (
-        values["output"] or source,
-        not values["output"] or bool(values["overwrite"]),
-    )
+    output = change_model(run, partial(_edited, run, asked))
+    run.finish(f"Model: {output}")
+
+
+def change_model(run: Run, change: Callable[["TopicModel"], "TopicModel"]) -> str:
+    """Store the changed model at --output, or in place with other runs kept out. Returns where."""
+    from spark_anchor.model.stored import MODEL, read_model, write_model
+    from spark_anchor.model.topic_model import TopicModel
+    from spark_anchor.report.terminal import topics_text
+
+    source, output = run.values["model"], run.values["output"]
+    overwrite, output = not output or bool(run.values["overwrite"]), output or source
+    files = run.files(source)
+    MODEL.read_manifest(files, source)  # nothing is written to what is no model
     MODEL.check_target(run.files(output), output, overwrite)
-    model, parts = read_model(TopicModel, run.files(source), source)
-    if path := values["edits"]:
+    with exclusive(files, source) if overlapping(files, output, [source]) else nullcontext():
+        model, parts = read_model(TopicModel, files, source)  # with a Pipeline's metadata
+        write_model(model := change(model), run.files(output), output, overwrite, parts)
+    run.console.result(topics_text(model))
+    return output
+
+
+def _edited(run: Run, asked: dict[str, list[str]], model: "TopicModel") -> "TopicModel":
+    from spark_anchor.fit.seeds import parse_seeds
+    from spark_anchor.model.curation import with_edits
+
+    if path := run.values["edits"]:
         model = with_edits(model, run.files(path), path)
     merges = [_ids(model, text) for text in asked["merge"]]
     drops = [number for text in asked["drop"] for number in _ids(model, text)]
@@ -72,7 +90,7 @@ def run(run: Run) -> None:
             f"Topic {_numbers(model, twice)[0]} is in two edits. Make one, and then the other."
         )
 
-    documents = run.read_documents() if reads else None
+    documents = run.read_documents() if asked["split"] or asked["add"] else None
     if asked["drop_words"]:
         words = (word.strip() for text in asked["drop_words"] for word in text.split(","))
         model = model.drop_words(list(filter(None, words)))
@@ -85,11 +103,7 @@ def run(run: Run) -> None:
     for text in asked["add"]:
         ((name, seeds),) = parse_seeds(" ".join(text.split())) or [(None, ())]
         model = model.add_topic(seeds, documents, name)
-    if drops:
-        model = model.drop_topics(_numbers(model, drops))
-    write_model(model, run.files(output), output, overwrite, parts)  # with a Pipeline's metadata
-    run.console.result(topics_text(model))
-    run.finish(f"Model: {output}")
+    return model.drop_topics(_numbers(model, drops)) if drops else model
 
 
 def _listed(given: Any) -> list[str]:

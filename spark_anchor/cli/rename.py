@@ -1,12 +1,9 @@
 """Give topics names, which the model stores. Starts no JVM."""
 
-from contextlib import nullcontext
-
 from spark_anchor.cli.arguments import Parser
+from spark_anchor.cli.edit import change_model
 from spark_anchor.cli.run import Run
 from spark_anchor.errors import InputError
-from spark_anchor.storage.files import overlapping
-from spark_anchor.storage.staging import exclusive
 
 
 def add_arguments(parser: Parser) -> None:
@@ -21,19 +18,8 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(run: Run) -> None:
-    from spark_anchor.model.stored import MODEL, read_model, write_model
-    from spark_anchor.model.topic_model import TopicModel
-    from spark_anchor.report.terminal import topics_text
-
-    source, output, names = run.values["model"], run.values["output"], _names(run.values["names"])
-    overwrite, output = not output or bool(run.values["overwrite"]), output or source
-    files = run.files(source)
-    MODEL.read_manifest(files, source)  # nothing is written to what is no model
-    with exclusive(files, source) if overlapping(files, output, [source]) else nullcontext():
-        model, parts = read_model(TopicModel, files, source)  # with a Pipeline's metadata
-        model = model.rename_topics(names)
-        write_model(model, run.files(output), output, overwrite, parts)
-    run.console.result(topics_text(model))
+    names = _names(run.values["names"])
+    change_model(run, lambda model: model.rename_topics(names))
 
 
 def _names(pairs: list[str]) -> dict[int, str | None]:

@@ -18,7 +18,7 @@ from spark_anchor.settings.inference import InferenceSettings
 
 FEW_SUPPORTS = 15  # `auto` tries every set of topics if there are this few, or only single topics
 ALPHA_RANGE = 1e-300, 1e12  # beyond it, float64 loses either alpha or the counts beside it
-_MOST_DENSE_CELLS = 1 << 29
+MOST_DENSE_CELLS = 1 << 29
 READ_BY = {"epsilon": ("map",), "samples": ("sample",), "budget": ("map", "assign", "sample")}
 
 
@@ -124,7 +124,7 @@ def batch_rows(k: int) -> int:
 def in_full(word_topic: np.ndarray | SparseTopics) -> np.ndarray:
     """(V, k), for the methods that weigh every topic for every word."""
     if isinstance(word_topic, SparseTopics):
-        if (cells := np.prod(word_topic.shape)) > _MOST_DENSE_CELLS:
+        if (cells := np.prod(word_topic.shape)) > MOST_DENSE_CELLS:
             raise InputError(
                 f"This needs all {len(word_topic):,} topics in a dense table of "
                 f"{8e-9 * cells:.0f} GB. Use the default inference, or broader topics from the "

@@ -21,6 +21,7 @@ from spark_anchor.effects.tables import arrow_values, column_of, names_of, plain
 from spark_anchor.effects.timeline import plan_timeline
 from spark_anchor.errors import InputError, TopicWarning
 from spark_anchor.fit.stability import RESAMPLES, stability_of
+from spark_anchor.infer.solver import MOST_DENSE_CELLS
 from spark_anchor.model.changes import changes_between
 from spark_anchor.model.topic_model import TopicModel, open_model
 from spark_anchor.report.findings import Findings, corpus_findings, model_findings
@@ -81,6 +82,11 @@ def report_topics(
 def report_of(
     model: TopicModel, documents: Documents | None, settings: ReportSettings, earlier: Any = None
 ) -> Report:
+    if model._is_sparse and model.k * len(model.vocabulary) > MOST_DENSE_CELLS:
+        raise InputError(
+            f"{model.k:,} topics of {len(model.vocabulary):,} words are too many for one page. "
+            "Report 1,000 broader ones, from a level of the model's tree."
+        )
     changes = None if earlier is None else changes_between(model, open_model(earlier))
     if documents is not None:
         findings = _read(model, documents, settings)

@@ -13,6 +13,7 @@ from spark_anchor.infer.tables import SparseTopics
 from spark_anchor.learn import refine
 from spark_anchor.learn.refine import Refiner
 from spark_anchor.model import stored
+from spark_anchor.report import reporting
 from tests.planted import many_subjects, plant
 
 K, WORDS = 300, 8 * 310
@@ -119,6 +120,12 @@ def test_too_many_topics_are_refused():
         fit_topics(plant().counts, k=K)
     with pytest.raises(InputError, match="Only passes"):
         fit_topics(plant().counts, k=6000, refine_passes=0)
+
+
+def test_a_page_too_large_for_the_memory_is_refused(monkeypatch):
+    monkeypatch.setattr(reporting, "MOST_DENSE_CELLS", K * WORDS - 1)
+    with pytest.raises(InputError, match="level of the model's tree"):
+        reporting.report_topics(fitted(1))
 
 
 def test_empty_columns_of_a_wide_matrix_change_nothing():
