@@ -14,6 +14,7 @@ import numpy as np
 
 from spark_anchor import TopicWarning, fit_topics
 from spark_anchor.runtime.kernel_cache import SHIPPED, own_folder
+from spark_anchor.settings.fitting import DENSE_TOPICS
 from spark_anchor.spark.blocks import Layout, add_block, blocks_in, encode
 
 _TOPICS = 10
@@ -44,6 +45,9 @@ def warm() -> None:
         os.environ["NUMBA_CACHE_DIR"] = empty
         texts = _texts()
         fit_topics(texts, k=_TOPICS).infer(texts)
+        for kind in "one", "several":
+            many = fit_topics(texts, k=DENSE_TOPICS + 1, refine_passes=2, topics_per_document=kind)
+            many.label(texts)
         _send_blocks()
         folder = own_folder()
         for path in folder.iterdir() if folder else ():

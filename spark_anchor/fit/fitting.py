@@ -81,7 +81,7 @@ def fit_topics(
     model.summary.update(seconds=seconds, warnings=list(map(str, found)))
     for warning in found:
         warnings.warn(warning, stacklevel=2)
-    return _widened(model, *columns, documents.vocabulary) if documents and columns else model
+    return _widened(model, columns, documents.vocabulary) if documents and columns else model
 
 
 def _from_documents(documents: Documents, settings: FitSettings) -> tuple[TopicModel, Topics, Any]:
@@ -124,8 +124,9 @@ def _from_sketch(
     return _remembering(model, sketch._fingerprints, sketch._fixed_vocabulary), topics
 
 
-def _widened(model: TopicModel, used: np.ndarray, width: int, names: Any) -> TopicModel:
+def _widened(model: TopicModel, columns: tuple[np.ndarray, int], names: Any) -> TopicModel:
     """Put the empty columns back. The model is then sparse, whatever its k."""
+    used, width = columns
     spread, topics = selection(used, width).T.tocsr(), model._topic_word
     if not model._is_sparse:
         floors = np.zeros(len(used), np.float32), np.ones(model.k, np.float32)

@@ -143,7 +143,8 @@ class Inference:
 
 def mixtures_of_few(model: "TopicModel", texts: list[str], options: Mapping[str, Any]) -> pa.Table:
     """As `with_mixtures`, with a set-up that the model keeps for the latest options."""
-    kept, asked = model._kept("requests", dict), repr(options)
+    kept: dict[str, Inference] = model._kept("requests", dict)
+    asked = repr(options)
     if (inference := kept.get(asked)) is None or "..." in asked:  # an array's repr may be cut short
         kept.clear()
         inference = kept[asked] = Inference(model, InferenceSettings.from_keywords(options))

@@ -106,14 +106,17 @@ class FewTexts:
         lists = unicode_words(chunks, self._is_turkish, self._tokenizer.segmenters)
         folded = fold_words(lists.values, self._tokenizer.languages)
         found = zip(listed(lists.values), listed(folded), is_word(folded).tolist(), strict=True)
-        words = [None if spelt in (BREAK, "") else self._plain(*rest)[0] for spelt, *rest in found]
+        words = [
+            None if spelt in (BREAK, "") else self._plain(word, is_shaped)[0]
+            for spelt, word, is_shaped in found
+        ]
         bounds = lists.offsets.to_pylist()
         return [words[start:end] for start, end in pairwise(bounds)]
 
     def _terms(self, raw: bytes) -> Counter[str]:
         terms = self._tokenizer.terms
         assert terms
-        chunks, *text = scan(pa.array([raw], pa.large_binary()))
+        chunks, tokens, gaps, indptr = scan(pa.array([raw], pa.large_binary()))
         lists = self._read(listed(chunks), self._plain, self._others)
         pieces = [word for words in lists for word in words]
         if not any(pieces):
@@ -122,7 +125,7 @@ class FewTexts:
         bounds = np.cumsum([0, *map(len, lists)])
         folded, keys, facts = zip(*(word or ("", "", 0) for word in pieces), strict=True)
         shown = strings(folded)
-        words = Words(shown, shown, *expanded(*text, bounds, places))
+        words = Words(shown, shown, *expanded(tokens, gaps, indptr, bounds, places))
         words = words.without(covered(words, terms.boilerplate_hashes))
 
         first, about = len(terms.phrases), np.empty((len(keys), 2), np.uint64)

@@ -27,7 +27,7 @@ def strings(words: Iterable[str]) -> pa.Array:
     return pa.array(list(words), pa.large_string())
 
 
-def listed(words: pa.Array | pa.ChunkedArray) -> list[str]:
+def listed(words: pa.Array | pa.ChunkedArray) -> list[Any]:
     return words.to_numpy(zero_copy_only=False).tolist()  # several times as fast as to_pylist
 
 
