@@ -1,12 +1,14 @@
-"""The DAG under real Airflow: with a real spark-submit on S3, and with a stand-in on disk."""
+"""The DAG under real Airflow: with real Spark on S3, and with a stand-in on disk."""
 
 import csv
 import json
 import os
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
+import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -14,6 +16,7 @@ from pyarrow.fs import FileSelector, LocalFileSystem
 
 from spark_anchor import CorpusSketch, TopicModel
 from tests.planted import assert_same_topics, plant
+from tests.production.compose import end
 from tests.production.s3 import s3_server, spark_settings
 
 pytestmark = pytest.mark.slow
@@ -48,6 +51,30 @@ if fault == "a failed driver":
 if fault != "no driver":
     subprocess.run([sys.executable, *job])
 """
+# Starting Spark takes ten times as long as a job here. So the first job is really submitted, and the
+# others are handed to one application that stays up.
+HANDING_OVER = """
+import json, os, sys
+folder = os.path.dirname(sys.argv[0])
+if not os.path.exists(f"{folder}/submitted"):
+    open(f"{folder}/submitted", "w").close()
+    real = f"{os.path.dirname(sys.executable)}/spark-submit"
+    os.execv(real, [real, *sys.argv[1:]])
+job = sys.argv[[argument.endswith(".py") for argument in sys.argv].index(True) :]
+with open(f"{folder}/jobs", "w") as jobs:
+    json.dump(job, jobs)
+sys.exit(int(open(f"{folder}/statuses").read()))
+"""
+APPLICATION = """
+import json, pathlib
+from pyspark.sql import SparkSession
+from spark_anchor.cli.main import main
+
+SparkSession.stop = lambda _: None
+while True:
+    script, *arguments = json.loads(pathlib.Path("jobs").read_text())
+    pathlib.Path("statuses").write_text(str(main([pathlib.Path(script).stem, *arguments])))
+"""
 CORPUS = plant(k=4, documents=4000, alpha=0.02)
 BEFORE, AFTER = (
     [text for text, shares in zip(CORPUS.texts, CORPUS.mixtures, strict=True) if shares[gap] < 0.01]
@@ -64,9 +91,10 @@ class Scheduler:
             pytest.fail(f"Airflow is not in {self.programs}. Run `make test-slow`.")
         (folder / "job.toml").write_text("dimensions = 256\n[fit]\nmax-df = 1.0\n")
         (folder / "spark.conf").write_text(spark_settings(s3.endpoint) if s3 else "")
-        if not s3:
-            (folder / "spark-submit").write_text(f"#!{sys.executable}{STAND_IN}")
-            (folder / "spark-submit").chmod(0o755)
+        (folder / "spark-submit").write_text(
+            f"#!{sys.executable}{HANDING_OVER if s3 else STAND_IN}"
+        )
+        (folder / "spark-submit").chmod(0o755)
         places = folder, Path(sys.executable).parent, os.environ["PATH"]
         self.variables = os.environ | {
             "PATH": os.pathsep.join(map(str, places)),
@@ -86,6 +114,15 @@ class Scheduler:
             "SPARK_ANCHOR_PROPERTIES": str(folder / "spark.conf"),
         }
         self._call("airflow", "db", "migrate")
+
+    def start_application(self):
+        (self.folder / "application.py").write_text(APPLICATION)
+        for pipe in "jobs", "statuses":
+            os.mkfifo(self.folder / pipe)
+        command = [Path(sys.executable).parent / "spark-submit", "--master=local[1]"]
+        command += ["--properties-file=spark.conf", "application.py"]
+        variables = self.variables | {"PYSPARK_PYTHON": sys.executable}
+        return psutil.Popen(command, cwd=self.folder, env=variables)
 
     def deliver(self, day, texts):
         folder, table = f"{self.root}/days/{name(day)}", {"text": pa.array(texts, pa.string())}
@@ -221,11 +258,12 @@ def test_updates_find_a_new_topic_and_only_a_runs_own_summary_proves_its_success
 
 
 @pytest.mark.spark
-def test_three_days_through_s3a_of_which_one_is_rejected(tmp_path, monkeypatch):
+def test_three_days_through_s3a_of_which_one_is_rejected(tmp_path, monkeypatch, request):
     with s3_server() as s3:
         for variable in s3.variables.items():
             monkeypatch.setenv(*variable)
         airflow, days = Scheduler(tmp_path, s3), {1: BEFORE[:300], 3: BEFORE[300:600]}
+        request.addfinalizer(partial(end, airflow.start_application()))
         broken = plant(k=3, documents=3000, seed=5).texts  # a flood from another feed
         for day, documents in {**days, 2: broken, 9: BEFORE[600:900]}.items():
             airflow.deliver(day, documents)
