@@ -111,10 +111,12 @@ dist/environment.tar.gz: dist/environment/installed dist/spark_anchor.zip
 	tar $(UNUSED:%='--exclude=%') -C dist/environment -cf dist/environment.tar .
 	gzip --fast --force dist/environment.tar
 
-# One archive serves every Spark: the ML Params of 3.5 need NumPy 1, and SciPy 1.17 still allows it.
+# One archive serves every Spark: the ML Params of 3.5 need NumPy 1, which SciPy 1.17 and the
+# PyArrow of Python 3.10 still allow.
 dist/environment/installed: dist/requirements.txt requirements.lock
 	$(PYTHON) -m venv --clear dist/environment
-	sed -E '/^numpy==/d; s/^scipy==.*>= .3\.12.$$/scipy==1.17.1; python_version >= "3.12"/' \
+	sed -E -e '/^numpy==/d; s/^scipy==.*>= .3\.12.$$/scipy==1.17.1; python_version >= "3.12"/' \
+		-e '/^pyarrow==.*>=/d; s/^(pyarrow==[^ ]*).*/\1/' \
 		requirements.lock > dist/constraints.txt
 	dist/environment/bin/python $(INSTALL) --constraint dist/constraints.txt --requirement $< \
 		'numpy==1.26.4; python_version < "3.13"'
