@@ -14,7 +14,7 @@ CHECK_JAVA = -m spark_anchor.cli.java
 CHECK_PYTHON = $(PYTHON) -c 'import sys; sys.version_info >= (3, 10) or sys.exit("spark-anchor needs Python 3.10 or newer: run make PYTHON=/path/to/python3.")'
 SOURCES = $(shell find spark_anchor -type f -not -path '*/__pycache__/*')
 
-.PHONY: demo test test-slow test-production test-connect test-spark35 test-oldest lint generated dist lock always
+.PHONY: demo test test-slow test-production test-services test-connect test-spark35 test-oldest lint generated dist lock always
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
 
@@ -26,14 +26,25 @@ test: $(VENV)/has-dev
 	@$(BIN)/python $(CHECK_JAVA) 2>/dev/null || $(MAKE) $(VENV)/has-java
 	$(BIN)/python $(CHECK_JAVA) $(BIN)/python -m pytest -n 2 --dist loadgroup
 
-test-slow: test-production test-connect test-spark35 test-oldest
+PRODUCTION = $(VENV)/has-dev $(VENV)/has-connect $(VENV)/has-java $(VENV)/has-s3 \
+	$(VENV)/has-mlflow $(VENV)/has-pyldavis $(AIRFLOW_VENV)/installed $(SPARK35_VENV)/installed \
+	$(S3A)/installed
+SLOW = AIRFLOW_VENV="$(abspath $(AIRFLOW_VENV))" SPARK35_VENV="$(abspath $(SPARK35_VENV))" \
+	S3A="$(abspath $(S3A))" $(BIN)/python $(CHECK_JAVA) $(BIN)/python -m pytest
+
+# What starts no JVM runs beside what does, and is printed after it.
+test-slow: $(PRODUCTION)
+	mkdir -p build
+	$(MAKE) --keep-going test-services test-oldest > build/without-jvm.log 2>&1 & \
+	$(MAKE) --keep-going test-production test-connect test-spark35; with=$$?; \
+	wait $$!; without=$$?; cat build/without-jvm.log; exit $$((with || without))
 
 # Needs docker-compose and curl, but no Docker engine.
-test-production: $(VENV)/has-dev $(VENV)/has-connect $(VENV)/has-java $(VENV)/has-s3 \
-		$(VENV)/has-mlflow $(VENV)/has-pyldavis $(AIRFLOW_VENV)/installed \
-		$(SPARK35_VENV)/installed $(S3A)/installed
-	AIRFLOW_VENV="$(abspath $(AIRFLOW_VENV))" SPARK35_VENV="$(abspath $(SPARK35_VENV))" \
-		S3A="$(abspath $(S3A))" $(BIN)/python $(CHECK_JAVA) $(BIN)/python -m pytest -m slow
+test-production: $(PRODUCTION)
+	$(SLOW) -m "slow and spark"
+
+test-services: $(PRODUCTION)
+	$(SLOW) -m "slow and not spark"
 
 test-connect: $(VENV)/has-dev $(VENV)/has-connect $(VENV)/has-java
 	$(BIN)/python $(CHECK_JAVA) $(BIN)/python -m pytest --connect
@@ -42,7 +53,7 @@ test-spark35: $(SPARK35_VENV)/installed
 	$(SPARK35_VENV)/bin/python $(CHECK_JAVA) $(SPARK35_VENV)/bin/python -m pytest -m "spark and not slow"
 
 test-oldest: $(OLDEST_VENV)/installed
-	$(OLDEST_VENV)/bin/python -m pytest -m "not spark and not slow"
+	$(OLDEST_VENV)/bin/python -m pytest -m "not spark and not slow" --ignore tests/report/test_browsing.py
 
 generated: $(VENV)/has-dev
 	$(BIN)/python scripts/generate.py

@@ -114,9 +114,11 @@ class Stack:
         self.master = f"spark://127.0.0.1:{self._shared['7077']}"
         self.started = []
 
+    def next_home(self, name):
+        return self.folder / f"{len(self.started)}-{name}"
+
     def start(self, name, *arguments):
-        home = self.folder / f"{len(self.started)}-{name}"
-        container = Container(self.services[name], home, self._shared)
+        container = Container(self.services[name], self.next_home(name), self._shared)
         container.start(*arguments)
         self.started.append(container)
         return container

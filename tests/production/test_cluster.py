@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import threading
@@ -16,6 +17,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from spark_anchor import TopicModel
+from spark_anchor.runtime.kernel_cache import own_folder
 from tests.planted import assert_same_topics, plant
 from tests.production.compose import ROOT, Stack, bare_environment, end
 
@@ -40,6 +42,10 @@ def stack(tmp_path_factory):
 def dist():
     subprocess.run(["make", "dist", f"PYTHON={sys.executable}"], cwd=ROOT, check=True)
     return ROOT / "dist"
+
+
+def give_kernels(home):
+    shutil.copytree(own_folder(), home / ".cache" / own_folder().name, dirs_exist_ok=True)
 
 
 @contextmanager
@@ -82,6 +88,7 @@ def packaged(stack):
 
 @pytest.fixture(scope="module")
 def local_model(stack):
+    give_kernels(stack.folder / "local")
     with submitted_fit(stack, "local", "--properties-file", "conf/local.conf"):
         pass
     model = TopicModel.load(stack.output / "local")
@@ -175,7 +182,9 @@ def test_an_executor_may_be_killed_in_the_sketch_and_another_in_refinement(
 
 
 def test_the_job_service_fits_the_demo(stack):
-    assert "constitution" in stack.run("job")
+    for home in [stack.next_home("job"), *(worker.home for worker in stack.workers)]:
+        give_kernels(home)  # as the image has them
+    assert "Constitution" in stack.run("job")
     model = TopicModel.load(stack.output / "demo" / "model")
     mixtures = pq.read_table(stack.output / "demo" / "mixtures.parquet")
     assert len(mixtures) >= model.summary["documents"] > 20_000
