@@ -116,7 +116,7 @@ dist/spark_anchor.zip: pyproject.toml $(SOURCES) | dist/environment/installed
 	rmdir dist/wheel
 
 # Every executor unpacks the archive, and these are a third of its files.
-UNUSED = pip numba/tests pandas/tests plotly/labextension pyarrow/tests scipy/*/tests
+UNUSED = pip numba/tests pandas/tests pyarrow/tests scipy/*/tests
 dist/environment.tar.gz: dist/environment/installed dist/spark_anchor.zip
 	cd dist && PYTHONPATH=spark_anchor.zip environment/bin/python -m spark_anchor.cli.warm
 	tar $(UNUSED:%='--exclude=%') -C dist/environment -cf dist/environment.tar .

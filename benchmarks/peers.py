@@ -43,6 +43,7 @@ class Result:
     stages: list[tuple[float, np.ndarray]] = field(default_factory=list)  # seconds, topics by then
     note: str = ""
     memory: float = 0
+    transforms: bool = True
 
 
 @contextmanager
@@ -94,7 +95,7 @@ def on_spark(estimator: Callable[..., Any], **params: Any) -> Callable[..., None
             for _ in repeats(result, runs):
                 with timed(result.seconds):
                     model = estimator(k=k, seed=0, **params).fit(frame)
-                if params.get("optimizer") != "em":
+                if params.get("optimizer") != "em" and result.transforms:
                     with timed(result.transform_seconds):
                         model.transform(frame).write.format("noop").mode("overwrite").save()
             result.stages = [(result.seconds[-1], model.topicsMatrix().toArray().T)]
@@ -117,9 +118,9 @@ CONTESTANTS = {
 }
 
 
-def contest(name: str, folder: Path, k: int, runs: int) -> Result:
+def contest(name: str, folder: Path, k: int, runs: int, transforms: bool) -> Result:
     warnings.simplefilter("ignore")
-    result = Result()
+    result = Result(transforms=transforms)
     with PeakMemory() as memory:
         CONTESTANTS[name](folder, k, runs, result)
     result.memory = memory.peaks["tree"]
@@ -146,6 +147,7 @@ def main() -> None:
     parser.add_argument("-k", type=int, required=True)
     parser.add_argument("--against", nargs="+", choices=CONTESTANTS, default=list(OURS))
     parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--fit-only", action="store_true", help="do not time `transform`")
     parser.add_argument("--json", type=Path, help="file for the figures, which plots.py draws")
     arguments = parser.parse_args()
 
@@ -166,7 +168,8 @@ def main() -> None:
         for name in dict.fromkeys(ours + arguments.against):
             os.environ["NUMBA_CACHE_DIR"] = str(folder / name)
             with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-                result = pool.submit(contest, name, folder, arguments.k, arguments.runs).result()
+                given = arguments.k, arguments.runs, not arguments.fit_only
+                result = pool.submit(contest, name, folder, *given).result()
             results[name], scores = result, score(result.stages[-1][1])
             perplexities[name] = scores.perplexity
             print(

@@ -51,8 +51,8 @@ if fault == "a failed driver":
 if fault != "no driver":
     subprocess.run([sys.executable, *job])
 """
-# Starting Spark takes ten times as long as a job here. So the first job is really submitted, and the
-# others are handed to one application that stays up.
+# Starting Spark takes ten times as long as a job here. So the first job is really submitted, and
+# the others are handed to one application that stays up.
 HANDING_OVER = """
 import json, os, sys
 folder = os.path.dirname(sys.argv[0])
