@@ -104,8 +104,12 @@ def _gain(counts: sp.csr_matrix, memory: Table) -> float:
     """
     first, second = (np.asarray(counts[half::2].sum(axis=0)).ravel() for half in (0, 1))
     words = np.flatnonzero(first + second)
-    first, second, known = first[words], second[words], dense(memory[words]) + SMOOTHING
-    sizes = topic_sums(memory) + SMOOTHING * memory.shape[0]
+    first, second, known = first[words], second[words], dense(memory[words])
+    rivals = known.sum(axis=0) >= 1  # else a nearly empty topic would explain anything
+    if not rivals.any():
+        return np.inf
+    known = known[:, rivals] + SMOOTHING
+    sizes = topic_sums(memory)[rivals] + SMOOTHING * memory.shape[0]
     topics, shares = known / sizes, np.full(len(sizes), 1 / len(sizes))
     for _ in range(10):
         shares *= (first / (topics @ shares)) @ topics / first.sum()

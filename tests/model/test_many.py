@@ -11,6 +11,7 @@ import scipy.sparse as sp
 from spark_anchor import InputError, TopicModel, fit_topics, sketch_documents
 from spark_anchor.infer.tables import SparseTopics
 from spark_anchor.learn import refine
+from spark_anchor.learn.novelty import new_subjects
 from spark_anchor.learn.refine import Refiner
 from spark_anchor.model import stored
 from spark_anchor.report import reporting
@@ -84,8 +85,18 @@ def test_an_update_keeps_the_topics_and_adds_a_new_subject(each):
     new = old.update(sp.vstack([known, novel]), remember=0.9)
     assert np.mean(ids(new, known) == ids(old, known)) > (0.95 if each == 1 else 0.7)
     assert set(ids(new, novel)) == set(new.summary["new_topic_ids"]) == {K}
-    changes = new.changes(old)
-    assert changes.status.value_counts().to_dict() == {"same": K, "new": 1}
+    status = new.changes(old).set_index("topicId").status
+    assert (len(status), status[K]) == (K + 1, "new")
+    # Two topics may have started on one subject, which leaves one with no words to keep.
+    assert set(status[old.topic_ids[old.prevalence > 0.005 / K]]) == {"same"}
+
+
+def test_an_empty_topic_does_not_hide_a_new_subject():
+    memory = np.zeros((WORDS, 3), np.float32)
+    memory[:8, 0] = memory[8:16, 1] = 500
+    novel = many_subjects(1, 100, first=2, size=WORDS)[0]
+    (found,) = new_subjects(novel, sp.csr_matrix(memory), np.zeros(WORDS), [])
+    assert np.flatnonzero(found).tolist() == list(range(16, 24))
 
 
 @KINDS
