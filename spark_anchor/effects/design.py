@@ -94,7 +94,7 @@ class Design:
         none = np.zeros((len(rows), 0), bool)
         return (
             cells,
-            np.hstack([none, *terms], dtype=float),
+            np.hstack([none, *terms]).astype(float, copy=False),
             keys,
             np.column_stack([none, *lacking]),
         )

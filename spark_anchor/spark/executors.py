@@ -19,7 +19,7 @@ from spark_anchor.runtime.progress import log
 from spark_anchor.spark.context import is_local, spark_context, task_slots
 from spark_anchor.spark.failures import errors_unlogged
 
-OLDEST = {"numpy": "1.23", "scipy": "1.10", "numba": "0.59", "pyarrow": "16", "pandas": "1.5"}
+OLDEST = {"numpy": "1.23", "scipy": "1.10", "numba": "0.59", "pyarrow": "17", "pandas": "1.5"}
 _READS_NUMPY_2 = "1.26.1"  # the first to unpickle its arrays
 _MOST_TASKS = 16
 _passed: WeakSet[SparkSession] = WeakSet()

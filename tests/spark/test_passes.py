@@ -10,7 +10,7 @@ from spark_anchor import InputError
 from spark_anchor.corpus import counts as counts_module
 from spark_anchor.corpus.counts import PACKED, Corpus, pack, unpacked
 from spark_anchor.corpus.hashing import word_keys
-from spark_anchor.corpus.vectors import vectors_to_counts
+from spark_anchor.corpus.vectors import VECTOR, vectors_to_counts
 from spark_anchor.learn.projection import Projection
 from spark_anchor.learn.refine import Refiner
 from spark_anchor.learn.sketch import Weighting, sketch_corpus
@@ -111,7 +111,7 @@ def test_a_block_arrives_as_it_was_sent(block):
 def test_sparse_dense_and_null_vectors_are_read_together():
     sparse = {"type": 0, "size": 3, "indices": [2], "values": [5.0]}
     dense = {"type": 1, "size": None, "indices": None, "values": [1.0, 0.0, 2.0]}
-    counts = vectors_to_counts(pa.array([dense, sparse, None, dense, sparse])[1:], 3)
+    counts = vectors_to_counts(pa.array([dense, sparse, None, dense, sparse], VECTOR)[1:], 3)
     assert counts.toarray().tolist() == [[0, 0, 5], [0, 0, 0], [1, 0, 2], [0, 0, 5]]
 
 
