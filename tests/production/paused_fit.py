@@ -8,6 +8,8 @@ import os
 import runpy
 from pathlib import Path
 
+from spark_anchor.spark.dataset import SparkDataset
+
 
 class Pause(logging.Handler):
     def emit(self, record):
@@ -17,5 +19,6 @@ class Pause(logging.Handler):
 
 
 if __name__ == "__main__":
+    SparkDataset.fetch_bytes = 0  # or the driver would refine so small a corpus itself
     logging.getLogger("spark_anchor").addHandler(Pause())
     runpy.run_path("jobs/fit.py", run_name="__main__")

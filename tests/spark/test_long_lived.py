@@ -53,7 +53,7 @@ def test_200_transforms_and_20_fits_leave_disk_and_memory_flat(spark, frame):
     for seed in range(20):
         model = AnchorLDA(k=4, inputCol="text", refinePasses=1, seed=seed).fit(frame)
         for _ in range(10):
-            model.transform(frame).select("topTopic").first()
+            model.transform(frame).select("topTopic").collect()  # a limit would end the workers
         seen.append((len(files(spark)), psutil.Process().memory_info().rss >> 20, heap() >> 20))
     print(seen)
     assert max(count for count, *_ in seen) < 25
