@@ -47,23 +47,25 @@ def redundant_groups(
 ) -> np.ndarray:
     """Each topic's group, after merging pairs of many topics, as far down to k as one round goes.
 
-    A topic that is all but empty goes first. Seeded topics stay as they are.
+    A topic joins only a larger one. Otherwise all that are like no other would choose the smallest,
+    and a round would merge one pair. One that is all but empty goes first. Seeded topics stay.
     """
     mass, size = topic_sums(counts).clip(1e-6), counts.shape[1]
     roots = above(scaled(counts, by_topic=1 / mass).T, _FAINT).sqrt()
     lengths, others = np.sqrt(pairs.diagonal().clip(1e-20)), roots.T.tocsr()
     partners, losses = np.empty(size, int), np.empty(size)
+    ranks = np.argsort(np.argsort(mass, kind="stable"))
     for some in chunks(size, 256):
         together = dense(pairs[some]) / lengths[some, None] / lengths
         loss = _loss(mass[some, None], mass, dense(roots[some] @ others), together)
-        loss[:, :seeded] = loss[range(len(loss)), range(some.start, some.stop)] = np.inf
+        loss[:, :seeded] = loss[ranks <= ranks[some, None]] = np.inf
         partners[some], losses[some] = loss.argmin(axis=1), loss.min(axis=1)
     losses[:seeded] = np.inf
     losses *= (mass / (_EMPTY * np.median(mass))).clip(max=1)
-    groups, is_used, left = np.arange(size), np.arange(size) < seeded, size - k
-    for topic in np.argsort(losses, kind="stable")[: 2 * left]:
-        if left and not is_used[topic] and groups[partner := partners[topic]] == partner:
-            groups[topic], is_used[[topic, partner]], left = partner, True, left - 1
+    groups, is_used = np.arange(size), np.arange(size) < seeded
+    for topic in np.argsort(losses, kind="stable")[: size - k]:
+        if not is_used[topic] and groups[partner := partners[topic]] == partner:
+            groups[topic], is_used[[topic, partner]] = partner, True
     return np.unique(groups, return_inverse=True)[1]
 
 

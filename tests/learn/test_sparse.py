@@ -14,6 +14,7 @@ from spark_anchor.infer.one_topic import OneTopic
 from spark_anchor.infer.tables import SparseTopics
 from spark_anchor.learn import refine, sparse_pass
 from spark_anchor.learn.heldout import token_probabilities
+from spark_anchor.learn.merge import redundant_groups
 from spark_anchor.learn.refine import Refiner
 from spark_anchor.learn.sketch import Weighting
 from spark_anchor.learn.splitting import apportioned
@@ -101,3 +102,13 @@ def test_children_are_apportioned_a_seat_at_a_time(parents, total):
     while seats.sum() < min(total, most.sum()):
         seats[np.where(seats < most, weights / (seats + 0.5), 0).argmax()] += 1
     assert apportioned(weights, most, total).tolist() == seats.tolist()
+
+
+@pytest.mark.parametrize("small", [0, 1e-3, 0.5])
+def test_a_round_merges_twins_and_many_of_the_topics_that_are_like_no_other(small):
+    sizes = np.r_[small * np.linspace(90, 100, 40), np.linspace(100, 200, 60)]
+    counts = sp.diags(sizes).tocsr()
+    counts = sp.hstack([counts, counts[:, -1]], "csr", np.float32)
+    groups = redundant_groups(counts, sp.identity(101, format="csr"), 60, seeded=0)
+    assert groups[99] == groups[100] and 60 <= groups.max() + 1 <= 80
+    assert len(set(groups[41:100])) == 59
