@@ -49,7 +49,7 @@ def test_200_transforms_and_20_fits_leave_disk_and_memory_flat(spark, frame):
         runtime = spark._jvm.Runtime.getRuntime()
         return runtime.totalMemory() - runtime.freeMemory()
 
-    seen = []
+    seen, cached = [], set(spark.sparkContext._jsc.getPersistentRDDs())  # by other tests
     for seed in range(20):
         model = AnchorLDA(k=4, inputCol="text", refinePasses=1, seed=seed).fit(frame)
         for _ in range(10):
@@ -58,7 +58,7 @@ def test_200_transforms_and_20_fits_leave_disk_and_memory_flat(spark, frame):
     print(seen)
     assert max(count for count, *_ in seen) < 25
     assert seen[-1][1] < seen[4][1] + 50 and seen[-1][2] < seen[4][2] + 150
-    assert not spark.sparkContext._jsc.getPersistentRDDs()
+    assert set(spark.sparkContext._jsc.getPersistentRDDs()) <= cached
 
 
 @pytest.mark.connect
