@@ -14,17 +14,22 @@ from scale import CASES, DRIVER_HEAP
 
 from spark_anchor.corpus.counts import HANDOVER_TOKENS
 from spark_anchor.learn.memory import memory_needs
-from spark_anchor.learn.plan import CORE_WORDS, MAX_CANDIDATES
+from spark_anchor.learn.plan import CORE_WORDS, MAX_CANDIDATES, broad
+from spark_anchor.learn.refine import MOST_TOKENS
 from spark_anchor.learn.sketch import column_bands
 from spark_anchor.runtime.simd import padded
 from spark_anchor.settings.fitting import FitSettings
 
-# Rates of one core, taken from the cases `tenth` and `full`. The other cases test them.
-COUNTING, SKETCHING, REFINING = 540e-9, 0.21e-9, 2.5e-9  # seconds a token; times S; times k
+# Rates of one core, taken from the cases `tenth`, `full` and `ten-thousand`. Others test them.
+COUNTING, SKETCHING, REFINING = 650e-9, 0.18e-9, 3e-9  # seconds a token; times S; times k
+SPARSE, SPLITTING = 600e-9, 7e-3  # seconds a token; of the driver, for a topic in a round
 DIRECT, SHUFFLED = 110e6, 21e6  # bytes a second
-JOB, FIXED = 0.3, 6.5  # seconds
-COUNT_BYTES = 4.2  # shuffled for each token
+JOB, FIXED = 0.3, 15  # seconds
+COUNT_BYTES = 4.5  # shuffled for each token
+TOPIC_BYTES = 10_000  # that a task sends for a topic in a sparse pass
 ROWS_PER_TOKEN = 0.0015  # anchor candidates
+EARLY_PASSES, DRIVER_CORES = 4, 2
+ROUNDS = 2  # of a split and two passes, at the full k: one, and one repair
 
 
 @dataclass(frozen=True)
@@ -34,7 +39,6 @@ class Fit:
     cores: int
     k: int = TOPICS
     dimensions: int = 1024
-    passes: int = 5
     heap: float = 2**32
 
     def costs(self) -> dict[str, float]:
@@ -42,13 +46,22 @@ class Fit:
         settings = FitSettings(k=self.k, dimensions=self.dimensions)
         bands = len(column_bands(self.words, self.dimensions, settings.task_memory * 10**6))
         sketch = (4 * rows + 8 * self.dimensions) * self.dimensions
-        table = 4 * self.words * padded(self.k)
-        handovers = 1 + self.tokens / self.cores // HANDOVER_TOKENS
-        sums = [(32 * self.words, 1), *[(sketch / bands, 1)] * bands]
-        sums += [(table, handovers)] * self.passes
+        sums = [(32 * self.words, 1), *[(sketch / bands, 1)] * bands]  # bytes, and times a task
+        work = (COUNTING + SKETCHING * self.dimensions) * self.tokens
 
-        work = COUNTING + SKETCHING * self.dimensions + self.passes * REFINING * padded(self.k)
-        seconds = FIXED + work * self.tokens / self.cores
+        dense = padded(broad(settings).k)
+        early = EARLY_PASSES * self.sample(MOST_TOKENS * max(dense, 100))
+        seconds = FIXED + REFINING * dense * early / DRIVER_CORES
+        if settings.is_sparse:
+            sample = self.sample(max(6e6, 6000 * self.k))
+            passes = [*[sample] * 3 * ROUNDS, self.sample(3 * sample), self.tokens]
+            rate, table = SPARSE, TOPIC_BYTES * self.k
+            seconds += SPLITTING * self.k * ROUNDS
+        else:
+            passes, rate, table = [self.tokens], REFINING * dense, 4 * self.words * dense
+        sums += [(table, 1 + tokens / self.cores // HANDOVER_TOKENS) for tokens in passes]
+        seconds += (work + rate * sum(passes)) / self.cores
+
         shuffled, to_driver = COUNT_BYTES * self.tokens, 0.0
         for size, times in sums:
             traffic = size * times * self.cores
@@ -66,6 +79,9 @@ class Fit:
             "task's Python": needs.task / 1e9,
         }
 
+    def sample(self, tokens: float) -> float:
+        return tokens if 2 * tokens < self.tokens else self.tokens
+
 
 def compare(folder: Path) -> None:
     for name, case in CASES.items():
@@ -75,8 +91,7 @@ def compare(folder: Path) -> None:
         fit, stages = result["fit"], [result[stage] for stage in ("counts", "sketch", "refine")]
         measured = {key: sum(stage[key] for stage in stages) for key in stages[0]}
         measured |= result["peak GB"] | {"seconds": fit["seconds"]}
-        sizes = {"passes": fit["refine_passes"], "heap": DRIVER_HEAP << 20}
-        costs = Fit(fit["tokens"], case.words, case.workers, **sizes).costs()
+        costs = Fit(fit["tokens"], case.words, case.workers, case.k, heap=DRIVER_HEAP << 20).costs()
         cells = (f"{key} {value:,.1f} / {measured[key]:,.1f}" for key, value in costs.items())
         print(f"{name}, model / measured:", ", ".join(cells))
 
