@@ -79,8 +79,11 @@ class Solver:
             counts.eliminate_zeros()
         if self._one_topic is None:
             return self._solve(counts)
-        lengths, mixtures = np.asarray(counts.sum(axis=1)).ravel(), self._one_topic(counts)
+        lengths = np.asarray(counts.sum(axis=1)).ravel()
         others = np.flatnonzero((lengths == 0) | (lengths > self._one_topic.longest))
+        if len(others) == len(lengths):
+            return self._solve(counts)
+        mixtures = self._one_topic(counts)
         if len(others):
             mixtures[others] = self._solve(counts[others]).mixtures
         return Answer(mixtures)
