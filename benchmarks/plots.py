@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullLocator, ScalarFormatter
+from matplotlib.ticker import LogLocator, NullLocator, ScalarFormatter
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ["#000000", "#D55E00", "#0072B2", "#009E73", "#CC79A7"]
@@ -58,6 +58,8 @@ def race(files: list[Path], picture: Path) -> None:
             axes.plot(*course, "o-", color=colour, markersize=5, label=name)
         axes.set(xscale="log", title=file.stem, xlabel="seconds", ylabel="held-out perplexity")
         axes.xaxis.set_major_formatter(ScalarFormatter())
+        axes.xaxis.set_minor_formatter(ScalarFormatter())
+        axes.xaxis.set_minor_locator(LogLocator(subs=(2, 5)))
         axes.grid(alpha=0.25)
         axes.legend(fontsize=8, loc="center left")
     figure.savefig(picture, dpi=90)

@@ -41,11 +41,12 @@ def main(path: Path) -> None:
                 "slide": typing("relevance", "0.2"),
                 "search": typing("search", "s"),
                 "clear the search": typing("search", ""),
-                "sort": "document.querySelector('th button').click()",
             }
-            for n, title in enumerate(page.get_by_role("tab").all_inner_texts()[1:], 1):
+            for n, title in enumerate(page.get_by_role("tab").all_inner_texts()):
                 actions[f"show {title}"] = f"byId('tabs').children[{n}].click()"
                 actions[f"select in {title}"] = actions["select"]
+                if title == "Topics":
+                    actions["sort"] = "document.querySelector('th button').click()"
             for name, action in actions.items():
                 page.evaluate(f"() => {{ {action}; return {NEXT_FRAME} }}")
                 now = busy_milliseconds(session)
