@@ -105,14 +105,11 @@ def chosen_examples(shortlist: Shortlist, model: TopicModel) -> list[list[Exampl
             rows[topic].append(row)
     shown = [row for own in rows for row in own]
     assigned = assign.of_counts(counts[shown], np.zeros(len(shown)))
-    for row, triples in zip(shown, assigned["wordTopics"].to_pylist(), strict=True):
+    written = model._tokenizer.written([candidates[row][1].text for row in shown])
+    for row, triples, terms in zip(shown, assigned["wordTopics"].to_pylist(), written, strict=True):
         topic, example = candidates[row]
         topics = {triple["word"]: triple["topic"] for triple in triples}
-        spans = (
-            word_spans(example.text, topics, model._tokenizer.written(example.text))
-            if example.spans is None
-            else example.spans
-        )
+        spans = word_spans(example.text, topics, terms) if example.spans is None else example.spans
         known = [span for span in spans if span[2] in topics]
         chosen[topic].append(replace(example, spans=known, word_topics=topics))
     return [sorted(examples, key=lambda example: -example.share) for examples in chosen]

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -52,14 +53,15 @@ class Tokenizer:
         is_used = np.bincount(bags.counts.indices, minlength=len(bags.words)) > 0
         return spelt.keeping(pc.and_not(is_used, self.stops(spelt.words)))
 
-    def written(self, text: str) -> list[tuple[str, str]]:
-        """Each occurrence of a term in a text: how it is written there, and the term."""
+    def written(self, texts: list[str]) -> list[list[tuple[str, str]]]:
+        """Each occurrence of a term in each text: how it is written there, and the term."""
         if self.terms is None:
-            return []
-        words = self.words(strings([text]))
+            return [[] for _ in texts]
+        words = self.words(strings(texts))
         units = self.terms.units(words, self.stop_words)
         terms = self.terms.spellings(units.keys.take(units.terms)).to_pylist()
-        return list(zip(words.written(units.starts, units.lengths), terms, strict=True))
+        found = list(zip(words.written(units.starts, units.lengths), terms, strict=True))
+        return [found[start:end] for start, end in pairwise(units.indptr.tolist())]
 
     def named(self, bags: Bags) -> Bags:
         """Counts of tokens, or of words from elsewhere, as counts of this tokeniser's terms."""
