@@ -35,8 +35,8 @@ SLOW = AIRFLOW_VENV="$(abspath $(AIRFLOW_VENV))" SPARK35_VENV="$(abspath $(SPARK
 # What starts no JVM runs beside what does, and is printed after it.
 test-slow: $(PRODUCTION)
 	mkdir -p build
-	$(MAKE) --keep-going test-services test-oldest > build/without-jvm.log 2>&1 & \
-	$(MAKE) --keep-going test-production test-connect test-spark35; with=$$?; \
+	$(MAKE) --keep-going test-services > build/without-jvm.log 2>&1 & \
+	$(MAKE) --keep-going test-production test-connect test-spark35 MARK=connect; with=$$?; \
 	wait $$!; without=$$?; cat build/without-jvm.log; exit $$((with || without))
 
 # Needs docker-compose and curl, but no Docker engine.
@@ -49,8 +49,9 @@ test-services: $(PRODUCTION)
 test-connect: $(VENV)/has-dev $(VENV)/has-connect $(VENV)/has-java
 	$(BIN)/python $(CHECK_JAVA) $(BIN)/python -m pytest --connect
 
+MARK = spark
 test-spark35: $(SPARK35_VENV)/installed
-	$(SPARK35_VENV)/bin/python $(CHECK_JAVA) $(SPARK35_VENV)/bin/python -m pytest -m "spark and not slow"
+	$(SPARK35_VENV)/bin/python $(CHECK_JAVA) $(SPARK35_VENV)/bin/python -m pytest -m "$(MARK) and not slow"
 
 test-oldest: $(OLDEST_VENV)/installed
 	$(OLDEST_VENV)/bin/python -m pytest -m "not spark and not slow" --ignore tests/report/test_browsing.py
