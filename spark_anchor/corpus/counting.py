@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import scipy.sparse as sp
 
-from spark_anchor.corpus.counts import PACKED, Corpus, pack
+from spark_anchor.corpus.counts import MIN_TOKENS, PACKED, Corpus, lengths_of, pack
 from spark_anchor.corpus.documents import Documents, pieces
 from spark_anchor.corpus.frequencies import (
     CELLS,
@@ -23,7 +23,7 @@ from spark_anchor.corpus.frequencies import (
     cell_row,
 )
 from spark_anchor.corpus.hashing import word_keys
-from spark_anchor.corpus.learning import TextSample, settled_on
+from spark_anchor.corpus.learning import Survey, settled_on
 from spark_anchor.corpus.lexicon import (
     Lexicon,
     candidates,
@@ -34,6 +34,7 @@ from spark_anchor.corpus.lexicon import (
     settled,
 )
 from spark_anchor.corpus.near_copies import MARKED, band_cells, near_copies
+from spark_anchor.corpus.seen_rows import SeenRows, hash_rows
 from spark_anchor.corpus.vectors import (
     VECTOR,
     check_width,
@@ -50,6 +51,7 @@ from spark_anchor.text.bags import Bags, moved
 from spark_anchor.text.hashes import string_hashes
 from spark_anchor.text.languages import EVIDENCE_WORDS
 from spark_anchor.text.learning import for_vocabulary, learned, with_rare_forms
+from spark_anchor.text.pruning import LoosePhrases, find_loose_phrases, prune_tokenizer
 from spark_anchor.text.repeats import signatures, text_hashes
 from spark_anchor.text.stop_words import TokenizerChoice
 from spark_anchor.text.terms import WordMap, strings
@@ -57,9 +59,12 @@ from spark_anchor.text.tokenizer import Tokenizer
 from spark_anchor.text.vocabulary import summed_frequencies
 
 _BAGS = -1  # the bucket of a cell that holds bags
+_TALLIES = -2  # and of one that counts a batch's rows, those with a word, and those with two
+_NO_TALLY = pa.schema(dict.fromkeys(["rows", "filled", "usable", "mark"], pa.int64())).empty_table()
 _WIDE = 1 << 18  # columns of counts, beyond which a fit leaves out the empty ones
 _MARKS = 1 << 63
 _PACKED_TEXTS = pa.schema([*PACKED, *MARKED])
+_PACKED_VECTORS = pa.schema([*PACKED, ("row", pa.int64())])
 
 
 @contextmanager
@@ -77,6 +82,9 @@ def counted(
         else:
             lexicon, packed, rows = _from_text(documents, choice, words, settings, release)
         corpus = Corpus(packed, len(lexicon.words), settings.drop_duplicates, rows)
+        if documents.kind == "counts":
+            seen = corpus.rows.select(["row"]).merge(_remember_rows, None, SeenRows())
+            lexicon = replace(lexicon, seen=seen)
         if near := corpus.census.near_duplicates:
             log.info(f"  {near:,} near-copies of other documents are left out of the fit")
     with corpus:
@@ -122,8 +130,13 @@ def _from_vectors(
         tokenizer, kept = kept_columns(choice, words, frequencies.astype(np.int64), size, settings)
         places = np.where(kept[places], places, -1)  # so that size and indices stay as given
     lexicon = Lexicon(tokenizer, words, True, columns=None if used is None else (used, width))
-    shared = places, word_keys(lexicon.keys, settings.seed)
-    return lexicon, rows.map(_pack_vectors, PACKED, shared)
+    shared = places, word_keys(lexicon.keys, settings.seed), string_hashes(strings(names))
+    return lexicon, rows.map(_pack_vectors, _PACKED_VECTORS, shared)
+
+
+def _remember_rows(batches: Batches, _: None) -> SeenRows:
+    hashes = (batch["row"].to_numpy() for batch in batches)
+    return SeenRows.from_hash_batches(hashes)
 
 
 class _Columns(set[int]):
@@ -149,15 +162,16 @@ def _tally_vectors(batches: Batches, width: int) -> Arrays:
     frequencies, rows = np.zeros(width), np.zeros(1)
     for counts, _ in pieces(batches, width):
         frequencies += np.bincount(counts.indices, minlength=width)
-        rows += counts.shape[0]
+        rows += np.count_nonzero(np.diff(counts.indptr))
     return [("frequencies", frequencies), ("rows", rows)]
 
 
-def _pack_vectors(batches: Batches, shared: tuple[np.ndarray, np.ndarray]) -> Batches:
-    places, keys = shared
+def _pack_vectors(batches: Batches, shared: tuple[np.ndarray, np.ndarray, np.ndarray]) -> Batches:
+    places, keys, name_hashes = shared
     stays = np.array_equal(places, np.arange(len(keys)))
     for counts, _ in pieces(batches, len(places)):
-        yield pack(counts if stays else moved(counts, places, len(keys)).sorted_indices(), keys)
+        packed = pack(counts if stays else moved(counts, places, len(keys)).sorted_indices(), keys)
+        yield packed.append_column("row", pa.array(hash_rows(counts, name_hashes)))
 
 
 def _from_text(
@@ -171,14 +185,16 @@ def _from_text(
     rows, given = documents.for_pass(), words or documents.vocabulary
     is_text, tokenizer, seen = documents.kind == "text", choice.first, None
     sample: Callable[[], Bags] | None = None
+    survey = Survey() if choice.is_given else Survey.of(rows)
     if not is_text:
-        sample = lambda: tokenizer.named(TextSample.of(rows).token_bags())  # noqa: E731
+        sample = lambda: tokenizer.named(survey.sample.token_bags())  # noqa: E731
     elif not choice.is_given:
-        texts = TextSample.of(rows)
+        texts = survey.sample
         tokenizer, sampled = settled_on(choice, texts.texts)
-        tokenizer, own = learned(
-            for_vocabulary(tokenizer, given) if given else tokenizer, sampled, given or ()
-        )
+        tokenizer = for_vocabulary(tokenizer, given) if given else tokenizer
+        assert tokenizer.terms
+        known = dict.fromkeys(given or (), 0.0)
+        tokenizer, own = learned(tokenizer, texts.texts, sampled, known, tokenizer.terms.learns)
         bags = tokenizer.count(own)
         sample, seen = lambda: bags, None if texts.is_whole else bags.words
     signs = is_text and settings.drop_near_duplicates and tokenizer.terms is not None
@@ -188,28 +204,36 @@ def _from_text(
     frequencies = release.enter_context(SummedFrequencies(cells, EVIDENCE_WORDS))
     if not is_text:
         tokenizer = settled(choice, frequencies.top)
+    tallies = cells.between("bucket", _TALLIES, _BAGS).collect()["cell"]
+    tally = pa.concat_tables([_NO_TALLY, *(table_from_bytes(cell.as_buffer()) for cell in tallies)])
+    all_rows, filled, usable, mark = (sum(column.to_pylist()) for column in tally.columns)
     joined = WordMap()
     if given is None:
-        table = candidates(frequencies.each, tokenizer, frequencies.documents, settings)
+        filled = filled or all_rows  # if there is no word, the error counts the rows
+        table = candidates(frequencies.each, tokenizer, filled, settings)
         if seen is not None:
             tokenizer, joined = with_rare_forms(tokenizer, table, seen)
             table = summed_frequencies([table.set_column(0, "word", joined(table["word"]))])
-        lexicon = chosen_lexicon(table, tokenizer, frequencies.documents, settings, sample)
+        lexicon = chosen_lexicon(table, tokenizer, filled, settings, sample, usable)
     else:
         lexicon = Lexicon(tokenizer, given, is_fixed=True)
+    if isinstance(settings, FitSettings) and not choice.is_given:
+        lexicon = replace(lexicon, tokenizer=prune_tokenizer(lexicon.tokenizer, lexicon.words))
+    loose = find_loose_phrases(tokenizer, lexicon.tokenizer)
     # Bags of tokens were made before the language was known, and still hold its stop words.
     chosen = strings(lexicon.words)
     countable = pc.if_else(tokenizer.stops(chosen), pa.scalar(None, chosen.type), chosen)
-    numbering = joined, countable, word_keys(lexicon.keys, settings.seed)
+    numbering = joined, loose, countable, word_keys(lexicon.keys, settings.seed)
     packed = cells.between("bucket", _BAGS, 0).map(_pack_bags, _PACKED_TEXTS, numbering)
     if signs:
         copies = near_copies(cells).cache()
         release.callback(copies.release)
         if len(copies.first("text")):
             packed = packed.without("text", copies)
-    marks = cells.between("bucket", _BAGS, 0).select(["documents"]).collect()["documents"]
-    mark = f"{sum(marks.to_pylist()) % _MARKS:x}" if is_text else ""
-    return replace(lexicon, fingerprint=mark), packed.select(PACKED.names), frequencies.documents
+    lexicon = replace(
+        lexicon, fingerprint=f"{mark % _MARKS:x}" if is_text else "", seen=survey.seen
+    )
+    return lexicon, packed.select(PACKED.names), all_rows
 
 
 def _tokenise(batches: Batches, shared: tuple[Tokenizer, int, int]) -> Batches:
@@ -223,24 +247,34 @@ def _tokenise(batches: Batches, shared: tuple[Tokenizer, int, int]) -> Batches:
             yield from band_cells(texts, signatures(words), slots)
         else:
             bags, texts = tokenizer(piece), np.zeros(len(piece), np.int64)
-        yield cell_row(_BAGS, _stored(bags, texts), _mark(piece))
+        yield cell_row(_BAGS, _stored(bags, texts))
+        lengths = lengths_of(bags.counts)
+        tally = (
+            len(piece),
+            int((lengths > 0).sum()),
+            int((lengths >= MIN_TOKENS).sum()),
+            _mark(piece),
+        )
+        yield cell_row(_TALLIES, pa.table([[number] for number in tally], schema=_NO_TALLY.schema))
         yield from sums.add(bags.document_frequencies(), len(piece))
     yield from sums.flush()
 
 
 def _mark(texts: pa.Array) -> int:
-    """A sum of hashes, which a row of bags holds in place of its number of documents."""
+    """Return a sum of the texts' hashes, which does not depend on their order."""
     if not pa.types.is_large_string(texts.type):
         return 0
     return int(string_hashes(texts.cast(pa.large_binary()).drop_null()).sum()) % _MARKS
 
 
-def _pack_bags(batches: Batches, shared: tuple[WordMap, pa.Array, np.ndarray]) -> Batches:
-    joined, words, keys = shared
+def _pack_bags(
+    batches: Batches, shared: tuple[WordMap, LoosePhrases, pa.Array, np.ndarray]
+) -> Batches:
+    joined, loose, words, keys = shared
     for batch in batches:
         for cell in batch["cell"]:
             bags, texts = _loaded(table_from_bytes(cell.as_buffer()))
-            packed = pack(Bags(joined(bags.words), bags.counts).counts_in(words), keys)
+            packed = pack(loose.count_in(Bags(joined(bags.words), bags.counts), words), keys)
             yield pa.record_batch([*packed.columns, texts], schema=_PACKED_TEXTS)
 
 

@@ -1,12 +1,14 @@
 """A sample of the documents, from which the tokeniser learns on the driver."""
 
-from dataclasses import replace
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_anchor.corpus.documents import Documents, pieces
+from spark_anchor.corpus.documents import pieces
+from spark_anchor.corpus.seen_rows import SeenRows, hash_rows
 from spark_anchor.dataset.base import Batches, Dataset
 from spark_anchor.text.bags import Bags
 from spark_anchor.text.folding import fold_words
@@ -31,10 +33,6 @@ class TextSample:
         self.size, self._limit = 0, np.uint64(2**64 - 1)
         self._hashes = np.zeros(0, np.uint64)
         self._cut = self._whole = pa.array([], pa.large_binary())
-
-    @classmethod
-    def of(cls, rows: Dataset) -> "TextSample":
-        return rows.merge(_sampled, None, cls())
 
     @property
     def is_whole(self) -> bool:
@@ -89,21 +87,46 @@ def settled_on(choice: TokenizerChoice, texts: pa.Array) -> tuple[Tokenizer, Wor
     return tokenizer, replace(words, folded=fold_words(words.spellings, tokenizer.languages))
 
 
+@dataclass
+class Survey:
+    """What one pass over the documents tells before they are counted."""
+
+    sample: TextSample = field(default_factory=TextSample)  # empty for counts
+    seen: SeenRows = field(default_factory=SeenRows)
+
+    @classmethod
+    def of(cls, rows: Dataset, word_keys: np.ndarray | None = None) -> "Survey":
+        """Read the column "document". Counts need the keys of their words."""
+        return rows.merge(_survey, word_keys, cls())
+
+    def merge(self, other: "Survey") -> None:
+        self.sample.merge(other.sample)
+        self.seen.merge(other.seen)
+
+
 def extended(
-    tokenizer: Tokenizer, vocabulary: list[str], documents: Documents, new_phrases: bool = True
+    tokenizer: Tokenizer, known: Mapping[str, float], sample: TextSample, skipping: Collection[str]
 ) -> Tokenizer:
-    """With what more documents teach. The terms in `vocabulary` keep their forms and spellings."""
-    if documents.kind != "text" or not (tokenizer.terms and tokenizer.terms.from_text):
+    """With what more texts teach, except for the kinds in `skipping`.
+
+    The `known` terms, given with their remembered tokens, keep their forms and spellings.
+    """
+    if not (tokenizer.terms and tokenizer.terms.from_text):
         return tokenizer
-    words = tokenizer.words(TextSample.of(documents.for_pass()).texts)
-    return learned(tokenizer, words, vocabulary, new_phrases)[0]
+    learns = set(tokenizer.terms.learns).difference(skipping)
+    return learned(tokenizer, sample.texts, tokenizer.words(sample.texts), known, learns)[0]
 
 
-def _sampled(batches: Batches, _: None) -> TextSample:
+def _survey(batches: Batches, word_keys: np.ndarray | None) -> Survey:
     sample = TextSample()
-    for piece, _rows in pieces(batches):
-        sample.add(piece)
-    return sample
+
+    def hash_pieces() -> Iterator[np.ndarray]:
+        for piece, _rows in pieces(batches, 0 if word_keys is None else len(word_keys)):
+            if word_keys is None:
+                sample.add(piece)
+            yield hash_rows(piece, word_keys)
+
+    return Survey(sample, SeenRows.from_hash_batches(hash_pieces()))
 
 
 def _shortened(texts: pa.Array) -> pa.Array:

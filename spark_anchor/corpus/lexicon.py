@@ -9,14 +9,23 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from spark_anchor.corpus.seen_rows import SeenRows
 from spark_anchor.errors import InputError
 from spark_anchor.runtime.progress import log
 from spark_anchor.settings.words import WordSettings
 from spark_anchor.text.bags import Bags
 from spark_anchor.text.common import telling
 from spark_anchor.text.languages import EVIDENCE_WORDS
+from spark_anchor.text.passages import FEWEST_HOLDERS
 from spark_anchor.text.stop_words import TokenizerChoice
-from spark_anchor.text.terms import among, listed, strings
+from spark_anchor.text.terms import (
+    BEYOND_THE_SIZE,
+    IN_BOILERPLATE,
+    TOO_COMMON,
+    among,
+    listed,
+    strings,
+)
 from spark_anchor.text.tokenizer import Tokenizer
 from spark_anchor.text.vocabulary import (
     COMMON_SHARE,
@@ -39,6 +48,7 @@ class Lexicon:
     is_fixed: bool = False  # the words were given, and not chosen by frequency
     used: dict[str, Any] = field(default_factory=dict)  # the filters' values
     fingerprint: str = ""  # of the texts that it was made for, however they are tokenised
+    seen: SeenRows = field(default_factory=SeenRows)  # those rows, unless a tokeniser was given
     columns: tuple[np.ndarray, int] | None = None  # the words', of so many, if others are empty
 
     @cached_property
@@ -125,8 +135,11 @@ def chosen_lexicon(
     documents: int,
     settings: WordSettings,
     sample: Callable[[], Bags] | None = None,
+    usable: int | None = None,
 ) -> Lexicon:
-    """Most frequent first. Its tokeniser records what is left out, and why.
+    """Most frequent first. Its tokeniser records what is left out and why, unless that is rare.
+
+    Of the `documents`, so many are `usable` by a fit, and set the default `min_df`.
 
     With a `sample` of the documents, the default `max_df` spares words that tell topics apart.
     """
@@ -135,7 +148,7 @@ def chosen_lexicon(
     table = most_frequent(table, len(table))
     words = table["word"].combine_chunks().cast(pa.large_string())
     df = np.minimum(table["df"].to_numpy(), documents)  # a sum over a word's forms may be more
-    low, high = frequency_limits(df, documents, settings)
+    low, high = frequency_limits(df, documents, documents if usable is None else usable, settings)
     is_kept, size = _is_kept(table, tokenizer), settings.vocab_size or DEFAULT_SIZE
     is_common, is_rare = (df > high) & ~is_kept, (df < low) & ~is_kept
     if is_common.any() and sample and settings.max_df is None:
@@ -146,9 +159,8 @@ def chosen_lexicon(
     passes = ~(is_common | is_rare | is_kept)
     is_extra = passes & (np.cumsum(passes) > size - is_kept.sum())
     causes = {
-        f"too common: in more than {high:,} of {documents:,} documents (max_df)": is_common,
-        f"beyond the {size:,} most frequent words (vocab_size)": is_extra,
-        f"too rare: in fewer than {low:,} documents (min_df)": is_rare,
+        f"{TOO_COMMON}: in more than {high:,} of {documents:,} documents (max_df)": is_common,
+        f"{BEYOND_THE_SIZE} {size:,} most frequent words (vocab_size)": is_extra,
     }
     dropped = {
         cause: "\n".join(words.filter(mask)[:DEFAULT_SIZE].to_numpy(zero_copy_only=False))
@@ -156,7 +168,9 @@ def chosen_lexicon(
         if mask.any()
     }
     if tokenizer.terms:
-        tokenizer = tokenizer.with_terms(dropped=tokenizer.terms.dropped | dropped)
+        # What a sketch left out beyond its own size may be rarer than `low`.
+        earlier = (TOO_COMMON, IN_BOILERPLATE) if low <= FEWEST_HOLDERS else (TOO_COMMON,)
+        tokenizer = tokenizer.with_terms(dropped=tokenizer.terms.keep_dropped(*earlier) | dropped)
     used = {
         "min_df": low if settings.min_df is None else settings.min_df,
         "max_df": settings.max_df or (COMMON_SHARE if high < documents else 1.0),

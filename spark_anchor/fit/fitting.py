@@ -15,6 +15,7 @@ from spark_anchor.corpus.counting import counted
 from spark_anchor.corpus.counts import Census, Corpus
 from spark_anchor.corpus.documents import Documents, as_documents
 from spark_anchor.corpus.lexicon import Lexicon
+from spark_anchor.corpus.seen_rows import SeenRows
 from spark_anchor.corpus.vectors import checked_vocabulary
 from spark_anchor.errors import InputError, TopicWarning
 from spark_anchor.fit.alignment import aligned
@@ -97,7 +98,7 @@ def _from_documents(documents: Documents, settings: FitSettings) -> tuple[TopicM
     settings = replace(settings, min_anchor_df=finder.threshold(settings))
     model = build_model(topics, finder.sketch, corpus.census, lexicon, settings, seeds)
     return (
-        _remembering(model, fingerprints(lexicon, corpus), lexicon.is_fixed),
+        _remembering(model, fingerprints(lexicon, corpus), lexicon.seen, lexicon.is_fixed),
         topics,
         lexicon.columns,
     )
@@ -121,7 +122,7 @@ def _from_sketch(
             topics = refit.completed(topics, corpus.census)
     model = build_model(topics, finder.sketch, corpus.census, lexicon, settings, seeds)
     model.summary.update(refit.summary, refined_documents=model.summary["documents"])
-    return _remembering(model, sketch._fingerprints, sketch._fixed_vocabulary), topics
+    return _remembering(model, sketch._fingerprints, sketch._seen, sketch._fixed_vocabulary), topics
 
 
 def _widened(model: TopicModel, columns: tuple[np.ndarray, int], names: Any) -> TopicModel:
@@ -142,8 +143,10 @@ def _widened(model: TopicModel, columns: tuple[np.ndarray, int], names: Any) -> 
     )
 
 
-def _remembering(model: TopicModel, inputs: list[str], is_fixed: bool) -> TopicModel:
-    return model._with(_history=History(model.k, is_fixed, dict.fromkeys(inputs, 1.0)))
+def _remembering(
+    model: TopicModel, inputs: list[str], seen: SeenRows, is_fixed: bool
+) -> TopicModel:
+    return model._with(_history=History(model.k, is_fixed, dict.fromkeys(inputs, 1.0)), _seen=seen)
 
 
 def sketched(

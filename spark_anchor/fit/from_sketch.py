@@ -32,6 +32,7 @@ from spark_anchor.sketches.corpus_sketch import CorpusSketch
 from spark_anchor.sketches.stored import SUMS
 from spark_anchor.storage.files import read_file
 from spark_anchor.text.bags import Bags, moved
+from spark_anchor.text.pruning import prune_tokenizer
 from spark_anchor.text.stop_words import TokenizerChoice
 
 _NEARLY_ALL = 0.98
@@ -70,6 +71,8 @@ class Refit:
             )
             rows = pc.index_in(pa.array(self.lexicon.words, words.type), words).to_numpy()
             self._live = np.ones(len(rows), bool)
+        pruned = prune_tokenizer(self.lexicon.tokenizer, self.lexicon.words)
+        self.lexicon = replace(self.lexicon, tokenizer=pruned)
         sums = np.column_stack([body.words[name].to_numpy()[rows] * self._live for name in SUMS])
         self._tokens = sums[:, -1]
         self.summary = {name: n for name, n in sketch.summary.items() if name != "sample_documents"}

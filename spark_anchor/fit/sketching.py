@@ -13,7 +13,7 @@ from spark_anchor.corpus.counting import counted, unfiltered
 from spark_anchor.corpus.counts import Corpus, word_totals
 from spark_anchor.corpus.documents import Documents, as_documents
 from spark_anchor.corpus.hashing import word_keys
-from spark_anchor.corpus.learning import extended
+from spark_anchor.corpus.learning import Survey, extended
 from spark_anchor.corpus.lexicon import Lexicon
 from spark_anchor.errors import InputError
 from spark_anchor.learn.memory import memory_needs
@@ -94,11 +94,17 @@ def _counted_sketch(
     cap: int | None,
     documents: Documents,
 ) -> CorpusSketch:
-    if tokenizer and words is None:  # days agree on phrases, but may bring new words
-        tokenizer = extended(tokenizer.with_terms(dropped={}), known, documents, new_phrases=False)
+    if tokenizer and documents.kind != "counts":
+        survey = Survey.of(documents.for_pass())
+    if tokenizer and words is None and documents.kind == "text":
+        # Days agree on phrases, but may bring new words.
+        tokenizer = tokenizer.with_terms(dropped={}, unknown_phrases=())
+        tokenizer = extended(tokenizer, dict.fromkeys(known, 0.0), survey.sample, ["phrases"])
     lightly = unfiltered(settings, tokenizer is not None, words is not None)
     with counted(documents, lightly, tokenizer, words) as (lexicon, corpus):
         lexicon = lexicon if is_fixed is None else replace(lexicon, is_fixed=is_fixed)
+        if tokenizer and documents.kind != "counts":
+            lexicon = replace(lexicon, seen=survey.seen)
         return _sketch(lexicon, corpus, settings, cap)
 
 
@@ -154,5 +160,6 @@ def _sketch(
         _weighting=weighting,
         _fixed_vocabulary=lexicon.is_fixed,
         _fingerprints=fingerprints(lexicon, corpus),
+        _seen=lexicon.seen,
         _body=Body(words, sample, sketch.products, sketch.whole_middle()),
     )

@@ -20,6 +20,7 @@ _FEWEST_DOCUMENTS, _LEAST_SHARE, _ENOUGH_DOCUMENTS = 10, 0.004, 100  # that hold
 _LEADERS, _HEADS = 30, 5
 _ROUNDS, _SHARED = 2, 0.25
 _KNOWN = 0.5  # similarity to a topic that has the subject already
+_OWN_WORDS = 2.5  # more than a name or a place, in the mean
 _LEAST_GAIN = 0.05  # in log likelihood for each token
 
 
@@ -93,9 +94,10 @@ def _continues(counts: sp.csr_matrix, heads: np.ndarray) -> bool:
 def _are_near_copies(counts: sp.csr_matrix, frequencies: np.ndarray) -> bool:
     """Such as one press release, sent out with each of fifty cities' names."""
     fixed = frequencies[frequencies > 0.4 * counts.shape[0]].sum()
-    return bool(
-        fixed > 0.55 * counts.nnz and counts.data.mean() < 1.05 and counts.nnz > 4 * counts.shape[0]
-    )
+    is_formula = fixed > 0.55 * counts.nnz and counts.data.mean() < 1.05
+    # Tickets that quote one error message also have words of their own.
+    has_own_words = counts.nnz - fixed >= _OWN_WORDS * counts.shape[0]
+    return bool(is_formula and counts.nnz > 4 * counts.shape[0] and not has_own_words)
 
 
 def _gain(counts: sp.csr_matrix, memory: Table) -> float:

@@ -105,6 +105,9 @@ def with_topic(model: "TopicModel", words: Any, documents: Documents, name: Any)
             f"Topic {model._names.index(name)} is named {name!r}. Choose another name."
         )
     history, size = state.history, len(state.words)
+    if terms := state.tokenizer.terms:  # a seed of several words may become a phrase
+        phrases = [word for word in words if " " in word and word.replace(" ", "").isalnum()]
+        state.tokenizer = state.tokenizer.with_terms(own_phrases=(*terms.own_phrases, *phrases))
     with taken_in(state, documents) as intake, single_threaded_blas():
         seeds = np.unique(word_indices(state.words, words, state.tokenizer))
         corpus, table = intake.corpus, state.table
@@ -129,10 +132,11 @@ def with_topic(model: "TopicModel", words: Any, documents: Documents, name: Any)
     anchor = state.words[word_indices(state.words, words[0], state.tokenizer)[0]]
     added = Topic(state.new_id(), counts, alpha, counts / counts.sum(dtype=float), anchor, name)
     state.topics.append(added)
-    kept = (words_of < size) | (2 * own > tokens)
+    kept = (words_of < size) | is_seed | (2 * own > tokens)
     state.history = replace(history, is_fixed=False)  # only new words go, and none is known yet
     state.keep_words(kept)
     state.history = history
+    state.prune_tokenizer()
     state.record("add", topic_ids=[added.id], words=list(words))
     return state.model()
 

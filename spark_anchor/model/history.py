@@ -1,9 +1,18 @@
 """What a model remembers beside its topics. All of it is stored as JSON."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+from spark_anchor.text.hashes import string_hashes
+from spark_anchor.text.terms import strings
+
 Words = dict[str, float]  # a topic's likeliest words, with their probabilities
+
+
+def hash_waiting(keys: Iterable[str]) -> list[str]:
+    """Return 32 bits of each key's hash: enough to count words, and too few to recover one."""
+    return [f"{code >> 32:x}" for code in string_hashes(strings(keys)).tolist()]
 
 
 @dataclass(frozen=True)
@@ -12,7 +21,8 @@ class History:
     is_fixed: bool | None = None  # callers know the words by number, so none may move
     # The fingerprints of each input, with the weight that it still has.
     inputs: dict[str, float] = field(default_factory=dict)
-    waiting: Words = field(default_factory=dict)  # words too rare so far, with their documents
+    # The documents so far of each word that is still too rare, by `hash_waiting` of its key.
+    waiting: dict[str, float] = field(default_factory=dict)
     born: list[list[int]] = field(default_factory=list)  # the new ids of the last few updates
     peaks: dict[str, float] = field(default_factory=dict)  # by id, a topic's highest prevalence
     retired: list[tuple[int, Words]] = field(default_factory=list)  # by id, the oldest first

@@ -12,18 +12,22 @@ from spark_anchor.corpus.counting import counted
 from spark_anchor.corpus.counts import Corpus, word_totals
 from spark_anchor.corpus.documents import Documents
 from spark_anchor.corpus.hashing import word_keys
-from spark_anchor.corpus.learning import extended
+from spark_anchor.corpus.learning import Survey, TextSample, extended
 from spark_anchor.corpus.lexicon import Lexicon
 from spark_anchor.errors import InputError
 from spark_anchor.infer.tables import word_sums
 from spark_anchor.learn.plan import require_documents
 from spark_anchor.learn.sketch import Weighting
+from spark_anchor.model.history import hash_waiting
 from spark_anchor.model.state import State
 from spark_anchor.settings.fitting import SketchSettings
 from spark_anchor.sketches.corpus_sketch import CorpusSketch
 from spark_anchor.sketches.terms import translated
 from spark_anchor.text.bags import Bags
-from spark_anchor.text.terms import WordMap, strings
+from spark_anchor.text.hashes import string_hashes
+from spark_anchor.text.phrases import is_still_a_phrase
+from spark_anchor.text.pruning import find_loose_phrases
+from spark_anchor.text.terms import TOO_COMMON, WordMap, listed, strings
 from spark_anchor.text.tokenizer import Tokenizer
 from spark_anchor.text.vocabulary import COMMON_SHARE, DEFAULT_SIZE, in_documents
 
@@ -38,9 +42,18 @@ class Intake:
     weighting: Weighting
     keys: np.ndarray  # of those words
     documents: int
+    near_duplicates: int
     tokens: np.ndarray | None  # each word's in the sketch, if the corpus is only a sample of it
-    earlier: np.ndarray  # for a new word, about how many tokens the remembered text had
+    earlier: np.ndarray  # for a new word, the tokens that it had while it waited
+    expected: np.ndarray  # and about how many the remembered text had, also as part of others
     fingerprints: list[str]
+
+
+def hash_columns(state: State, documents: Documents) -> np.ndarray | None:
+    """Return the keys by which rows of counts are hashed, or None for text and tokens."""
+    if documents.kind != "counts":
+        return None
+    return string_hashes(strings(documents.names_for(state.words) or state.words))
 
 
 @contextmanager
@@ -49,15 +62,25 @@ def taken_in(
     documents: Documents | None,
     sketch: CorpusSketch | None = None,
     remember: float = 1,
+    sample: TextSample | None = None,
 ) -> Iterator[Intake]:
-    """Extends the state's words and tokeniser."""
+    """Extends the state's words and tokeniser.
+
+    The tokeniser learns all that it can from a `sample` of the documents. Without one it learns
+    only the forms of new words, and reads the known terms as before.
+    """
     made_with = state.source.settings
     kept = {name: made_with[name] for name in _KEPT_SETTINGS if name in made_with}
     settings = SketchSettings(**kept, min_df=1, max_df=1.0, vocab_size=2 * DEFAULT_SIZE)
-    marks, sample = [], None
+    marks, bags = [], None
+    before = state.tokenizer = state.tokenizer.with_terms(unknown_phrases=())
     with ExitStack() as release:
         if documents is not None:
-            state.tokenizer = extended(state.tokenizer, state.words, documents)
+            if documents.kind == "text":
+                skipping = () if sample else ("phrases", "boilerplate")
+                sample = sample or Survey.of(documents.for_pass()).sample
+                known = dict(zip(state.words, word_sums(state.table).tolist(), strict=True))
+                state.tokenizer = extended(state.tokenizer, known, sample, skipping)
             names = None
             if documents.kind == "counts":
                 names = documents.names_for(state.words) or state.words
@@ -67,29 +90,34 @@ def taken_in(
             if documents.kind == "counts":
                 words = words if names is state.words else state.tokenizer.named(words)
             count, (frequencies, tokens) = own.census.documents, word_totals(own)
+            near = own.census.near_duplicates
         if sketch is not None:
             body, count = sketch._body, sketch.summary["documents"]
+            near = sketch.summary.get("near_duplicate_documents", 0)
             marks, table = marks + sketch._fingerprints, body.words
             if documents is not None:
                 read, words = words, _sketch_words(state, sketch)
             else:
                 read = words = _sketch_words(state, sketch)
-                sample = body.sample
+                bags = body.sample
             frequencies, tokens = (table[name].to_numpy() for name in ("df", "tokens"))
         else:
             read = words
         found = words.counts.T @ frequencies, words.counts.T @ tokens
-        earlier = _admit(state, words, *found, count, remember)
+        earlier, expected = _admit(state, before, words, *found, count, remember)
+        wide = state.tokenizer
+        state.prune_tokenizer()
+        loose = find_loose_phrases(wide, state.tokenizer)
 
         columns, keys = strings(state.words), Lexicon(state.tokenizer, state.words).keys
-        hashes, mapping = word_keys(keys, settings.seed), read.counts_in(columns)
-        if sample is None:
+        hashes, mapping = word_keys(keys, settings.seed), loose.count_in(read, columns)
+        if bags is None:
             corpus = own.mapped(partial(_renumbered, mapping), hashes)
         else:
-            corpus = Corpus.of(_renumbered(mapping, sample.counts), hashes, False)
+            corpus = Corpus.of(_renumbered(mapping, bags.counts), hashes, False)
         release.enter_context(corpus)
         require_documents(corpus.census)
-        is_part = sketch is not None and not (sample and sample.is_whole)
+        is_part = sketch is not None and not (bags and bags.is_whole)
         census = corpus.census
         cap = state.source.summary.get("length_cap") or census.length_quantile(0.99)
         yield Intake(
@@ -97,8 +125,10 @@ def taken_in(
             Weighting("tokens", max(cap, census.length_quantile(0.5))),
             hashes,
             count,
-            words.counts_in(columns).T @ tokens if is_part else None,
+            near,
+            loose.count_in(words, columns).T @ tokens if is_part else None,
             earlier,
+            expected,
             marks,
         )
 
@@ -132,16 +162,21 @@ def _sketch_words(state: State, sketch: CorpusSketch) -> Bags:
 
 def _admit(
     state: State,
+    before: Tokenizer,
     words: Bags,
     frequencies: np.ndarray,
     tokens: np.ndarray,
     documents: int,
     remember: float,
-) -> np.ndarray:
-    """Add the words that the fit's filters would now keep. Returns `Intake.earlier`."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """Add the words that the fit's filters would now keep.
+
+    `before` is the model's own tokeniser. Returns `Intake.earlier` and `Intake.expected`.
+    """
     tokenizer, settings, history = state.tokenizer, state.source.settings, state.history
     names, known = words.words.to_pylist(), set(state.words)
     keys = tokenizer.keys(words.words).to_pylist()
+    marks = hash_waiting(keys)
     barred = set(history.dropped_words)
     if barred:
         barred.update(tokenizer.keys(tokenizer.terms_of(barred)).to_pylist())
@@ -149,10 +184,10 @@ def _admit(
     seen = documents + remember * state.source.summary.get("documents", 0)
     low = in_documents(settings.get("min_df") or _DEFAULT_MIN_DF, int(seen))
     high = in_documents(settings.get("max_df") or COMMON_SHARE, documents)
-    if tokenizer.terms and tokenizer.terms.dropped:  # it knows which were too common
-        causes, high = tokenizer.terms.dropped, documents
-        common = (causes[cause].split("\n") for cause in causes if cause.startswith("too common"))
-        barred.update(*(tokenizer.keys(strings(each)).to_pylist() for each in common))
+    if tokenizer.terms and settings:  # the fit has recorded which were too common
+        high = documents
+        common = strings(tokenizer.terms.list_dropped(TOO_COMMON))
+        barred.update(tokenizer.keys(common).to_pylist())
     elif (frequencies > high).sum() > 0.1 * (frequencies >= low).sum() or high < 10:
         high = documents  # so many common words are the subject, as in a fit
 
@@ -160,25 +195,39 @@ def _admit(
     found = frequencies.tolist()
     for word in np.flatnonzero((frequencies > 0) & (frequencies <= high)).tolist():
         if names[word] not in known and keys[word] not in barred:
-            before = waiting.pop(keys[word], 0.0)
-            if before + found[word] >= low - 0.5:
-                entering[word] = before * tokens[word] / found[word]
+            waited = waiting.pop(marks[word], 0.0)
+            if waited + found[word] >= low - 0.5:
+                entering[word] = waited * tokens[word] / found[word]
             else:
-                waiting[keys[word]] = before + found[word]
+                waiting[marks[word]] = waited + found[word]
     likeliest = sorted(waiting.items(), key=lambda item: -item[1])[:_MOST_WAITING]
     waiting = {word: round(df, 2) for word, df in likeliest if df >= _LEAST_WAITING}
     state.history = replace(history, waiting=waiting)
 
-    # A phrase may be new though its subject is old. It was then no commoner than its words.
-    if tokenizer.terms and (phrases := [word for word in entering if " " in names[word]]):
-        uses = np.r_[remember * word_sums(state.table), 0]
-        ends = [names[word].split()[end] for word in phrases for end in (0, -1)]
-        rarest = uses[tokenizer.places(ends, state.words)].reshape(-1, 2).min(axis=1)
-        at_this_rate = tokens[phrases] * uses.sum() / tokens.sum()
-        entering.update(zip(phrases, np.minimum(at_this_rate, rarest / 2), strict=True))
-    earlier = np.r_[np.zeros(len(state.words)), list(entering.values())]
+    expected = dict(entering)
+    if before.terms and tokenizer.terms:
+        learned = set(tokenizer.terms.phrases) - set(before.terms.phrases)
+        phrases = [word for word in entering if keys[word] in learned]
+        parts = tokenizer.with_terms(phrases=before.terms.phrases, boilerplate=())(
+            strings(keys[word] for word in phrases)
+        )
+        memory = remember * word_sums(state.table)
+        own = set(listed(tokenizer.terms_of(tokenizer.terms.own_phrases)))
+        remembered_uses = Bags.of_words(state.words).counts_in(parts.words).T @ memory
+        uses = remembered_uses + Bags.of_words(names).counts_in(parts.words).T @ tokens
+        total = memory.sum() + tokens.sum()
+        for row, word in enumerate(phrases):
+            columns = parts.counts[row].indices
+            together = tokens[word] + entering[word]
+            if names[word] not in own and not is_still_a_phrase(together, uses[columns], total):
+                del entering[word], expected[word]
+            elif len(columns):
+                # A phrase may be new though its subject is old. It was no commoner than its words.
+                at_this_rate = tokens[word] * memory.sum() / tokens.sum()
+                expected[word] = min(at_this_rate, remembered_uses[columns].min() / 2)
+    zeros = np.zeros(len(state.words))
     state.add_words([names[word] for word in entering])
-    return earlier
+    return np.r_[zeros, list(entering.values())], np.r_[zeros, list(expected.values())]
 
 
 def _with_terms_of(tokenizer: Tokenizer, words: list[str], sketch: CorpusSketch) -> Tokenizer:

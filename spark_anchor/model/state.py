@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import scipy.sparse as sp
 
+from spark_anchor.corpus.seen_rows import SeenRows
 from spark_anchor.infer.tables import (
     SparseTopics,
     Table,
@@ -24,6 +25,7 @@ from spark_anchor.learn.refine import SMOOTHING
 from spark_anchor.learn.start import lasting_anchors
 from spark_anchor.learn.topics import strongest
 from spark_anchor.model.history import History
+from spark_anchor.text.pruning import prune_tokenizer
 from spark_anchor.text.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
@@ -65,6 +67,7 @@ class State:
     tokenizer: Tokenizer
     history: History
     next_id: int
+    seen: SeenRows
     facts: dict[str, Any] = field(default_factory=dict)  # for the summary
 
     @classmethod
@@ -87,7 +90,7 @@ class State:
         history = replace(model._history, first_k=model._history.first_k or model.k)
         if history.is_fixed is None:  # format 1 does not say, but counts have no language
             history = replace(history, is_fixed=not model._tokenizer.languages)
-        parts = model._correlations, model._tokenizer, history, model._next_topic_id
+        parts = model._correlations, model._tokenizer, history, model._next_topic_id, model._seen
         return cls(model, model.vocabulary, topics, *parts)
 
     @property
@@ -125,6 +128,10 @@ class State:
             self._map_words(lambda values: values[kept])
             self.words = [self.words[word] for word in np.flatnonzero(kept)]
 
+    def prune_tokenizer(self) -> None:
+        """Take out of the tokeniser what it knows of words that are no terms."""
+        self.tokenizer = prune_tokenizer(self.tokenizer, self.words, self.history.dropped_words)
+
     def record(self, edit: str, **details: Any) -> None:
         self.history = replace(self.history, edits=[*self.history.edits, {"edit": edit, **details}])
 
@@ -161,6 +168,7 @@ class State:
             _names=[topic.name for topic in shown],
             _next_topic_id=self.next_id,
             _tokenizer=self.tokenizer,
+            _seen=self.seen,
             _history=replace(self.history, dropped=dropped),
             _counts=None if follows else sparse_counts(table),
             _finer=None,

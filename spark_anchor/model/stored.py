@@ -1,7 +1,7 @@
 """A model as model.json and topics.parquet. docs/development.md describes both."""
 
 from collections.abc import Iterable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -9,20 +9,31 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import scipy.sparse as sp
 
+from spark_anchor.corpus.seen_rows import SeenRows
 from spark_anchor.errors import InputError
 from spark_anchor.infer.columns import lists_as_rows, rows_as_lists
 from spark_anchor.infer.tables import SparseTopics
-from spark_anchor.model.history import History
+from spark_anchor.model.history import History, hash_waiting
 from spark_anchor.model.tree import Finer
 from spark_anchor.runtime.progress import note
 from spark_anchor.runtime.threads import chunks
 from spark_anchor.storage.files import Files
 from spark_anchor.storage.folder import FolderFormat, Parts
+from spark_anchor.text.pruning import prune_reading_alike
+from spark_anchor.text.terms import IN_BOILERPLATE, TOO_COMMON
 from spark_anchor.text.tokenizer import Tokenizer
 
 _SPARSE = "cells", "correlations", "counts"  # tables, each in a Parquet file of its entries
 MODEL = FolderFormat(
-    "model", 2, ("topics.parquet", *(f"{name}.parquet" for name in _SPARSE), "finer", "metadata")
+    "model",
+    3,
+    (
+        "topics.parquet",
+        "rows.parquet",
+        *(f"{name}.parquet" for name in _SPARSE),
+        "finer",
+        "metadata",
+    ),
 )
 
 _ARRAYS = "alpha", "prevalence", "topic_ids"
@@ -64,6 +75,10 @@ def _stored(model: Any) -> tuple[dict[str, Any], dict[str, bytes]]:
             entries = table.tocoo()
             columns = {"row": entries.row, "topic": entries.col, "value": entries.data}
             parts[f"{name}.parquet"] = _parquet([pa.table(columns)], **_PACKED)
+    if len(model._seen.hashes):
+        parts["rows.parquet"] = _parquet(
+            [model._seen.to_table()], column_encoding={"hash": "DELTA_BINARY_PACKED"}
+        )
     if finer := model._finer:
         content["finer"], more = _stored(finer.model)
         content["finer"] |= {"groups": finer.groups.tolist(), "merges": finer.merges.tolist()}
@@ -91,7 +106,7 @@ def read_model(model_class: Any, files: Files, path: str) -> tuple[Any, Parts]:
     """Return the model, and the folder's files."""
     manifest, parts = MODEL.read_whole(files, path)
     try:
-        return _restored(model_class, manifest, parts, ""), parts
+        return _restored(model_class, manifest, parts, "", manifest["format_version"]), parts
     except InputError:
         raise
     except (LookupError, TypeError, ValueError, AttributeError) as fault:
@@ -100,7 +115,9 @@ def read_model(model_class: Any, files: Files, path: str) -> tuple[Any, Parts]:
         ) from None
 
 
-def _restored(model_class: Any, manifest: dict[str, Any], parts: Parts, folder: str) -> Any:
+def _restored(
+    model_class: Any, manifest: dict[str, Any], parts: Parts, folder: str, version: int
+) -> Any:
     def sparse(name: str, rows: int, topics: int) -> sp.csr_matrix:
         entries = pq.read_table(pa.BufferReader(parts[f"{folder}{name}.parquet"])).columns
         *places, values = (column.to_numpy() for column in entries)
@@ -125,19 +142,41 @@ def _restored(model_class: Any, manifest: dict[str, Any], parts: Parts, folder: 
         fields["topic_word"] = lists_as_rows(table[name]).astype(np.float64).T
         fields["topic_correlations"] = np.array(manifest["topic_correlations"])
     k = len(fields["topic_word"])
-    if folder or manifest["format_version"] > 1:
+    if version > 1:
         history, longest = History(**manifest["history"]), manifest["one_topic_length"]
         fields |= {"_history": history, "_longest": np.inf if longest is None else longest}
+    if version == 2:
+        fields |= _shed_rare_text(fields["_tokenizer"], fields["vocabulary"], history)
+    if f"{folder}rows.parquet" in parts:
+        rows = pq.read_table(pa.BufferReader(parts[f"{folder}rows.parquet"]))
+        fields["_seen"] = SeenRows.from_table(rows)
     if f"{folder}counts.parquet" in parts:
         fields["_counts"] = sparse("counts", len(table), k + len(history.dropped))
     if finer := manifest.get("finer"):
         groups, merges = np.array(finer["groups"]), np.array(finer["merges"], int).reshape(-1, 2)
-        fields["_finer"] = Finer(_restored(model_class, finer, parts, "finer/"), groups, merges)
+        fields["_finer"] = Finer(
+            _restored(model_class, finer, parts, "finer/", version), groups, merges
+        )
     for name in (*_ARRAYS, "anchors", "_names"):
         if len(fields[name]) != k:
             raise LookupError(f"{name} has the wrong length")
     _check_values(manifest["k"], fields)
     return model_class(**fields)
+
+
+def _shed_rare_text(
+    tokenizer: Tokenizer, vocabulary: list[str], history: History
+) -> dict[str, Any]:
+    """Format 2 holds words however rare they are. Return its fields without them."""
+    if tokenizer.terms:
+        tokenizer = tokenizer.with_terms(
+            dropped=tokenizer.terms.keep_dropped(TOO_COMMON, IN_BOILERPLATE)
+        )
+    waiting = dict(zip(hash_waiting(history.waiting), history.waiting.values(), strict=True))
+    return {
+        "_tokenizer": prune_reading_alike(tokenizer, vocabulary, history.dropped_words),
+        "_history": replace(history, waiting=waiting),
+    }
 
 
 def _check_values(k: Any, fields: dict[str, Any]) -> None:

@@ -11,6 +11,7 @@ import pyarrow as pa
 import scipy.sparse as sp
 
 from spark_anchor.corpus.documents import as_documents
+from spark_anchor.corpus.seen_rows import SeenRows
 from spark_anchor.corpus.vectors import checked_vocabulary
 from spark_anchor.errors import InputError
 from spark_anchor.infer.columns import rows_as_lists
@@ -46,7 +47,9 @@ from spark_anchor.settings.updating import LabelSettings, UpdateSettings
 from spark_anchor.sketches.corpus_sketch import CorpusSketch, open_sketch
 from spark_anchor.storage.files import files_for
 from spark_anchor.text.few import are_few
+from spark_anchor.text.learning import for_vocabulary
 from spark_anchor.text.lookup import dropped_words
+from spark_anchor.text.terms import Terms
 from spark_anchor.text.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
@@ -94,6 +97,7 @@ class TopicModel:
     _longest: float = 0  # a document of up to so many tokens has one topic
     _counts: sp.csr_matrix | None = None  # see `state.counts_of`; None if `topic_word` tells them
     _history: History = field(default_factory=History)
+    _seen: SeenRows = field(default_factory=SeenRows)
     _finer: Finer | None = None
 
     @classmethod
@@ -103,10 +107,11 @@ class TopicModel:
         """Wrap another tool's topics: k x words weights, which are scaled to sum to 1 by row."""
         weights = _checked_weights(topic_word)
         k, size = weights.shape
+        words = checked_vocabulary(vocabulary, size)
         prior = alpha_per_topic(checked("alpha", concentration, alpha), k)
         return cls(
             topic_word=np.asfortranarray(weights / weights.sum(axis=1, keepdims=True)),
-            vocabulary=checked_vocabulary(vocabulary, size),
+            vocabulary=words,
             alpha=prior,
             anchors=[None] * k,
             prevalence=prior / prior.sum(),
@@ -114,7 +119,7 @@ class TopicModel:
             topic_ids=np.arange(k),
             _names=[None] * k,
             _next_topic_id=k,
-            _tokenizer=Tokenizer(),
+            _tokenizer=for_vocabulary(Tokenizer(terms=Terms(from_text=False)), words),
         )
 
     @classmethod
@@ -148,7 +153,7 @@ class TopicModel:
 
     @property
     def dropped_words(self) -> dict[str, str]:
-        """Each word that the fit left out, with the cause."""
+        """Each word that the fit left out, with the cause. Rare words are not kept on record."""
         return dropped_words(self._tokenizer, self.vocabulary)
 
     def rename_topics(self, names: Mapping[int, str | None]) -> "TopicModel":

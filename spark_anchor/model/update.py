@@ -8,6 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from spark_anchor.corpus.documents import Documents
+from spark_anchor.corpus.seen_rows import FORGOTTEN
 from spark_anchor.errors import InputError, TopicWarning
 from spark_anchor.infer.tables import Table, scaled, side_by_side, topic_sums, word_sums
 from spark_anchor.learn.novelty import new_subjects
@@ -15,6 +16,7 @@ from spark_anchor.learn.refine import Pass, Refiner, with_unknown
 from spark_anchor.learn.topics import correlations_of, strongest
 from spark_anchor.model.intake import Intake, taken_in
 from spark_anchor.model.lifetimes import profile, settle
+from spark_anchor.model.new_rows import ALREADY_SEEN, leave_out_seen_rows
 from spark_anchor.model.state import UNBORN, State, Topic, columns
 from spark_anchor.runtime.progress import stage, timing
 from spark_anchor.runtime.threads import single_threaded_blas
@@ -26,7 +28,6 @@ if TYPE_CHECKING:
     from spark_anchor.model.topic_model import TopicModel
 
 
-_FORGOTTEN = 0.01  # the weight below which an input may be given again
 _FADED = 0.1  # of a mean topic's size, in the memory and in the input
 _SAMPLE_TOKENS = 2_000_000  # in which new subjects are sought
 _MOST_NEW = 5
@@ -43,11 +44,14 @@ def updated(
     if documents is None and sketch is None:
         raise InputError("There is nothing to update with. Give documents, or --sketch.")
     state, remember = State.of(model), settings.remember
-    with timing() as seconds, taken_in(state, documents, sketch, remember) as intake:
-        _note_inputs(state, intake.fingerprints, remember)
-        with single_threaded_blas(), stage("update", "Updating the topics"):
-            found = _move(state, intake, settings)
+    with timing() as seconds:
+        new = leave_out_seen_rows(state, documents, sketch, remember)
+        with taken_in(state, new.documents, sketch, remember, new.sample) as intake:
+            _note_inputs(state, intake.fingerprints, remember)
+            with single_threaded_blas(), stage("update", "Updating the topics"):
+                found = _move(state, intake, settings)
     _forget_words(state)
+    state.prune_tokenizer()
     ids = {topic.id for topic in state.topics if not topic.is_dropped}
     census, born = intake.corpus.census, sorted(ids - set(model.topic_ids.tolist()))
     state.history = replace(state.history, born=[*state.history.born, born][-_YOUNG:])
@@ -55,6 +59,8 @@ def updated(
         "documents": round(intake.documents + remember * model.summary.get("documents", 0)),
         "skipped_documents": census.skipped,
         "duplicate_documents": census.duplicates,
+        "near_duplicate_documents": intake.near_duplicates,
+        "seen_documents": new.repeats,
         "tokens": round(sum(topic.size for topic in state.topics)),
         "updated_documents": intake.documents,
         "new_words": len(set(state.words) - set(model.vocabulary)),
@@ -83,13 +89,9 @@ def knowing(model: "TopicModel", others: "list[TopicModel]") -> "TopicModel":
 
 def _note_inputs(state: State, fingerprints: list[str], remember: float) -> None:
     inputs = {mark: weight * remember for mark, weight in state.history.inputs.items()}
-    inputs = {mark: weight for mark, weight in inputs.items() if weight >= _FORGOTTEN}
+    inputs = {mark: weight for mark, weight in inputs.items() if weight >= FORGOTTEN}
     if not inputs.keys().isdisjoint(fingerprints):
-        raise InputError(
-            "The model has already seen this input, or a sketch that went into it, and still "
-            "remembers it, so it would count twice. Update the model from before, or give "
-            "--remember 0 if the input is the whole corpus."
-        )
+        raise InputError(ALREADY_SEEN)
     state.history = replace(state.history, inputs=inputs | dict.fromkeys(fingerprints, 1.0))
 
 
@@ -156,7 +158,7 @@ def _births(
     scale = np.float32(today.sum() / sample.sum())
     recent = {number for ids in state.history.born for number in ids}
     young = [t for t, topic in enumerate(state.topics) if topic.id in recent]
-    found = new_subjects(sample, before, intake.earlier, young)
+    found = new_subjects(sample, before, intake.expected, young)
     most = range(settings.new_topics or max(_MOST_NEW, before.shape[1] // 10))
     return [subject * scale for subject, _ in zip(found, most, strict=False)]
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from spark_anchor.corpus.seen_rows import SeenRows
 from spark_anchor.errors import InputError
 from spark_anchor.learn.sketch import Weighting
 from spark_anchor.sketches.stored import Body, StoredBody, read_sketch, write_sketch
@@ -23,6 +24,7 @@ class CorpusSketch:
     _weighting: Weighting
     _fixed_vocabulary: bool  # the caller chose the words, so a fit keeps their number and order
     _fingerprints: list[str]  # one for each batch of documents that it holds
+    _seen: SeenRows
     _body: Body | StoredBody
 
     @classmethod

@@ -4,6 +4,7 @@ import os
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import reduce
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_anchor.corpus.counts import MIN_WORDS_OF_A_COPY
+from spark_anchor.corpus.seen_rows import SeenRows
 from spark_anchor.errors import InputError, TopicWarning
 from spark_anchor.learn.sample import Sample, sample_budget
 from spark_anchor.runtime.progress import log
@@ -80,6 +82,7 @@ def _merged(named: Named, size: int | None) -> CorpusSketch:
         _weighting=max((sketch._weighting for sketch in sketches), key=lambda one: one.cap or 0),
         _fixed_vocabulary=fixed,
         _fingerprints=sorted(mark for sketch in sketches for mark in sketch._fingerprints),
+        _seen=reduce(SeenRows.plus, (sketch._seen for sketch in sketches)),
         _body=body,
     )
 

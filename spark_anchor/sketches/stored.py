@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import scipy.sparse as sp
 
+from spark_anchor.corpus.seen_rows import SeenRows
 from spark_anchor.errors import InputError
 from spark_anchor.infer.columns import lists_as_rows, rows_as_lists
 from spark_anchor.learn.sample import Sample
@@ -20,7 +21,9 @@ from spark_anchor.storage.folder import FolderFormat
 from spark_anchor.text.tokenizer import Tokenizer
 
 SKETCH = FolderFormat(
-    "sketch", version=1, entries=("words.parquet", "sample.parquet", "products", "middle")
+    "sketch",
+    version=2,
+    entries=("words.parquet", "sample.parquet", "rows.parquet", "products", "middle"),
 )
 SUMS = "squares", "singles", "row_sums", "df", "tokens"  # those of learn.sketch, and one more
 PART_BYTES = 32 << 20
@@ -101,6 +104,7 @@ def write_sketch(sketch: Any, files: Files, path: str, overwrite: bool) -> None:
         "sample_limit": str(body.sample.limit),  # many JSON readers would round the number
     }
     tables = {"words.parquet": lambda: body.words, "sample.parquet": lambda: _rows(body.sample)}
+    tables["rows.parquet"] = sketch._seen.to_table
     for name in ("products", "middle"):
         for number, (_, block) in enumerate(body.blocks(name)):
             tables[f"{name}/part-{number:05}.parquet"] = partial(_block_table, name, block)
@@ -112,7 +116,11 @@ def read_sketch(files: Files, path: str) -> dict[str, Any]:
     manifest, parts = SKETCH.read(files, path)
     try:
         shape = manifest["summary"]["words"], manifest["settings"]["dimensions"]
+        seen = SeenRows()
+        if manifest["format_version"] > 1:
+            seen = SeenRows.from_table(pq.read_table(pa.BufferReader(parts["rows.parquet"])))
         return {
+            "_seen": seen,
             "settings": manifest["settings"],
             "summary": manifest["summary"],
             "_tokenizer": Tokenizer.from_json(manifest["tokenizer"]),

@@ -10,6 +10,7 @@ from spark_anchor.text.bags import Bags
 
 _DOCUMENTS, _WORDS, _DIRECTIONS = 3000, 2000, 12
 _LEAST_VARIATION = 0.5
+_LEAST_CORRELATION = 0.8  # higher than what the documents' lengths alone bring about
 
 
 def variation(sample: Bags, common: pa.Array) -> np.ndarray:
@@ -44,4 +45,18 @@ def variation(sample: Bags, common: pa.Array) -> np.ndarray:
 
 
 def telling(sample: Bags, common: pa.Array) -> pa.Array:
-    return common.filter(variation(sample, common) >= _LEAST_VARIATION)
+    follows_subjects = variation(sample, common) >= _LEAST_VARIATION
+    return common.filter(follows_subjects | _come_together(sample, common))
+
+
+def _come_together(sample: Bags, common: pa.Array) -> np.ndarray:
+    """Return which of these words nearly always come with another of them, as in a quotation.
+
+    They are a subject by themselves, even if the rarer words do not show it.
+    """
+    holds = Bags(sample.words, sample.counts[:_DOCUMENTS]).counts_in(common).toarray() > 0
+    centred = holds - holds.mean(axis=0)
+    centred /= np.linalg.norm(centred, axis=0).clip(1e-9)
+    correlations = centred.T @ centred
+    np.fill_diagonal(correlations, 0)
+    return correlations.max(axis=0) >= _LEAST_CORRELATION

@@ -18,7 +18,6 @@ from spark_anchor.text.folding import fold_words
 from spark_anchor.text.hashes import string_hashes
 from spark_anchor.text.limits import WORD_LENGTH
 from spark_anchor.text.markup import SIGNS, prose
-from spark_anchor.text.repeats import covered
 from spark_anchor.text.scanning import scan
 from spark_anchor.text.segmenters import BREAK
 from spark_anchor.text.terms import EVERYWHERE, listed, strings
@@ -61,7 +60,7 @@ class FewTexts:
 
     def __call__(self, text: str) -> Counter[str]:
         terms = self._tokenizer.terms
-        if terms and terms.literals:  # these are found by patterns
+        if terms and (terms.literals or terms.unknown_phrases):  # no dictionary finds these
             bags = self._tokenizer(strings([text]))
             return Counter(dict(zip(listed(bags.words), bags.counts.toarray()[0], strict=True)))
         raw = text.encode()
@@ -126,7 +125,7 @@ class FewTexts:
         folded, keys, facts = zip(*(word or ("", "", 0) for word in pieces), strict=True)
         shown = strings(folded)
         words = Words(shown, shown, *expanded(tokens, gaps, indptr, bounds, places))
-        words = words.without(covered(words, terms.boilerplate_hashes))
+        words = words.without(terms.mark_boilerplate(words))
 
         first, about = len(terms.phrases), np.empty((len(keys), 2), np.uint64)
         about[:, 0] = string_hashes(strings(keys))

@@ -26,6 +26,15 @@ def string_hashes(texts: pa.Array) -> np.ndarray:
     return hashes
 
 
+def mix_bits(numbers: np.ndarray) -> np.ndarray:
+    """Return a uint64 for each integer, in which every bit depends on all of the integer's."""
+    bits = numbers.astype(np.uint64) + _ONE
+    for _ in range(2):
+        bits *= _SCRAMBLE
+        bits ^= bits >> _HALF
+    return bits
+
+
 def hash_table(hashes: np.ndarray) -> np.ndarray:
     """Rows of a hash and its place in `hashes`, for `find`. Most searches fail, and an
     almost empty table lets the processor predict that.

@@ -4,7 +4,9 @@ Learning only ever adds, so the terms that a model or a sketch has keep their me
 """
 
 import re
+from collections import Counter
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -12,13 +14,23 @@ import pyarrow.compute as pc
 
 from spark_anchor.errors import InputError
 from spark_anchor.runtime.progress import log
+from spark_anchor.text.boilerplate import judge_passages
 from spark_anchor.text.folding import fold_words
 from spark_anchor.text.hashes import run_hashes, string_hashes
 from spark_anchor.text.lemmas import is_known, lemmas
 from spark_anchor.text.phrases import find_phrases, has_order
-from spark_anchor.text.repeats import covered, find_boilerplate, later_copies, signatures
+from spark_anchor.text.repeats import later_copies, signatures
 from spark_anchor.text.scanning import HYPHEN, SENTENCE
-from spark_anchor.text.terms import Terms, Units, WordMap, listed, strings
+from spark_anchor.text.terms import (
+    IN_BOILERPLATE,
+    Terms,
+    Units,
+    WordMap,
+    add_hashes,
+    listed,
+    parse_hashes,
+    strings,
+)
 from spark_anchor.text.tokenizer import Tokenizer
 from spark_anchor.text.words import Words, read_words
 
@@ -27,24 +39,22 @@ _PUNCTUATED = re.compile(r"(?<=[a-z])[.-](?=[a-z]|$)")
 
 
 def learned(
-    tokenizer: Tokenizer, words: Words, known: Collection[str] = (), new_phrases: bool = True
+    tokenizer: Tokenizer,
+    texts: pa.Array,
+    words: Words,
+    known: Mapping[str, float],
+    learns: Collection[str],
 ) -> tuple[Tokenizer, Words]:
-    """Add what `words` show. The `known` terms stay as they are.
+    """Add what the `words` of these texts show, of the kinds that `learns` names.
 
+    The `known` terms, which are given with the tokens that a model remembers, stay as they are.
     Also returns the words without boilerplate and near-copies.
     """
     assert tokenizer.terms
-    learns, fixed = tokenizer.terms.learns, set(tokenizer.keys(strings(known)).to_pylist())
+    fixed = set(tokenizer.keys(strings(known)).to_pylist())
     is_prose = has_order(words)
     if "boilerplate" in learns and is_prose:
-        is_content = tokenizer.terms.stop_masks(words, tokenizer.stop_words) == 0
-        found = find_boilerplate(words, is_content)
-        hashes = {*tokenizer.terms.boilerplate, *(f"{each:x}" for each in found.tolist())}
-        tokenizer = tokenizer.with_terms(boilerplate=tuple(sorted(hashes)))
-        is_boilerplate = covered(words, found)
-        before, words = words, words.without(is_boilerplate)
-        if is_boilerplate.any():
-            tokenizer = _noting_boilerplate(tokenizer, before, is_boilerplate)
+        tokenizer, words = _learn_boilerplate(tokenizer, texts, words, known)
         words = words.without(later_copies(signatures(words))[words.documents])
     assert tokenizer.terms
     own = _own_phrases(tokenizer)
@@ -55,7 +65,7 @@ def learned(
     assert tokenizer.terms
     keys = tokenizer.terms.key_of(own).to_pylist()
     tokenizer = _with_phrases(tokenizer, keys)
-    if "phrases" in learns and new_phrases and is_prose and tokenizer.terms:
+    if "phrases" in learns and is_prose and tokenizer.terms:
         tokenizer = _with_phrases(
             tokenizer, find_phrases(words, tokenizer.terms, tokenizer.stop_words)
         )
@@ -128,17 +138,34 @@ def for_vocabulary(tokenizer: Tokenizer, vocabulary: list[str]) -> Tokenizer:
     return tokenizer.with_terms(learns=(), phrases=phrases, spellings=WordMap(dict(pairs)))
 
 
-def _noting_boilerplate(
-    tokenizer: Tokenizer, words: Words, is_boilerplate: np.ndarray
-) -> Tokenizer:
+def _learn_boilerplate(
+    tokenizer: Tokenizer, texts: pa.Array, words: Words, known: Mapping[str, float]
+) -> tuple[Tokenizer, Words]:
+    """Return a tokeniser that leaves out these texts' boilerplate, and the words that are left."""
     assert tokenizer.terms
-    share = len(np.unique(words.documents[is_boilerplate])) / (len(words.indptr) - 1)
-    log.info(f"  Repeated passages, such as footers, are left out of {share:.1%} of the texts")
-    inside, outside = (words.tokens[mask] for mask in (is_boilerplate, ~is_boilerplate))
-    found = words.folded.take(np.unique(inside))
-    found = found.filter(pc.invert(pc.is_in(found, words.folded.take(np.unique(outside)))))
-    cause = {"only in a repeated passage, such as a footer": "\n".join(listed(found.unique()))}
-    return tokenizer.with_terms(dropped=tokenizer.terms.dropped | (cause if len(found) else {}))
+    terms = tokenizer.terms
+    is_stop = terms.stop_masks(words, tokenizer.stop_words) != 0
+    keys = pc.if_else(is_stop, pa.scalar(None, pa.large_string()), terms.forms(words.folded))
+    remembered: Counter[str] = Counter()
+    for key, tokens in zip(listed(tokenizer.keys(strings(known))), known.values(), strict=True):
+        remembered.update(dict.fromkeys(key.split(), tokens))
+    verdict = judge_passages(texts, words, keys, parse_hashes(terms.repeated_content), remembered)
+    terms = replace(
+        terms,
+        boilerplate=add_hashes(terms.boilerplate, verdict.boilerplate),
+        repeated_content=add_hashes(terms.repeated_content, verdict.content),
+        spared_words=terms.keep_words,
+    )
+    is_boilerplate = terms.mark_boilerplate(words)
+    if is_boilerplate.any():
+        share = len(np.unique(words.documents[is_boilerplate])) / len(texts)
+        log.info(f"  Repeated passages, such as footers, are left out of {share:.1%} of the texts")
+        inside = words.folded.take(np.unique(words.tokens[is_boilerplate]))
+        outside = words.folded.take(np.unique(words.tokens[~is_boilerplate]))
+        if lost := listed(inside.filter(pc.invert(pc.is_in(inside, outside))).unique()):
+            cause = f"{IN_BOILERPLATE}, such as a footer"
+            terms = replace(terms, dropped=terms.dropped | {cause: "\n".join(lost)})
+    return replace(tokenizer, terms=terms), words.without(is_boilerplate)
 
 
 def _own_phrases(tokenizer: Tokenizer) -> dict[str, str]:

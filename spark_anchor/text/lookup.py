@@ -59,7 +59,7 @@ class Lookup:
             if not is_word(read.folded.take(read.tokens)).any():
                 return " It lacks a letter or a second character; --keep-words keeps it."
         hint = suggestion(terms[0], self._vocabulary) or suggestion(word, self._vocabulary)
-        return f"{hint} It was rare or absent in the documents."
+        return f"{hint} It was absent from the documents, or too rare for --min-df."
 
     def _candidates(self, word: str) -> list[str]:
         tokenizer, word = self._tokenizer, " ".join(word.split())

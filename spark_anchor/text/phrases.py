@@ -40,6 +40,18 @@ def find_phrases(words: Words, terms: Terms, stop_words: tuple[str, ...]) -> tup
     )
 
 
+def is_still_a_phrase(together: float, apart: np.ndarray, total: float) -> bool:
+    """Say whether a phrase of one input is a phrase of all the text that a model remembers.
+
+    It was used so many times `together`, and each of its parts so many times `apart`, among
+    `total` tokens. On a small day, two common words can meet five times by chance.
+    """
+    if len(apart) < 2:
+        return True
+    chance = (apart.min() + together) * (apart.max() + together) / total
+    return bool(np.log(together / chance) >= _LEAST_FOR_A_NAME * np.log(total / together))
+
+
 def has_order(words: Words) -> bool:
     """A bag of words that was written out is sorted, or has each word's repeats side by side."""
     ranks = pc.rank(words.folded[:], tiebreaker="dense").to_numpy().astype(np.int64)

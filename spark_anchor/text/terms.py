@@ -17,10 +17,15 @@ import scipy.sparse as sp
 from spark_anchor.runtime.compiled import kernel
 from spark_anchor.text.bags import Bags
 from spark_anchor.text.hashes import chained, find, hash_table, run_hashes, string_hashes
+from spark_anchor.text.passages import mark_windows
 from spark_anchor.text.scanning import HYPHEN
 from spark_anchor.text.words import Words, is_word
 
 EVERYWHERE = 1  # the lowest bit of a word's mask of stop lists; each language has a higher one
+# How the causes in `Terms.dropped` begin.
+TOO_COMMON = "too common"
+BEYOND_THE_SIZE = "beyond the"
+IN_BOILERPLATE = "only in a repeated passage"
 
 
 def strings(words: Iterable[str]) -> pa.Array:
@@ -33,6 +38,15 @@ def listed(words: pa.Array | pa.ChunkedArray) -> list[Any]:
 
 def among(words: pa.Array, others: Iterable[str]) -> np.ndarray:
     return pc.is_in(words, strings(others)).to_numpy(zero_copy_only=False)
+
+
+def parse_hashes(texts: Iterable[str]) -> np.ndarray:
+    return np.array([int(text, 16) for text in texts], np.uint64)
+
+
+def add_hashes(texts: Iterable[str], more: np.ndarray) -> tuple[str, ...]:
+    """Return hashes in their stored form, with more of them."""
+    return tuple(sorted({*texts, *(f"{code:x}" for code in more.tolist())}))
 
 
 class WordMap:
@@ -83,7 +97,10 @@ class Terms:
     spellings: WordMap = field(default_factory=WordMap)  # key: term
     phrases: tuple[str, ...] = ()  # keys
     own_phrases: tuple[str, ...] = ()  # as the user wrote them
-    boilerplate: tuple[str, ...] = ()  # hashes
+    unknown_phrases: tuple[str, ...] = ()  # each is one unknown token; its keys' hashes, in hex
+    boilerplate: tuple[str, ...] = ()  # hashes of windows, in hex
+    repeated_content: tuple[str, ...] = ()  # likewise, of those that are never to be boilerplate
+    spared_words: tuple[str, ...] = ()  # folded; they are counted even inside boilerplate
     dropped: dict[str, str] = field(default_factory=dict)  # cause: its words, one a line
 
     def to_json(self) -> dict[str, Any]:
@@ -96,9 +113,26 @@ class Terms:
         maps = {name: WordMap(stored[name]) for name in ("forms", "spellings")}
         return cls(**values | maps)
 
+    def list_dropped(self, cause: str) -> list[str]:
+        """Return the words that were left out for a cause that begins so."""
+        lists = (words for full, words in self.dropped.items() if full.startswith(cause))
+        return [word for words in lists for word in words.split("\n")]
+
+    def keep_dropped(self, *causes: str) -> dict[str, str]:
+        """Return the part of `dropped` whose causes begin in one of these ways."""
+        return {cause: words for cause, words in self.dropped.items() if cause.startswith(causes)}
+
+    def mark_boilerplate(self, words: Words) -> np.ndarray:
+        """Return which tokens are boilerplate. A document that has nothing else keeps it."""
+        marks = mark_windows(words, self._boilerplate_hashes, spare_whole_documents=True)
+        if self.spared_words and marks.any():
+            spared = self.key_of(self.spared_words)
+            marks &= ~among(self.forms(words.folded), listed(spared))[words.tokens]
+        return marks
+
     @cached_property
-    def boilerplate_hashes(self) -> np.ndarray:
-        return np.array([int(each, 16) for each in self.boilerplate], np.uint64)
+    def _boilerplate_hashes(self) -> np.ndarray:
+        return parse_hashes(self.boilerplate)
 
     @cached_property
     def dropped_keys(self) -> pa.Array:
@@ -132,20 +166,24 @@ class Terms:
         # One row for each spelling, so that a token costs one look into memory.
         about = np.empty((len(columns), 2), np.uint64)
         about[:, 0] = string_hashes(word_keys)
-        opens = pc.is_in(word_keys, firsts).to_numpy(zero_copy_only=False)
+        opens = np.isin(about[:, 0], firsts)
         about[:, 1] = columns.astype(np.int64) << 32 | opens.astype(np.int64) << 31 | masks
         return Units(encoded.dictionary, *self.joined(words, about))
 
     def joined(self, words: Words, about: np.ndarray) -> tuple[np.ndarray, ...]:
         """The arrays of `Units`. The phrases are the first terms."""
         text, table = (words.tokens, words.gaps, words.indptr), self._phrase_table[2]
-        return _units(*text, about, table, len(self.phrases), len(self.stop_lists))
+        return _units(*text, about, table, len(self._phrase_table[0]), len(self.stop_lists))
 
     @cached_property
-    def _phrase_table(self) -> tuple[pa.Array, pa.Array, np.ndarray]:
-        """The phrases, their first words, and a table of their hashes and then their prefixes'."""
-        phrases = strings(self.phrases)
+    def _phrase_table(self) -> tuple[pa.Array, np.ndarray, np.ndarray]:
+        """The phrases, their first words' hashes, and a table of their own and their prefixes'."""
+        phrases = strings([*self.phrases, *self.unknown_phrases])
         lists = pc.split_pattern(phrases, " ")
+        known = lists.offsets[len(self.phrases)].as_py()
+        codes = np.r_[
+            string_hashes(lists.values[:known]), parse_hashes(listed(lists.values[known:]))
+        ]
         bounds = lists.offsets.to_numpy().astype(np.int64)
         starts, lengths = bounds[:-1], np.diff(bounds)
         parts = [(starts, lengths)]
@@ -153,8 +191,8 @@ class Terms:
             parts.append((starts[lengths > size], np.full((lengths > size).sum(), size)))
         tokens = np.arange(len(lists.values), dtype=np.int32)
         spans = (np.concatenate(part) for part in zip(*parts, strict=True))
-        hashes = run_hashes(string_hashes(lists.values), tokens, *spans)
-        return phrases, lists.values.take(starts), hash_table(hashes)
+        hashes = run_hashes(codes, tokens, *spans)
+        return phrases, codes[starts], hash_table(hashes)
 
 
 _LISTS, _OPENS, _HALF = np.uint64(2**31 - 1), np.uint64(2**31), np.uint64(32)

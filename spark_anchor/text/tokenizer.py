@@ -16,7 +16,6 @@ from spark_anchor.text.first_version import count_words
 from spark_anchor.text.folding import fold as fold
 from spark_anchor.text.folding import fold_words
 from spark_anchor.text.limits import GIVEN_TOKEN_LENGTH
-from spark_anchor.text.repeats import covered
 from spark_anchor.text.segmenters import SEGMENTED, dictionary_version
 from spark_anchor.text.terms import Terms, among, strings
 from spark_anchor.text.words import Words, read_words
@@ -43,7 +42,7 @@ class Tokenizer:
         """The first stage of version 2: words in order, without boilerplate."""
         terms = self.terms or Terms()
         words = read_words(texts, self.languages, terms.segmenters, terms.literals)
-        return words.without(covered(words, terms.boilerplate_hashes))
+        return words.without(terms.mark_boilerplate(words))
 
     def count(self, words: Words) -> Bags:
         """The second stage."""

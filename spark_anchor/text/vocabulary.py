@@ -20,10 +20,15 @@ def summed_frequencies(tables: list[pa.Table]) -> pa.Table:
     return pa.table({"word": words.dictionary, "df": sums.astype(np.int64)})
 
 
-def frequency_limits(df: np.ndarray, documents: int, settings: WordSettings) -> tuple[int, int]:
-    """Return the lowest and highest df to keep."""
+def frequency_limits(
+    df: np.ndarray, documents: int, usable: int, settings: WordSettings
+) -> tuple[int, int]:
+    """Return the lowest and highest df to keep.
+
+    So many `documents` hold a word, and so many are `usable` by a fit, as they hold two.
+    """
     if settings.min_df is None:
-        low = min(5, 1 + int(math.sqrt(documents) / 8))
+        low = min(5, 1 + int(math.sqrt(usable) / 8))
     else:
         low = math.ceil(in_documents(settings.min_df, documents))
     if settings.max_df is None:
