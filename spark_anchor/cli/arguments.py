@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 
 from spark_anchor.errors import InputError, respelled, suggestion
 from spark_anchor.settings.base import Settings, flag, switch
-from spark_anchor.settings.words import Typed
+from spark_anchor.settings.words import Listed, Typed
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -15,11 +15,18 @@ else:
     import tomli as tomllib
 
 
+class _LiteralHelp(argparse.HelpFormatter):
+    """Prints each help text as it is written. argparse would take it for a % format."""
+
+    def _get_help_string(self, action: argparse.Action) -> str:
+        return (action.help or "").replace("%", "%%")
+
+
 class Parser(argparse.ArgumentParser):
     """An option that was not given is None, so that the config file and the defaults can apply."""
 
     def __init__(self, **options: Any):
-        super().__init__(allow_abbrev=False, **options)
+        super().__init__(allow_abbrev=False, formatter_class=_LiteralHelp, **options)
 
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.")
@@ -43,7 +50,7 @@ class Parser(argparse.ArgumentParser):
                 action="append" if about["repeat"] else "store",
                 type=Typed,
                 metavar=about["metavar"],
-                help=text.replace("%", "%%"),
+                help=text,
             )
 
     def add_switch(self, name: str, help: str) -> None:
@@ -115,4 +122,6 @@ def _from_config(action: argparse.Action, value: Any, where: str) -> Any:
         value, str
     ):
         raise InputError(f"{where} must be a string in quotes, not {value!r}.")
+    if action.dest == "stop_words" and isinstance(value, list):
+        return [Listed(item) if isinstance(item, str) else item for item in value]
     return value

@@ -27,12 +27,24 @@ class Typed(str):
     """A value that was typed after a flag, or given alone: no item of a Python list."""
 
 
+class Listed(str):
+    """An item of a list in a config file or a saved pipeline: a language, a file or a word."""
+
+
 def stop_sources(value: Any) -> tuple[str, ...]:
+    """Each item keeps its class, since a plain string in a list is a word and no language."""
     if isinstance(value, str | os.PathLike):
         return (Typed(os.fspath(value)),)
     items: list[Any] = list(value) if isinstance(value, Iterable) else [None]
-    names = strings(sorted(items) if isinstance(value, Set) and strings(items) else items)
-    return tuple(items if all(isinstance(item, Typed) for item in items) else names)
+    sources: list[str] = []
+    for item, text in zip(items, strings(items), strict=True):
+        if isinstance(item, os.PathLike):
+            sources.append(Typed(text))
+        elif isinstance(item, Typed | Listed):
+            sources.append(item)
+        else:
+            sources.append(text)
+    return tuple(sorted(sources) if isinstance(value, Set) else sources)
 
 
 _YES, _NO = {"true", "yes", "on", "auto"}, {"false", "no", "off", "none"}
