@@ -26,6 +26,7 @@ from spark_anchor.ml.params import (
     show_params,
     warn_once,
 )
+from spark_anchor.ml.persistence import EstimatorReader, EstimatorWriter
 from spark_anchor.settings.base import checked
 from spark_anchor.settings.fitting import FitSettings, StoredSketchSettings
 from spark_anchor.settings.inference import InferenceSettings, concentration
@@ -92,7 +93,11 @@ class AnchorLDA(
     def write(self) -> MLWriter:
         if not all(isinstance(one, str) for one in self._value("alignTo") or ()):
             raise InputError("alignTo holds a model, which cannot be saved in it. Give its path.")
-        return super().write()
+        return EstimatorWriter(self)
+
+    @classmethod
+    def read(cls) -> EstimatorReader:
+        return EstimatorReader(cls)
 
     @on_spark()
     def _fit(self, dataset: DataFrame) -> AnchorLDAModel:

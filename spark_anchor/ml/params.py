@@ -86,10 +86,16 @@ def declare_settings(owner: type, group: type[Settings], only: tuple[str, ...] =
         def convert(
             value: Any, name: str = field.name, check: Any = field.metadata["check"]
         ) -> Any:
-            # Through JSON, so that a value is the same before and after saving.
-            return None if value is None else json.loads(json.dumps(checked(name, check, value)))
+            return None if value is None else _as_saved(checked(name, check, value))
 
         declare(owner, camel(field.name), field.metadata["help"], convert, field.default)
+
+
+def _as_saved(value: Any) -> Any:
+    """Give a value the form that it has after saving. A string keeps its class."""
+    if isinstance(value, tuple | list):
+        return [_as_saved(item) for item in value]
+    return value if isinstance(value, str) else json.loads(json.dumps(value))
 
 
 def show_params(owner: Any) -> None:

@@ -1,17 +1,40 @@
-"""Save and load AnchorLDAModel: the one stored form, plus the metadata/ that a Pipeline reads."""
+"""Save and load AnchorLDA and its model, with the metadata/ that a Pipeline reads."""
 
 import json
 import os
 import time
 from typing import Any
 
-from pyspark.ml.util import MLReader, MLWriter
+from pyspark.ml.util import DefaultParamsReader, DefaultParamsWriter, MLReader, MLWriter
 
 from spark_anchor.model.stored import read_model, write_model
 from spark_anchor.model.topic_model import TopicModel
+from spark_anchor.settings.words import Listed, Typed
+from spark_anchor.spark.context import spark_context
 from spark_anchor.spark.files import session_files
 
 _METADATA = "metadata/part-00000"
+_PLAIN_WORDS = "plainStopWords"
+
+
+class EstimatorWriter(DefaultParamsWriter):
+    """Also records which of the stopWords are words, since JSON cannot tell "it" from Italian."""
+
+    def saveImpl(self, path: str) -> None:
+        sources = self.instance.getStopWords() or []  # type: ignore[attr-defined]
+        words = [source for source in sources if not isinstance(source, Typed | Listed)]
+        spark = spark_context(self.sparkSession) or self.sparkSession  # Spark 3.5 takes no session
+        self.saveMetadata(self.instance, path, spark, extraMetadata={_PLAIN_WORDS: words})
+
+
+class EstimatorReader(DefaultParamsReader):
+    def load(self, path: str) -> Any:
+        estimator = super().load(path)
+        if sources := estimator.getStopWords():
+            spark = spark_context(self.sparkSession) or self.sparkSession
+            words = set(self.loadMetadata(path, spark).get(_PLAIN_WORDS, []))
+            estimator.setStopWords([item if item in words else Listed(item) for item in sources])
+        return estimator
 
 
 class ModelWriter(MLWriter):

@@ -53,7 +53,8 @@ def inherited(
         if codes != set(tokenizer.languages):
             raise refuse("language", tokenizer.languages or "none")
     earlier = made_with.get("stop_words") or ("auto",)
-    if _has_none(asked.stop_words or ()) and tokenizer.stop_words and not _has_none(earlier):
+    asks_for_none = StopLists(asked.stop_words or (), read_file).is_none
+    if asks_for_none and tokenizer.stop_words and not _has_none(earlier):
         raise refuse("stop_words", earlier)
     return {name: made_with.get(name) for name in READING} | learning | options | fixed
 

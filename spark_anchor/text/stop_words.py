@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 
 from spark_anchor.errors import InputError, TopicWarning, suggestion
 from spark_anchor.runtime.progress import log
-from spark_anchor.settings.words import Typed, WordSettings
+from spark_anchor.settings.words import Listed, Typed, WordSettings
 from spark_anchor.text.decoding import decoded
 from spark_anchor.text.folding import fold, fold_words
 from spark_anchor.text.languages import (
@@ -27,6 +27,7 @@ Read = Callable[[str], bytes]
 _QUOTED = frozenset({"the", "of", "and"})  # English names and titles turn up in every language
 _PATH = re.compile(r"(?i)^(?:\.{0,2}/|~/|[a-z]:\\|\w+://)\S|\.(?:txt|csv|tsv|lst|list)$")
 _LOCALE = re.compile(r"(?i)[a-z]+(?:[-_](?:[a-z]{2}|han[st]|latn|cyrl|arab))?")
+_SWITCHES = "auto", "none"
 _MOST_FILES = 8  # a longer list is one of words
 
 
@@ -35,9 +36,10 @@ class StopLists:
 
     def __init__(self, sources: tuple[str, ...], read: Read):
         self.languages: list[str] = []
-        self.words: set[str] = set()
+        self.words = _plain_words(sources)
         self.is_auto = self.is_none = False
-        names = [source for source in sources if source.lower() in ("auto", "none")]
+        sources = tuple(source for source in sources if source not in self.words)
+        names = [source for source in sources if source.lower() in _SWITCHES]
         codes = {name: language_code(name) for name in sources if _LOCALE.fullmatch(name)}
         names += [name for name, code in codes.items() if code]
         plain = []
@@ -70,6 +72,18 @@ class StopLists:
     @property
     def replace_the_usual(self) -> bool:
         return self.is_none or bool(self.languages)
+
+
+def _plain_words(sources: tuple[str, ...]) -> set[str]:
+    """Return the items of a Python list that are words, whatever else they might name."""
+    own = [source for source in sources if not isinstance(source, Typed | Listed)]
+    words = [source for source in own if not _PATH.search(source)]
+    if len(words) != 1:
+        return set(words)
+    # A model's settings hold ["auto"] or ["none"], and ["french", FILE] is the option given twice.
+    is_switch = words[0].lower() in _SWITCHES
+    is_language_beside_files = len(sources) > 1 and words[0].lower() in NAMES.values()
+    return set() if is_switch or is_language_beside_files else set(words)
 
 
 class TokenizerChoice:

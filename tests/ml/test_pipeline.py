@@ -7,8 +7,12 @@ from pyspark.ml import Pipeline, PipelineModel
 from pyspark.ml.clustering import LDA, LocalLDAModel
 from pyspark.ml.feature import CountVectorizer, Tokenizer
 from pyspark.ml.linalg import DenseVector, Vectors
+from pyspark.ml.util import DefaultParamsWriter
 
 from spark_anchor import AnchorLDA, AnchorLDAModel, InputError, TopicModel, TopicWarning, fit_topics
+from spark_anchor.settings.words import WordSettings
+from spark_anchor.storage.files import read_file
+from spark_anchor.text.stop_words import StopLists
 from tests.planted import assert_same_topics, plant
 
 CORPUS = plant(size=1500, documents=1000, spread=0.5)
@@ -156,3 +160,19 @@ def test_params_are_checked_when_set_and_copied():
     copy = lda.copy({lda.k: 7})
     assert (copy.getK(), lda.getK(), copy.getMinDF(), copy.getStopWords()) == (7, 10, 2, ["none"])
     assert isinstance(copy.getMaxDF(), float)
+
+
+@pytest.mark.connect
+def test_stop_words_mean_the_same_after_saving(spark, tmp_path):
+    def meaning(lda):
+        lists = StopLists(lda._settings(WordSettings).stop_words, read_file)
+        return lda.getStopWords(), lists.languages, lists.words
+
+    as_word, as_language = (["it"], [], {"it"}), (["it"], ["it"], set())
+    stages = [AnchorLDA(stopWords=["it"]), AnchorLDA(stopWords="it").copy()]
+    assert list(map(meaning, stages)) == [as_word, as_language]
+    Pipeline(stages=stages).save(str(tmp_path / "now"))
+    loaded = Pipeline.load(str(tmp_path / "now")).getStages()
+    assert list(map(meaning, loaded)) == [as_word, as_language]
+    DefaultParamsWriter(stages[0]).save(str(tmp_path / "then"))  # as release 0.2.0 saved it
+    assert meaning(AnchorLDA.load(str(tmp_path / "then"))) == as_language

@@ -12,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spark_anchor import InputError, TopicModel, TopicWarning, fit_topics
+from spark_anchor.cli.main import main
 from spark_anchor.corpus import learning
 from spark_anchor.corpus.documents import as_documents
 from spark_anchor.report.terminal import topics_text
@@ -211,13 +212,31 @@ def test_a_common_word_stays_if_it_tells_topics_apart():
 
 def test_stop_words_tells_languages_files_and_words_apart(tmp_path, monkeypatch):
     with pytest.warns(TopicWarning, match="not Italian"):
-        assert "and" in lexicon(PROSE, stop_words=["it"], max_df=1.0).words
+        assert "and" in lexicon(PROSE, stop_words="it", max_df=1.0).words
     monkeypatch.chdir(tmp_path)
     (tmp_path / "en_stop").write_text("rocket")
     assert {"rocket", "orbit"} & set(lexicon(PROSE, stop_words="en_stop").words) == {"orbit"}
     for wrong in ("germen", ["missing.txt"], "de_stop"):
         with pytest.raises(InputError, match="not a known language"):
             lexicon(PROSE, stop_words=wrong)
+
+
+@pytest.mark.parametrize("words", [["it"], ("de", "en"), {"french"}, ["none", "rocket"], ["data"]])
+def test_a_python_list_of_stop_words_is_words(words, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "data").write_text("orbit")
+    texts = [f"{text} {' '.join(words)}" for text in PROSE]
+    found = set(lexicon(texts, stop_words=words, max_df=1.0, phrases="none").words)
+    assert found & {"and", "orbit", *words} == {"orbit"}
+
+
+@pytest.mark.parametrize("flags", [["--stop-words", "it"], ["--config", "job.toml"]])
+def test_a_flag_or_a_config_file_names_a_language(flags, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "job.toml").write_text('stop_words = ["it"]')
+    (tmp_path / "in.txt").write_text("\n".join(PROSE))
+    assert main(["fit", "in.txt", "-k", "3", "--output", "model", *flags]) == 0
+    assert TopicModel.load("model").dropped_words["della"] == "a stop word"
 
 
 def test_the_settings_hold_what_was_used_and_can_be_replayed(model):
