@@ -1,6 +1,7 @@
 """An input, from its paths to its chosen columns: the steps that both engines share."""
 
 import tempfile
+import weakref
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import groupby
@@ -16,6 +17,7 @@ from spark_anchor.readers.formats import assign_formats, doubt_about_lines
 from spark_anchor.readers.parsing import PARSERS, Layout, Plan, Survey
 from spark_anchor.readers.records import DOCUMENT, PLACE, SOURCE, Reading
 from spark_anchor.readers.sources import Source, Storage, list_sources, partition_columns
+from spark_anchor.readers.table_folders import refuse_parts_of_tables
 from spark_anchor.runtime.progress import log, note
 from spark_anchor.settings.inputs import InputSettings
 from spark_anchor.storage.files import Files, explained, overlapping
@@ -61,6 +63,7 @@ class Input:
         self._layouts: dict[frozenset[str], str] = {}  # lower-case columns -> a file with them
         # Lines wait here, so that a run which fails leaves the last one's rejects alone.
         self._rejects = tempfile.SpooledTemporaryFile(1 << 20)  # noqa: SIM115
+        weakref.finalize(self, self._rejects.close)  # also if the input fails, or is never read
         self._check_rejects()
         self.vocabulary, words = None, settings.vocabulary
         if words:
@@ -69,6 +72,8 @@ class Input:
         if settings.format and settings.format not in (*PARSERS, *COLUMNAR):  # names, not files
             self.sources = [Source(p, 0, 0, name=p, format=settings.format) for p in paths]
             self._listed = self.sources
+            if settings.format == "avro":  # bare files too, though only Spark lists them
+                refuse_parts_of_tables(self.storage.of, map(self.storage.absolute, paths))
         else:
             self._listed = list_sources(self.storage, paths)
             if words and len(self._listed) > 1:  # it may lie in the folder of the counts
@@ -206,6 +211,7 @@ class Input:
 
     def _write_rejects(self) -> None:
         if (path := self.settings.rejects) is None:
+            self._rejects.close()
             return
         with self._rejects as waiting, staged(self.storage.files, path) as new:
             waiting.seek(0)

@@ -13,6 +13,12 @@ import pyarrow as pa
 
 from spark_anchor.errors import InputError, suggestion
 from spark_anchor.readers.streams import damage_named, decompressed, opened_zip
+from spark_anchor.readers.table_folders import (
+    DATA_FILE,
+    refuse_packed_table,
+    refuse_parts_of_tables,
+    table_format,
+)
 from spark_anchor.storage.files import ArrowFiles, Entry, Files, scheme
 
 # What operating systems, editors and Hadoop leave beside data. Other names that start with
@@ -22,7 +28,6 @@ _LITTER = re.compile(
     r"|_spark_metadata|\..*\.(crc|swp)|\._.*|\.DS_Store|\.git.*|\.~lock.*|~\$.*|.*\._COPYING_"
     r"|Thumbs\.db|desktop\.ini|.*_\$folder\$"
 )
-_TABLE_LOGS = {"_delta_log": "delta", ".hoodie": "hudi"}
 
 
 @dataclass(slots=True)
@@ -175,12 +180,12 @@ def list_sources(storage: Storage, inputs: list[str]) -> list[Source]:
                 roots.append(re.sub(r"/[^/]*[*?\[{].*", "", path))
             else:
                 roots.append(path if entries[0].size is None else path.rpartition("/")[0])
-            _refuse_part_of_table(storage, path, roots[-1])
             found = []
             for entry in entries:
                 for source in _within(storage, entry, origin, ()):
                     source.folder = entry.path if entry.size is None else ""
                     found.append(source)
+            refuse_parts_of_tables(storage.of, _bare_data(found))
         except OSError as error:
             raise InputError(f"Cannot read {given} ({error}). Check the path.") from None
         if not found:
@@ -199,6 +204,19 @@ def list_sources(storage: Storage, inputs: list[str]) -> list[Source]:
     return list(sources.values())
 
 
+def _bare_data(sources: list[Source]) -> Iterator[str]:
+    """Yield the files that could be a table's data. One stands for each remote folder."""
+    folders = set()
+    for source in sources:
+        if source.format or not DATA_FILE.fullmatch(source.file_name):
+            continue
+        if not scheme(source.path):
+            yield os.path.realpath(source.path)  # a link may lead into a table
+        elif not source.folder or source.folder not in folders:
+            folders.add(source.folder)
+            yield source.path
+
+
 def _within(
     storage: Storage, entry: Entry, origin: int, above: tuple[str, ...]
 ) -> Iterator[Source]:
@@ -207,7 +225,8 @@ def _within(
         if real in above:  # a link to a folder that is already being read
             return
         entries = storage.entries(entry.path)
-        if table := _table_format(storage, entries):
+        folders = [inner.path.rpartition("/")[2] for inner in entries if inner.size is None]
+        if table := table_format(storage.of(entry.path), entry.path, folders):
             yield Source(entry.path, 0, origin, format=table)
             return
         for inner in entries:
@@ -216,6 +235,7 @@ def _within(
     elif entry.path.lower().endswith(".zip"):
         with storage.open(entry.path) as stream:
             names = sorted(n for n in opened_zip(stream, entry.path).namelist() if n[-1:] != "/")
+        refuse_packed_table(entry.path, names)
         names = [name for name in names if not any(map(_LITTER.fullmatch, name.split("/")))]
         for name in names:
             yield Source(entry.path, entry.size // len(names), origin, len(names) > 1, name)
@@ -226,27 +246,3 @@ def _within(
 def _is_litter(entry: Entry) -> bool:
     name = entry.path.rpartition("/")[2]
     return bool(_LITTER.fullmatch(name)) or (entry.size is None and name.startswith("."))
-
-
-def _table_format(storage: Storage, entries: list[Entry]) -> str | None:
-    """Such a folder keeps deleted rows in its files, so only its own reader gives its content."""
-    folders = {entry.path.rpartition("/")[2]: entry for entry in entries if entry.size is None}
-    for log, table in _TABLE_LOGS.items():
-        if log in folders:
-            return table
-    inside = storage.entries(folders["metadata"].path) if "metadata" in folders else []
-    return "iceberg" if any(e.path.endswith(".metadata.json") for e in inside) else None
-
-
-def _refuse_part_of_table(storage: Storage, path: str, root: str) -> None:
-    while True:
-        for log, table in _TABLE_LOGS.items():
-            if root != path and storage.entry(f"{root}/{log}"):
-                raise InputError(
-                    f"{path} is part of the {table.title()} table "
-                    f"{root}, whose files may hold deleted rows. Give the table's folder, and "
-                    "choose rows with --where."
-                )
-        root, _, name = root.rpartition("/")
-        if "=" not in name:
-            return

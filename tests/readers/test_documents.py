@@ -2,8 +2,10 @@
 
 import bz2
 import datetime
+import gc
 import gzip
 import json
+import tempfile
 import zipfile
 
 import pyarrow as pa
@@ -250,3 +252,20 @@ def test_the_executors_parse_a_large_file_twice_for_a_transform(spark, large, tm
     assert main(["transform", *paths[:2], "--output", paths[2], "--engine", "spark"]) == 0
     spark.sparkContext._jsc.sc().listenerBus().waitUntilEmpty()
     assert parses() == 2  # one task reads the file, and each of its runs is a row of a Range
+
+
+def test_no_temporary_file_is_left_open(tmp_path, monkeypatch):
+    opened = []
+
+    class Watched(tempfile.SpooledTemporaryFile):
+        def __init__(self, *arguments):
+            super().__init__(*arguments)
+            opened.append(self)
+
+    monkeypatch.setattr(tempfile, "SpooledTemporaryFile", Watched)
+    (tmp_path / "a.txt").write_text("one two\nthree four\n")
+    read_table(tmp_path / "a.txt")
+    with pytest.raises(InputError):
+        read_table(tmp_path / "missing.txt")
+    gc.collect()
+    assert [file.closed for file in opened] == [True, True]
