@@ -10,6 +10,10 @@ from spark_anchor.errors import InputError
 from spark_anchor.text.limits import DOCUMENT_BYTES, size
 
 BLOCK_BYTES = 1 << 20
+# One bad byte among those that chardet sees rules the true encoding out. So it sees no more than
+# it needs, and a bad byte further on is a fault of its own record.
+_EVIDENCE_BYTES = 8 << 10
+_ASCII = bytes(range(0x80))
 _UNDECODED = re.compile("[\udc00-\udcff]")
 _CONTROL_CODE = re.compile("[\x00-\x07\x0e-\x19\x1c\x1d]")
 
@@ -29,7 +33,8 @@ def encoding_of(sample: bytes) -> str | None:
         return None
     import chardet
 
-    found = chardet.detect(sample, max_bytes=len(sample), prefer_superset=True)
+    plain = len(sample) - len(sample.lstrip(_ASCII))
+    found = chardet.detect(sample, max_bytes=plain + _EVIDENCE_BYTES, prefer_superset=True)
     return codecs.lookup(found["encoding"] or "utf-8").name
 
 

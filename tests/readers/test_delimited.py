@@ -207,3 +207,12 @@ def test_files_are_matched_by_column_name(parse_paths, tmp_path):
 def test_what_the_csv_module_writes_is_read_back(parse, texts, delimiter):
     rows = [{"id": str(n), "text": text} for n, text in enumerate(texts)]
     assert parse("a.csv", table(rows, delimiter=delimiter)).rows == rows
+
+
+def test_a_stray_byte_in_utf_8_is_named_and_garbles_no_other_row(parse):
+    rows = "".join(f"{n},Grüße aus Köln und Zürich\n" for n in range(300)).encode()
+    content = b"id,text\n" + rows + b"300,it\x92s\n" + rows
+    with pytest.raises(InputError, match=r"line 302.*byte 0x92 is not valid utf-8"):
+        parse("a.csv", content)
+    kept = parse("a.csv", content, rejects="rejects.jsonl").rows
+    assert [row["text"] for row in kept] == ["Grüße aus Köln und Zürich"] * 600
