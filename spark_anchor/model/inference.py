@@ -143,11 +143,12 @@ class Inference:
 
 def mixtures_of_few(model: "TopicModel", texts: list[str], options: Mapping[str, Any]) -> pa.Table:
     """As `with_mixtures`, with a set-up that the model keeps for the latest options."""
-    kept: dict[str, Inference] = model._kept("requests", dict)
-    asked = repr(options)
-    if (inference := kept.get(asked)) is None or "..." in asked:  # an array's repr may be cut short
+    kept: dict[InferenceSettings, Inference] = model._kept("requests", dict)
+    settings = InferenceSettings.from_keywords(options) if options else _DEFAULTS
+    if (inference := kept.get(settings)) is None:
         kept.clear()
-        inference = kept[asked] = Inference(model, InferenceSettings.from_keywords(options))
+        inference = Inference(model, settings)
+        kept[settings] = inference
     read = model._kept("few texts", lambda: FewTexts(model._tokenizer))
     columns = model._kept("columns", lambda: {w: at for at, w in enumerate(model.vocabulary)})
     entries, bounds, lengths = [], [0], []

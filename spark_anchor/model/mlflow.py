@@ -3,7 +3,7 @@
 import tempfile
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 import pyarrow as pa
@@ -14,6 +14,9 @@ from spark_anchor.model.topic_model import TopicModel
 from spark_anchor.settings.inference import InferenceSettings
 from spark_anchor.text.segmenters import EXTRAS
 
+if TYPE_CHECKING:
+    from mlflow.types.schema import Array, DataType, Object
+
 # Besides the package itself, which is logged with the model.
 _NEEDED = "numba", "numpy", "pandas", "pyarrow", "scipy", "threadpoolctl"
 _CUTTERS = {
@@ -21,36 +24,49 @@ _CUTTERS = {
     "ja": "fugashi",
     "ko": "kiwipiepy",
 }  # apart from their dictionaries
-_OUTPUTS = {
-    "topicDistribution": "double",
-    "topTopic": "integer",
-    "topicId": "integer",
-    "knownTokens": "long",
-    "unknownTokens": "long",
+_MLFLOW_TYPES = {
+    pa.bool_(): "boolean",
+    pa.int32(): "integer",
+    pa.int64(): "long",
+    pa.float32(): "double",
+    pa.float64(): "double",
+    pa.string(): "string",
 }
+_NO_TOPIC = -1  # MLflow's integers have no null
 
 
 def logged(model: TopicModel, name: str, options: dict[str, Any], logging: dict[str, Any]) -> Any:
     try:
         import mlflow
-        from mlflow.types.schema import Array, ColSpec, Schema
+        from mlflow.types.schema import ColSpec, Schema
     except ImportError:
         raise InputError("This needs MLflow. Run `pip install mlflow`.") from None
 
     settings = InferenceSettings.from_keywords(options)
-    kinds = _OUTPUTS | {"topicDistribution": Array(mlflow.types.DataType.double)}
-    outputs = Schema([ColSpec(kind, column) for column, kind in kinds.items()])
+    options = {option: getattr(settings, option) for option in options}
+    columns = model.infer([""], **options).schema
+    outputs = Schema([ColSpec(_mlflow_type(column.type), column.name) for column in columns])
     with tempfile.TemporaryDirectory() as folder:
         model.save(f"{folder}/model")
         own = {
             "signature": mlflow.models.ModelSignature(Schema([ColSpec("string")]), outputs),
             "code_paths": [str(Path(__file__).parents[1])],
             "pip_requirements": _requirements(model),
-            "model_config": {option: getattr(settings, option) for option in options},
+            "model_config": options,
         }
         return mlflow.pyfunc.log_model(
             name=name, loader_module=__name__, data_path=f"{folder}/model", **own | logging
         )
+
+
+def _mlflow_type(kind: pa.DataType) -> "DataType | Array | Object":
+    from mlflow.types.schema import Array, DataType, Object, Property
+
+    if pa.types.is_list(kind):
+        return Array(_mlflow_type(kind.value_type))
+    if pa.types.is_struct(kind):
+        return Object([Property(field.name, _mlflow_type(field.type)) for field in kind])
+    return DataType[_MLFLOW_TYPES[kind]]
 
 
 def _requirements(model: TopicModel) -> list[str]:
@@ -69,9 +85,8 @@ class _Predictor:
 
     def predict(self, frame: pd.DataFrame, params: Any = None) -> pd.DataFrame:
         table = self._model.infer(frame.iloc[:, 0], **self._options)
-        # MLflow's integers have no null.
-        columns = {name: table[name] for name in _OUTPUTS}
-        columns |= {name: pc.fill_null(table[name], -1) for name in ("topTopic", "topicId")}
+        columns = {name: table[name] for name in table.column_names}
+        columns |= {name: pc.fill_null(table[name], _NO_TOPIC) for name in ("topTopic", "topicId")}
         return pa.table(columns).to_pandas().set_index(frame.index)
 
 

@@ -162,3 +162,12 @@ def test_an_option_that_does_nothing_is_named(model):
 )
 def test_what_auto_picks(k, options, expected):
     assert Solver(np.eye(k), np.full(k, 0.1), InferenceSettings(**options)).name == expected
+
+
+def test_options_that_print_alike_get_their_own_answers():
+    model = TopicModel.from_topics([[3, 1], [1, 3]], ["apple", "pear"])
+    alphas = np.array([0.1, 0.4]), np.array([0.4, 0.1])
+    with np.printoptions(precision=0):
+        assert repr(alphas[0]) == repr(alphas[1])
+        tops = [model.infer(["apple pear"], alpha=one)["topTopic"][0].as_py() for one in alphas]
+    assert tops == [1, 0]

@@ -5,6 +5,8 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
 import pytest
 
 from spark_anchor import AnchorLDAModel, InputError, TopicModel
@@ -43,12 +45,16 @@ print(model.predict(pandas.DataFrame({"body": json.load(sys.stdin)})).to_json())
 """
 
 
-def test_a_logged_model_loads_in_a_new_process_and_runs_as_a_udf(spark, tmp_path, monkeypatch):
+@pytest.fixture
+def tracking(tmp_path, monkeypatch):
     monkeypatch.setenv("MLFLOW_DISABLE_TELEMETRY", "true")
     monkeypatch.setenv("MLFLOW_ALLOW_FILE_STORE", "true")
     monkeypatch.setenv("MLFLOW_TRACKING_URI", (tmp_path / "runs").as_uri())
     monkeypatch.setattr(sys, "path", list(sys.path))  # MLflow adds the logged code
     monkeypatch.chdir(tmp_path)
+
+
+def test_a_logged_model_loads_in_a_new_process_and_runs_as_a_udf(spark, tmp_path, tracking):
     import mlflow
 
     with mlflow.start_run():
@@ -69,3 +75,23 @@ def test_a_logged_model_loads_in_a_new_process_and_runs_as_a_udf(spark, tmp_path
     assert [row.topTopic for row in rows] == tops
     mixtures = [row.topicDistribution for row in rows]
     np.testing.assert_allclose(mixtures, expected["topicDistribution"], atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"top_shares": 2},
+        {"inference": "assign", "alpha": np.full(4, 0.2)},
+        {"inference": "sample", "samples": 2, "top_shares": 1},
+    ],
+)
+def test_a_logged_model_gives_the_columns_of_its_options(tracking, options):
+    import mlflow
+
+    with mlflow.start_run():
+        logged = MODEL.to_mlflow(infer=options)
+    texts = [*TEXTS[:2], ""]
+    found = mlflow.pyfunc.load_model(logged.model_uri).predict(pd.DataFrame({"text": texts}))
+    expected = MODEL.infer(texts, **options)
+    assert list(found) == logged.signature.outputs.input_names() == expected.column_names
+    assert pa.Table.from_pandas(found[:2]).to_pylist() == expected[:2].to_pylist()
