@@ -11,7 +11,7 @@ from typing import Any
 
 from spark_anchor.cli.arguments import with_flags
 from spark_anchor.errors import TopicWarning
-from spark_anchor.report.tables import printable
+from spark_anchor.runtime.printing import printable
 from spark_anchor.runtime.progress import log
 
 
@@ -53,7 +53,7 @@ class Console(logging.Handler):
     def result(self, text: str) -> None:
         """Print to standard output, which may share the terminal with the progress line."""
         self.end_stage()
-        print(text, flush=True)
+        print(printable(text), flush=True)
 
     def end_stage(self) -> None:
         self._stage = ""

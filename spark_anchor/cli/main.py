@@ -35,7 +35,7 @@ from spark_anchor.cli.run import Run
 from spark_anchor.cli.session import is_submitted
 from spark_anchor.cli.summary import Summary
 from spark_anchor.errors import InputError, suggestion
-from spark_anchor.report.tables import printable
+from spark_anchor.runtime.printing import printable
 from spark_anchor.runtime.progress import log, noting, timing
 from spark_anchor.storage.files import ArrowFiles, reaching, scheme
 
@@ -104,7 +104,7 @@ def _failure(error: BaseException, terminated: bool, verbose: bool) -> tuple[str
     cause = "\n".join(lines if len(lines) < 20 else lines[:8] + lines[-8:])
     message = f"{type(error).__name__}: {cause}"
     if verbose:
-        traceback.print_exception(error)
+        print(printable("".join(traceback.format_exception(error))), end="", file=sys.stderr)
     else:
         print(f"error: {printable(message)}", file=sys.stderr)
         print("Run again with --verbose for Spark's log and the stack trace.", file=sys.stderr)

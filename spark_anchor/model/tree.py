@@ -13,6 +13,7 @@ from spark_anchor.infer.tables import SparseTopics, dense, grouping
 from spark_anchor.learn.hierarchy import merge_order
 from spark_anchor.learn.topics import grouped_correlations
 from spark_anchor.model.state import LASTING_FACTS, counts_of
+from spark_anchor.runtime.printing import printable
 from spark_anchor.settings.base import number
 from spark_anchor.settings.fitting import DENSE_TOPICS
 
@@ -93,7 +94,7 @@ def outline(nodes: pa.Table) -> str:
         label = f"{row['level']}." * (depth < len(levels) - 1) + str(row["topic"])
         figure = f"{share:.{1 if levels[-1] <= 200 else 2 if levels[-1] <= 2000 else 3}%}"
         lines.append(f"{'    ' * depth}{label}  {figure}  {row['name']}")
-    return "\n".join(lines)
+    return printable("\n".join(lines))
 
 
 def coarsened(model: "TopicModel", size: Any) -> "TopicModel":
