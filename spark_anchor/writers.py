@@ -14,9 +14,11 @@ import re
 import uuid
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
 from itertools import chain
 from pathlib import PurePosixPath
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -28,13 +30,19 @@ from spark_anchor.corpus.vectors import is_vector
 from spark_anchor.dataset.base import Dataset
 from spark_anchor.errors import InputError
 from spark_anchor.readers.columns import visible
+from spark_anchor.readers.records import TYPED_CELLS, TypedCell
 from spark_anchor.runtime.progress import log, note
-from spark_anchor.storage.files import Files, explained, files_for, overlapping
+from spark_anchor.storage.files import Files, at_once, explained, files_for, overlapping
 from spark_anchor.storage.staging import is_half_moved, staged
+
+if TYPE_CHECKING:
+    from openpyxl.cell import Cell
 
 # Tells our folders from other people's. Parquet readers skip names that start with "_".
 MARKER = "_SPARK_ANCHOR"
 EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_CELL = 1_048_576, 16_384, 32_767
+EXCEL_FIRST_YEAR = 1900
+BYTES = "__bytes"  # among the totals: the size of the encoded rows
 _DELIMITERS = {".csv": ",", ".tsv": "\t"}
 _ONE_FILE = (*_DELIMITERS, ".jsonl", ".ndjson", ".json", ".xlsx")
 _NOT_WRITTEN = (".xls", ".ods", ".txt", ".orc", ".gz", ".bz2", ".zip")
@@ -43,8 +51,11 @@ _PART_BYTES = 32 << 20
 _FORMULA, _NUMBER = r"^(\s*[-=+@＝＋－＠]|\t)", r"^[-+]?\d+([.,]\d+)?([eE][-+]?\d+)?$"
 # Apart from tabs and line ends; with the marks that reorder the text around them.
 _CONTROL_CODES = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x{9f}\x{202a}-\x{202e}\x{2066}-\x{2069}]"
+_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_START_OF_ESCAPE = re.compile("_(?=x[0-9A-Fa-f]{4}_)")  # Excel would read _x000D_ as a CR
 
 Reshape = Callable[[pa.Table], pa.Table]
+SheetValue = str | int | float | decimal.Decimal | datetime.date | None
 
 
 class Sink:
@@ -52,6 +63,10 @@ class Sink:
 
     def __init__(self, files: Files):
         self.files = files
+        self.own_files = files  # shows the files as this process sees them
+
+    def check_reach(self, path: str) -> None:
+        """Refuse a path that those who would write the rows cannot reach."""
 
     def lines(self, blocks: Dataset, start: bytes, path: str) -> Counter[str]:
         totals = Counter[str]()
@@ -71,9 +86,13 @@ def is_one_file(path: str) -> bool:
     return _suffix(path) in _ONE_FILE
 
 
+def is_workbook(path: str) -> bool:
+    return _suffix(path) == ".xlsx"
+
+
 def check_size(rows: Dataset, path: str) -> None:
     """Refuse too many rows for a workbook. Ask before adding columns, so that it costs little."""
-    if _suffix(path) != ".xlsx":
+    if not is_workbook(path):
         return
     totals = {"rows": np.zeros(1)}
     rows.select({"one": rows.schema.names[0]}).reduce(_count, None, totals)
@@ -126,15 +145,18 @@ def write_rows(
     """
     check_output(path, [], overwrite)
     sink, delimiter = sink or Sink(files_for(path)), _DELIMITERS.get(_suffix(path))
+    sink.check_reach(path)
     with staged(sink.files, path) as new:
         if delimiter:
             names = for_sheet(_no_rows(rows)).column_names
             quoted = _csv(pa.table([[name] for name in names], names), delimiter).decode()
             # Without the mark, Excel does not read UTF-8. Names are quoted only where they must be.
             header = re.sub(f'(?<![^{delimiter}])"(\\w+)"(?![^{delimiter}\r])', r"\1", quoted)
+            start = codecs.BOM_UTF8 + header.encode()
             blocks = _encoded(rows, lambda table: _csv(for_sheet(table), delimiter), sums)
-            totals = sink.lines(blocks, codecs.BOM_UTF8 + header.encode(), new)
-        elif _suffix(path) == ".xlsx":
+            totals = sink.lines(blocks, start, new)
+            totals[BYTES] += len(start)
+        elif is_workbook(path):
             content, totals = _workbook(rows, for_sheet, sums)
             sink.files.write(new, content)
         elif is_one_file(path):
@@ -142,10 +164,37 @@ def write_rows(
         else:
             totals = sink.parquet(rows, sums, new)
             sink.files.write(f"{new}/{MARKER}", b"")
+        _check_complete(sink.own_files, new, path, totals)
+    del totals[BYTES]
     if delimiter and totals["rows"] >= EXCEL_ROWS:
         log.warning(f"Excel shows only {EXCEL_ROWS - 1:,} of the {totals['rows']:,} rows.")
     note("counts", rows=totals["rows"])
     return totals
+
+
+def _check_complete(files: Files, new: str, path: str, totals: Counter[str]) -> None:
+    """Refuse to publish `new` at `path` unless it holds just the rows that were counted."""
+    if is_one_file(path):  # its size tells as much as its lines, and needs no second pass
+        entry = files.entry(new)
+        found = (entry.size or 0) if entry else 0
+        expected = totals[BYTES]
+        difference = f"{found:,} of their {expected:,} bytes"
+    else:
+        parts = [f"{new}/{name}" for name in files.names(new) if name.startswith("part-")]
+        found = sum(at_once(partial(_count_parquet_rows, files), parts))
+        expected = totals["rows"]
+        difference = f"{found:,}"
+    if found != expected:
+        raise InputError(
+            f"{totals['rows']:,} rows were counted, but {difference} arrived, so {path} was left "
+            "as it was. This happens where each host has a folder of its own at that path. Give "
+            "an --output on storage that the driver and all executors share, and run again."
+        )
+
+
+def _count_parquet_rows(files: Files, path: str) -> int:
+    with files.open(path) as stream:
+        return pq.read_metadata(stream).num_rows
 
 
 def _total(column: pa.Array) -> int:
@@ -157,44 +206,104 @@ def _count(batches: Iterable[pa.RecordBatch], _: None) -> Iterator[tuple[str, np
 
 
 def _workbook(rows: Dataset, for_sheet: Reshape, sums: Sequence[str]) -> tuple[bytes, Counter[str]]:
-    import openpyxl
-    from openpyxl.cell import WriteOnlyCell
+    sheet = _Sheet(for_sheet(_no_rows(rows)).column_names)
+    totals = Counter[str]()
+    names = visible(rows.schema.names)
+    has_typed_cells = TYPED_CELLS in rows.schema.names
+    for batch in rows.select([*names, TYPED_CELLS] if has_typed_cells else names).batches():
+        table = for_sheet(pa.Table.from_batches([batch]).select(names))
+        totals.update({"rows": len(batch)} | {name: _total(batch[name]) for name in sums})
+        typed_cells = batch[TYPED_CELLS].to_pylist() if has_typed_cells else [None] * len(batch)
+        values = zip(*map(_sheet_values, table.columns), strict=True)
+        for row, typed in zip(values, typed_cells, strict=True):
+            sheet.append(row, typed)
+    content = sheet.finish()
+    totals[BYTES] = len(content)
+    return content, totals
 
-    names, totals, cut = for_sheet(_no_rows(rows)).column_names, Counter[str](), Counter[str]()
-    if len(names) > EXCEL_COLUMNS:
-        raise InputError(f"A sheet holds {EXCEL_COLUMNS:,} columns. End --output in .parquet.")
-    sheet = (book := openpyxl.Workbook(write_only=True)).create_sheet("Sheet1")
-    sheet.freeze_panes = "A2"
 
-    def cell(value: Any, column: str) -> Any:
-        if value is None or (not isinstance(value, str) and _is_exact_in_excel(value)):
-            return value
-        text = re.sub("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]", "\ufffd", str(value))
+class _Sheet:
+    """A workbook of one sheet, which is filled row by row."""
+
+    def __init__(self, names: list[str]):
+        import openpyxl
+        from openpyxl.cell import WriteOnlyCell
+
+        if len(names) > EXCEL_COLUMNS:
+            raise InputError(f"A sheet holds {EXCEL_COLUMNS:,} columns. End --output in .parquet.")
+        self._names = names
+        self._cut = Counter[str]()  # cells that were too long, by column
+        self._book = openpyxl.Workbook(write_only=True)
+        self._sheet = self._book.create_sheet("Sheet1")
+        self._sheet.freeze_panes = "A2"
+        self._new_cell = partial(WriteOnlyCell, self._sheet)
+        self.append(names, None)
+
+    def append(self, values: Sequence[SheetValue], typed_cells: str | None) -> None:
+        """`typed_cells` is the row's TYPED_CELLS, if it was read from a sheet."""
+        originals = {name: TypedCell(*own) for name, own in json.loads(typed_cells or "{}").items()}
+        cells = []
+        for value, name in zip(values, self._names, strict=True):
+            original = originals.get(name.lower())
+            # An added column may have the name of one that --keep-cols left out.
+            if original and original.text == value and _is_exact_in_excel(original.value):
+                cell = self._new_cell(original.value)
+                cell.number_format = original.number_format
+            elif isinstance(value, str) or not _is_exact_in_excel(value):
+                cell = self._text_cell(str(value), name)
+            else:
+                cell = value
+            cells.append(cell)
+        self._sheet.append(cells)
+
+    def finish(self) -> bytes:
+        for column, count in self._cut.items():
+            log.warning(
+                f"Cells of {column!r} that were cut to Excel's limit of {EXCEL_CELL:,} characters: "
+                f"{count:,}. The whole texts were used; CSV and Parquet would keep them."
+            )
+        content = io.BytesIO()
+        self._book.save(content)
+        return content.getvalue()
+
+    def _text_cell(self, text: str, column: str) -> "Cell":
+        text = _NOT_IN_XML.sub("\ufffd", text)
+        text = _START_OF_ESCAPE.sub("_x005F_", text)
         if len(units := text.encode("utf-16-le")) > 2 * EXCEL_CELL:
             text = units[: 2 * EXCEL_CELL - 2].decode("utf-16-le", "ignore") + "…"
-            cut[column] += 1
-        made = WriteOnlyCell(sheet, text)
-        made.data_type = "s"  # and never a formula or an error code
-        return made
-
-    sheet.append([cell(name, name) for name in names])
-    for batch in rows.select(visible(rows.schema.names)).batches():
-        table = for_sheet(pa.Table.from_batches([batch]))
-        totals.update({"rows": len(batch)} | {n: _total(batch[n]) for n in sums})
-        for row in zip(*(_values(_cells(column)) for column in table.columns), strict=True):
-            sheet.append(list(map(cell, row, names)))
-    for column, count in cut.items():
-        log.warning(
-            f"Cells of {column!r} that were cut to Excel's limit of {EXCEL_CELL:,} characters: "
-            f"{count:,}. The whole texts were used; CSV and Parquet would keep them."
-        )
-    book.save(content := io.BytesIO())
-    return content.getvalue(), totals
+            self._cut[column] += 1
+        cell = self._new_cell(text)
+        cell.data_type = "s"  # and never a formula or an error code
+        return cell
 
 
-def _is_exact_in_excel(number: Any) -> bool:
+def _sheet_values(column: pa.ChunkedArray) -> list[SheetValue]:
+    """Numbers, truth values, dates and times keep their types. A time with a zone is in UTC."""
+    if pa.types.is_boolean(column.type):
+        return column.to_pylist()
+    values = _values(_cells(column))
+    if pa.types.is_date(column.type):
+        return [_parse_time(text, datetime.date) for text in values]
+    if pa.types.is_timestamp(column.type):
+        return [_parse_time(text, datetime.datetime) for text in values]
+    return values
+
+
+def _parse_time(text: str | None, kind: type[datetime.date]) -> SheetValue:
+    """A time outside Excel's calendar stays text."""
+    with suppress(ValueError):
+        if text and (time := kind.fromisoformat(text.removesuffix("Z"))).year >= EXCEL_FIRST_YEAR:
+            return time
+    return text
+
+
+def _is_exact_in_excel(value: SheetValue) -> bool:
     """It keeps 15 digits, which would change a long id."""
-    return math.isfinite(number) and (isinstance(number, float) or len(str(abs(number))) <= 15)
+    if isinstance(value, float):
+        return math.isfinite(value)
+    if isinstance(value, int | decimal.Decimal):
+        return len(str(abs(value))) <= 15
+    return True
 
 
 def _no_rows(rows: Dataset) -> pa.Table:
@@ -203,7 +312,7 @@ def _no_rows(rows: Dataset) -> pa.Table:
 
 def _encoded(rows: Dataset, encode: Callable[[pa.Table], bytes], sums: Sequence[str]) -> Dataset:
     """A row for each block of rows: its `content`, and its share of the totals."""
-    schema = pa.schema({"content": pa.binary()} | dict.fromkeys(["rows", *sums], pa.int64()))
+    schema = pa.schema({"content": pa.binary()} | dict.fromkeys(["rows", BYTES, *sums], pa.int64()))
     names, most = (
         visible(rows.schema.names),
         _PART_BYTES if encode is _parquet else _PART_BYTES // 16,
@@ -213,7 +322,8 @@ def _encoded(rows: Dataset, encode: Callable[[pa.Table], bytes], sums: Sequence[
         for table in _regrouped(batches, most):
             table = table.rename_columns(names)
             totals = [[_total(table[name])] for name in sums]
-            yield pa.record_batch([[encode(table)], [len(table)], *totals], schema)
+            content = encode(table)
+            yield pa.record_batch([[content], [len(table)], [len(content)], *totals], schema)
 
     plain = rows.select({f"c{at}": name for at, name in enumerate(names)})  # Spark fails on a dot
     return plain.map(task, schema)

@@ -1,15 +1,19 @@
 import codecs
 import csv
+import datetime
 import json
+from pathlib import Path
 
 import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from openpyxl.utils.escape import unescape
 
+from spark_anchor import read_table
 from spark_anchor.dataset.local import LocalDataset
 from spark_anchor.errors import InputError
-from spark_anchor.writers import check_output, check_size, write_rows
+from spark_anchor.writers import Sink, check_output, check_size, write_rows
 
 pytestmark = pytest.mark.connect
 TEXTS = ['=HYPERLINK("x")', 'two\nlines,\r\n"é"', "\x1b[2J\x9b\u202e", "-5", "😀" * 40_000, None]
@@ -23,13 +27,12 @@ def write(request):
         if request.param == "local":
             return write_rows(change(LocalDataset.of(table)), str(path), **options)
         from spark_anchor.spark.dataset import SparkDataset
-        from spark_anchor.spark.files import session_files
         from spark_anchor.spark.transport import uploaded
         from spark_anchor.spark.writing import SparkSink
 
         spark = request.getfixturevalue("spark")
         rows = change(SparkDataset(uploaded(spark, table)))
-        return write_rows(rows, str(path), sink=SparkSink(session_files(spark)), **options)
+        return write_rows(rows, str(path), sink=SparkSink(spark), **options)
 
     return write
 
@@ -121,3 +124,50 @@ def test_inputs_and_other_peoples_folders_are_never_replaced(tmp_path):
     ]:
         with pytest.raises(InputError, match=message):
             check_output(str(tmp_path / output), [str(tmp_path / given)], True)
+
+
+def test_a_workbook_has_dates_as_dates(write, tmp_path):
+    day, moment = datetime.date(2023, 1, 3), datetime.datetime(2023, 1, 3, 9, 30)
+    in_paris = pa.array([moment] * 2, pa.timestamp("us", "Europe/Paris"))
+    columns = {"day": [day, datetime.date(1850, 1, 1)], "at": [moment, None], "zoned": in_paris}
+    write(pa.table(columns | {"yes": [True, False], "n": [1, 2]}), tmp_path / "out.xlsx")
+    assert list(openpyxl.load_workbook(tmp_path / "out.xlsx").active.values)[1:] == [
+        (datetime.datetime(2023, 1, 3), moment, moment, True, 1),
+        ("1850-01-01", None, moment, False, 2),
+    ]
+
+
+def test_text_that_looks_like_one_of_excels_escapes_is_escaped(tmp_path):
+    texts = ["a_x000D_b", "_x0041__x005F_", "_x000a_x000D_"]
+    path = str(tmp_path / "out.xlsx")
+    write_rows(LocalDataset.of(pa.table({"text": texts})), path, overwrite=False)
+    _, *cells = openpyxl.load_workbook(path).active["A"]
+    assert cells[0].value == "a_x005F_x000D_b"
+    assert [unescape(cell.value) for cell in cells] == texts
+    assert read_table(path).table["text"].to_pylist() == texts
+
+
+@pytest.mark.parametrize("name", ["out", "out.csv", "out.jsonl"])
+def test_an_output_that_lost_a_part_is_not_published(write, tmp_path, monkeypatch, name):
+    from spark_anchor.spark import writing
+
+    def losing(method):
+        def write_and_lose(self, *arguments):
+            totals = method(self, *arguments)
+            new = Path(arguments[-1])
+            if new.is_dir():
+                max(new.glob("part-*"), key=lambda part: part.stat().st_size).unlink()
+            else:
+                new.write_bytes(new.read_bytes().rpartition(b"005")[0])
+            return totals
+
+        return write_and_lose
+
+    write(TABLE[:1], tmp_path / name)
+    for sink in (Sink, writing.SparkSink):
+        monkeypatch.setattr(sink, "parquet", losing(sink.parquet))
+        monkeypatch.setattr(sink, "lines", losing(sink.lines))
+    with pytest.raises(InputError, match="6 rows were counted, but"):
+        write(TABLE, tmp_path / name, overwrite=True)
+    assert len(read_table(tmp_path / name, text_col="the.text").table) == 1
+    assert [entry.name for entry in tmp_path.iterdir()] == [name]

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from spark_anchor.model.topic_model import TopicModel
     from spark_anchor.readers.table import DocumentTable
     from spark_anchor.spark.reading import DocumentFrame
+    from spark_anchor.writers import Sink
 
 
 @dataclass
@@ -125,6 +126,7 @@ class Run:
         others = given_paths(self.values, ("model", "inputs", "vocabulary", "rejects"))
         check_output(output, others, bool(self.values["overwrite"]))
         keep = self.values["keep_cols"] and checked("keep_cols", strings, self.values["keep_cols"])
+        self._sink(output).check_reach(output)
         documents = self._read()._for_output(is_one_file(output), keep)
         check_size(documents.rows, output)
         return documents
@@ -132,12 +134,17 @@ class Run:
     def write_rows(self, rows: "Dataset", output: str, **options: Any) -> Counter[str]:
         from spark_anchor.writers import write_rows
 
+        overwrite = bool(self.values["overwrite"])
+        return write_rows(rows, output, overwrite=overwrite, sink=self._sink(output), **options)
+
+    def _sink(self, output: str) -> "Sink":
         if self.on_spark:
-            from spark_anchor.spark.files import session_files
             from spark_anchor.spark.writing import SparkSink
 
-            options["sink"] = SparkSink(session_files(self.spark))
-        return write_rows(rows, output, overwrite=bool(self.values["overwrite"]), **options)
+            return SparkSink(self.spark)
+        from spark_anchor.writers import Sink
+
+        return Sink(self.files(output))
 
     def dataset(self, table: "pa.Table") -> "Dataset":
         if self.on_spark:

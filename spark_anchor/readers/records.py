@@ -31,7 +31,16 @@ SOURCE, NUMBER = "__source", "__number"  # of a row's file, and of the row in it
 POSITION = "__position"  # on Spark, sorts rows into the order of the input
 PLACE = "__place"  # the id of a row that has none
 DOCUMENT = "__document"  # what is modelled, where that is no column of the input
-HIDDEN = SOURCE, NUMBER, POSITION, PLACE, DOCUMENT
+TYPED_CELLS = "__typed_cells"  # of a sheet's row: JSON of a TypedCell by lower-case column name
+HIDDEN = SOURCE, NUMBER, POSITION, PLACE, DOCUMENT, TYPED_CELLS
+
+
+class TypedCell(NamedTuple):
+    """A number, date or truth value. It is read as text, and written to a sheet as it was."""
+
+    text: str
+    value: bool | int | float  # as in Excel, a date or a time is a number of days
+    number_format: str
 
 
 @dataclass

@@ -24,7 +24,7 @@ from spark_anchor.readers.columns import (
 )
 from spark_anchor.readers.inputs import Input
 from spark_anchor.readers.parsing import Piece, Survey
-from spark_anchor.readers.records import DOCUMENT, NUMBER, PLACE, SOURCE
+from spark_anchor.readers.records import DOCUMENT, NUMBER, PLACE, SOURCE, TYPED_CELLS
 from spark_anchor.readers.sources import Source
 from spark_anchor.runtime.progress import log
 from spark_anchor.settings.base import checked, strings
@@ -49,6 +49,7 @@ class DocumentTable:
     width: int | None = None  # how many words a bag-of-words file numbers
     rejected: int = 0
     _places: pa.ChunkedArray = field(default=None, repr=False)
+    _typed_cells: pa.ChunkedArray | None = field(default=None, repr=False)
 
     def _documents(self) -> Documents:
         rows = LocalDataset.of(self.table)
@@ -64,6 +65,8 @@ class DocumentTable:
                 ids = pc.if_else(lacking, _joined(["row", self._places], "-"), ids)
                 table = table.set_column(table.column_names.index(name), name, ids)
         kept = {own: table[own] for own in kept_columns(keep, visible(table.column_names), name)}
+        if self._typed_cells is not None:
+            kept[TYPED_CELLS] = self._typed_cells
         table = pa.table(kept | {DOCUMENT: table[self.column]})
         return replace(self, table=table, column=DOCUMENT)._documents()
 
@@ -99,6 +102,7 @@ def table_of(input: Input) -> DocumentTable:
         input.width,
         input.rejected,
         table[PLACE],
+        table[TYPED_CELLS] if TYPED_CELLS in table.column_names else None,
     )
 
 

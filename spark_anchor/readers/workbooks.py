@@ -2,17 +2,24 @@
 
 import datetime
 import io
+import json
 import re
 import warnings
 from collections.abc import Iterator
-from itertools import islice
-from typing import Any
+from itertools import islice, zip_longest
+from typing import TYPE_CHECKING, Any
 
 from spark_anchor.errors import InputError
 from spark_anchor.readers.header import filled, settled_header
-from spark_anchor.readers.records import Parsed, Reading, Record
+from spark_anchor.readers.records import TYPED_CELLS, Parsed, Reading, Record, TypedCell
 from spark_anchor.readers.streams import damage_named, opened_zip
 
+if TYPE_CHECKING:
+    from openpyxl.cell.read_only import ReadOnlyCell
+
+# Excel writes a control code such as CR as _x000D_, and an underscore that would start one so too.
+_ESCAPE = re.compile("_x(00[01][0-9A-Fa-f]|005[Ff])_")
+_TIMES = datetime.date, datetime.time, datetime.timedelta
 _SAMPLE_ROWS = 200
 _CLEAR_LEAD = 5  # a sheet with this many times the text of any other is the data
 
@@ -32,12 +39,23 @@ def parse_workbook(reading: Reading) -> Parsed:
         raise InputError(f"Sheet {sheet!r} starts with {len(top):,} empty rows. Remove them.")
     header = settled_header(reading, top)
     names = header.names
-    for number, row in enumerate(
-        filter(filled, islice(workbook.rows(sheet), header.rows, None)), 1
-    ):
+    below = islice(workbook.cells(sheet), header.rows, None)
+    number = 0
+    for cells in below:
+        row = list(map(_text, cells))
+        if not filled(row):
+            continue
+        number += 1
         names += [f"column_{position + 1}" for position in range(len(names), len(row))]
-        row += [""] * (len(names) - len(row))
-        yield Record(number, {name: cell or None for name, cell in zip(names, row, strict=True)})
+        values = {name: text or None for name, text in zip_longest(names, row)}
+        typed_cells = {
+            name.lower(): typed
+            for name, cell, text in zip(names, cells, row, strict=False)
+            if (typed := _typed(cell, text))
+        }
+        if typed_cells:
+            values[TYPED_CELLS] = json.dumps(typed_cells)
+        yield Record(number, values)
 
 
 class _Workbook:
@@ -51,20 +69,22 @@ class _Workbook:
         self.sheets = {sheet.title: sheet.sheet_state for sheet in self._book.worksheets}
 
     def rows(self, sheet: str) -> Iterator[list[str]]:
+        return (list(map(_text, cells)) for cells in self.cells(sheet))
+
+    def cells(self, sheet: str) -> Iterator[list["ReadOnlyCell"]]:
         """A formula gives its saved result, or its own text if it was never calculated."""
         results, passed = None, 0
         with damage_named(self._name, Exception):  # openpyxl raises a dozen kinds
             for at, cells in enumerate(self._cells(self._book, sheet)):
-                texts = [_text(cell) for cell in cells]
                 if any(cell.data_type == "f" for cell in cells):
                     self._results = self._results or self._load(results=True)
                     results = results or self._cells(self._results, sheet)
                     saved, passed = next(islice(results, at - passed, None)), at + 1
-                    texts = [
-                        _text(cell) if cell.value is not None or cell.data_type == "str" else text
-                        for cell, text in zip(saved, texts, strict=True)
+                    cells = [
+                        result if result.value is not None or result.data_type == "str" else cell
+                        for result, cell in zip(saved, cells, strict=True)
                     ]
-                yield texts
+                yield list(cells)
 
     def _load(self, results: bool) -> Any:
         import openpyxl
@@ -104,17 +124,37 @@ def _listed(sheets: list[str]) -> str:
     return ", ".join(map(repr, sheets))
 
 
+def _typed(cell: "ReadOnlyCell", text: str) -> TypedCell | None:
+    if isinstance(cell.value, _TIMES):
+        from openpyxl.utils.datetime import to_excel
+
+        # A cell that spells out its date needs no format, but a number of days does.
+        is_plain = _number_format(cell) == "General"
+        shown = "yyyy-mm-dd h:mm:ss" if is_plain else _number_format(cell)
+        return TypedCell(text, to_excel(cell.value), shown)
+    if isinstance(cell.value, int | float):
+        return TypedCell(text, cell.value, _number_format(cell))
+    return None
+
+
+def _number_format(cell: "ReadOnlyCell") -> str:
+    try:
+        return cell.number_format or "General"
+    except IndexError:  # some programs name a style that they do not write
+        return "General"
+
+
 def _text(cell: Any) -> str:
     value = cell.value
     if value is None:
         return ""
-    if isinstance(value, str):  # Excel writes control codes, such as CR, as _x000D_
-        return re.sub("_x(00[01][0-9A-F])_", lambda code: chr(int(code[1], 16)), value)
+    if isinstance(value, str):
+        return _ESCAPE.sub(lambda code: chr(int(code[1], 16)), value)
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, datetime.datetime) and value.time() == datetime.time():
         return value.date().isoformat()
     if isinstance(value, int | float) and value % 1 == 0 and abs(value) < 1e18:
-        zeros = cell.number_format if re.fullmatch("0+", cell.number_format or "") else ""
+        zeros = _number_format(cell) if re.fullmatch("0+", _number_format(cell)) else ""
         return str(int(value)).zfill(len(zeros))  # 7 shown as 007 is the id 007
     return str(getattr(value, "text", value))  # an array formula is an object

@@ -85,6 +85,7 @@ class ConnectFiles(ArrowFiles):
         return list(map(tuple, found)) == [(status.st_size, int(status.st_mtime))]
 
     def spark_can_write(self, path: str) -> bool:
+        """Whether the server can make `path`. Its folder is for scratch, and deleted afterwards."""
         self.write(f"{path}-seen", b"seen")
         if not self.is_shared(f"{path}-seen"):
             return False

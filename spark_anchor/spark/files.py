@@ -137,10 +137,6 @@ class HadoopFiles:
         """Whether Spark sees the same file at this path."""
         return True
 
-    def spark_can_write(self, path: str) -> bool:
-        """Whether executors can make `path`. Its folder is for scratch, and deleted afterwards."""
-        return True
-
     def qualified(self, path: str) -> str:
         with self._located(path) as (system, inner):
             return system.makeQualified(inner).toString()

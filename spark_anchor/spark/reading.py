@@ -25,7 +25,7 @@ from spark_anchor.readers.columns import (
 )
 from spark_anchor.readers.inputs import Input
 from spark_anchor.readers.parsing import PARSERS
-from spark_anchor.readers.records import DOCUMENT, NUMBER, PLACE, POSITION, SOURCE
+from spark_anchor.readers.records import DOCUMENT, NUMBER, PLACE, POSITION, SOURCE, TYPED_CELLS
 from spark_anchor.readers.sources import Source
 from spark_anchor.readers.table import read_here
 from spark_anchor.runtime.progress import log
@@ -101,6 +101,8 @@ class DocumentFrame:
     def _for_output(self, in_order: bool, keep: Iterable[str] | None = None) -> Documents:
         frame, slots = self.for_output(in_order), task_slots(self.frame.sparkSession)
         names = kept_columns(keep, self.columns, self.id_column)
+        if TYPED_CELLS in frame.columns:
+            names = [*names, TYPED_CELLS]
         frame = frame.select(*map(named, names), named(self.column).alias(DOCUMENT))
         if not (in_order or self.is_modest) and has_few_row_groups(frame, slots):
             frame = frame.repartition(slots)

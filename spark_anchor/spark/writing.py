@@ -1,18 +1,24 @@
 """Let the executors write an output's parts, wherever they can."""
 
+import os
 from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from pyspark.sql import Column, DataFrame, Observation
+from pyspark.sql import Column, DataFrame, Observation, SparkSession
 from pyspark.sql import functions as F
 
 from spark_anchor.errors import InputError
 from spark_anchor.readers.records import HIDDEN
 from spark_anchor.spark.columns import named
+from spark_anchor.spark.connect_files import ConnectFiles
 from spark_anchor.spark.failures import input_errors_unwrapped
-from spark_anchor.spark.files import SessionFiles
-from spark_anchor.writers import Sink
+from spark_anchor.spark.files import SessionFiles, session_files
+from spark_anchor.spark.sharing import find_hosts_apart
+from spark_anchor.storage.files import ArrowFiles, explained, local_path
+from spark_anchor.writers import Sink, is_workbook
+
+_HOSTS_SHOWN = 3
 
 
 class SparkSink(Sink):
@@ -20,9 +26,28 @@ class SparkSink(Sink):
 
     files: SessionFiles
 
+    def __init__(self, spark: SparkSession):
+        super().__init__(session_files(spark))
+        self._spark = spark
+        if isinstance(self.files, ConnectFiles):  # which asks the server about inputs
+            self.own_files = ArrowFiles()
+
+    def check_reach(self, path: str) -> None:
+        """A client of Spark Connect has a disk of its own, and fetches the rows instead."""
+        if is_workbook(path) or isinstance(self.files, ConnectFiles):
+            return
+        with explained(f"Cannot write {path}"):
+            hosts = self._find_hosts_apart(path)
+        if hosts:
+            raise InputError(
+                f"The driver and the executors on {', '.join(hosts[:_HOSTS_SHOWN])} do not share "
+                f"--output {path}, so their rows would be lost. Give a path on storage that all "
+                "hosts share, such as hdfs://, s3a:// or a folder that each of them mounts."
+            )
+
     def lines(self, blocks: Any, start: bytes, path: str) -> Counter[str]:
         files = self.files
-        if not files.spark_can_write(path):
+        if not self._can_executors_write(path):
             return super().lines(blocks, start, path)
 
         def write(frame: DataFrame, folder: str) -> None:
@@ -36,7 +61,7 @@ class SparkSink(Sink):
 
     def parquet(self, rows: Any, sums: Sequence[str], path: str) -> Counter[str]:
         files = self.files
-        if not files.spark_can_write(path):
+        if not self._can_executors_write(path):
             return super().parquet(rows, sums, path)
         columns, kinds = {"rows": F.lit(1)}, dict(rows.frame.dtypes)
         for name in sums:
@@ -44,6 +69,15 @@ class SparkSink(Sink):
             columns[name] = named(name).isNotNull().cast("long") if is_text else named(name)
         frame = rows.frame.drop(*HIDDEN)
         return _written(frame, columns, lambda f, to: _writer(f).parquet(to), files, path)[0]
+
+    def _can_executors_write(self, path: str) -> bool:
+        if not isinstance(self.files, ConnectFiles):
+            return True  # or `check_reach` would have refused
+        return self.files.spark_can_write(path) and not self._find_hosts_apart(path)
+
+    def _find_hosts_apart(self, path: str) -> list[str]:
+        local = local_path(self.files, path)
+        return find_hosts_apart(self._spark, os.path.dirname(local)) if local else []
 
 
 def _writer(frame: DataFrame) -> Any:
@@ -64,7 +98,5 @@ def _written(
     with input_errors_unwrapped():
         write(frame.observe(seen, *totals), files.qualified(folder))
     names = [name for name in files.names(folder) if name.startswith("part-")]
-    if seen.get["rows"] and not names:
-        raise InputError("The executors and the driver do not share --output. Use a shared path.")
     names.sort(key=lambda name: (int(name.split("-")[1]), name))
     return Counter(seen.get), [f"{folder}/{name}" for name in names]
