@@ -1,8 +1,7 @@
 """Merge, drop, split or add topics, or drop words. Numbers are those of MODEL as it is."""
 
 import re
-from collections.abc import Callable
-from contextlib import nullcontext
+import shlex
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -10,9 +9,8 @@ from spark_anchor.cli.arguments import Parser
 from spark_anchor.cli.run import Run
 from spark_anchor.errors import InputError
 from spark_anchor.settings.base import checked, whole
+from spark_anchor.settings.base import number as read_number
 from spark_anchor.settings.inputs import InputSettings
-from spark_anchor.storage.files import overlapping
-from spark_anchor.storage.staging import exclusive
 
 if TYPE_CHECKING:
     from spark_anchor.model.topic_model import TopicModel
@@ -24,6 +22,7 @@ _EDITS = {
     "add": ('"NAME: WORD ..."', "add a topic from seed words; needs INPUT"),
     "drop_words": ("WORD,WORD", "ignore these words"),
 }
+_TOPIC_GAP = re.compile(r"[,\s]+")
 
 
 def add_arguments(parser: Parser) -> None:
@@ -33,6 +32,8 @@ def add_arguments(parser: Parser) -> None:
     parser.add_argument(
         "--edits", metavar="FILE", help="names, merges and drops, as a report's page downloads them"
     )
+    parser.add_switch("--undo", "take back the last edit or rename that was made in place")
+    parser.add_switch("--again", "make the last edit once more, on the topics as they are now")
     group = parser.add_argument_group("edits, each of which can be repeated")
     for name, (metavar, text) in _EDITS.items():
         group.add_argument(
@@ -42,36 +43,58 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(run: Run) -> None:
+    from spark_anchor.cli.changing import ModelChange
+
     values = run.values
     asked = {name: _listed(values[name]) for name in _EDITS}
-    if not any(asked.values()) and not values["edits"]:
+    _check_request(values, asked)
+    change = ModelChange(run)
+    lines = [f"Model: {change.output}"]
+    if values["undo"]:
+        change.undo()
+    else:
+        change.apply(partial(_edited, run, asked), _spell_steps(asked), bool(values["again"]))
+        if change.is_in_place:
+            lines.append(
+                f"To take this back: spark-anchor edit {shlex.quote(change.output)} --undo"
+            )
+    run.finish(*lines)
+
+
+def _check_request(values: dict[str, Any], asked: dict[str, list[str]]) -> None:
+    has_edit = any(asked.values()) or values["edits"]
+    if values["undo"] and has_edit:
+        raise InputError("--undo changes the topics' numbers. Undo first, and then make the edit.")
+    if not values["undo"] and not has_edit:
         raise InputError(
-            "There is no edit. Give --edits, --merge, --drop, --split, --add or --drop-words."
+            "There is no edit. Give --edits, --merge, --drop, --split, --add, --drop-words or "
+            "--undo."
         )
     if values["edits"] and (asked["merge"] or asked["drop"] or asked["split"]):
         raise InputError("--edits changes the topics' numbers. Apply it, and then the other edits.")
     if (asked["split"] or asked["add"]) and not values["inputs"]:
         raise InputError("--split and --add learn from documents. Give an INPUT after MODEL.")
-    output = change_model(run, partial(_edited, run, asked))
-    run.finish(f"Model: {output}")
+    named = [*asked["merge"], *asked["drop"], *(text.partition(":")[0] for text in asked["split"])]
+    touched = [topic for text in named for topic in _topics(text)]
+    if twice := [topic for topic in touched if touched.count(topic) > 1]:
+        raise InputError(f"Topic {twice[0]} is in two edits. Make one, and then the other.")
 
 
-def change_model(run: Run, change: Callable[["TopicModel"], "TopicModel"]) -> str:
-    """Store the changed model at --output, or in place with other runs kept out. Returns where."""
-    from spark_anchor.model.stored import MODEL, read_model, write_model
-    from spark_anchor.model.topic_model import TopicModel
-    from spark_anchor.report.terminal import topics_text
-
-    source, output = run.values["model"], run.values["output"]
-    overwrite, output = not output or bool(run.values["overwrite"]), output or source
-    files = run.files(source)
-    MODEL.read_manifest(files, source)  # nothing is written to what is no model
-    MODEL.check_target(run.files(output), output, overwrite)
-    with exclusive(files, source) if overlapping(files, output, [source]) else nullcontext():
-        model, parts = read_model(TopicModel, files, source)  # with a Pipeline's metadata
-        write_model(model := change(model), run.files(output), output, overwrite, parts)
-    run.console.result(topics_text(model))
-    return output
+def _spell_steps(asked: dict[str, list[str]]) -> list[str]:
+    """Give each step of an edit one spelling, whatever the order and the spaces in its flags."""
+    # A file of edits names topics by their lasting ids, so it cannot hit other topics next time.
+    steps = []
+    for text in asked["merge"]:
+        steps.append(f"merge {','.join(_topics(text))}")
+    for text in asked["drop"]:
+        steps += [f"drop {topic}" for topic in _topics(text)]
+    for text in asked["split"]:
+        steps += [f"split {topic}" for topic in _topics(text.partition(":")[0])]
+    for text in asked["add"]:
+        steps.append(f"add {' '.join(text.split())}")
+    for text in asked["drop_words"]:
+        steps += [f"drop the word {word.strip()}" for word in text.split(",") if word.strip()]
+    return steps
 
 
 def _edited(run: Run, asked: dict[str, list[str]], model: "TopicModel") -> "TopicModel":
@@ -84,11 +107,6 @@ def _edited(run: Run, asked: dict[str, list[str]], model: "TopicModel") -> "Topi
     drops = [number for text in asked["drop"] for number in _ids(model, text)]
     splits = [text.partition(":")[::2] for text in asked["split"]]
     split_ids = [_ids(model, topic, most=1)[0] for topic, _ in splits]
-    touched = [*(number for ids in merges for number in ids), *drops, *split_ids]
-    if twice := [number for number in touched if touched.count(number) > 1]:
-        raise InputError(
-            f"Topic {_numbers(model, twice)[0]} is in two edits. Make one, and then the other."
-        )
 
     documents = run.read_documents() if asked["split"] or asked["add"] else None
     if asked["drop_words"]:
@@ -106,6 +124,15 @@ def _edited(run: Run, asked: dict[str, list[str]], model: "TopicModel") -> "Topi
     return model.drop_topics(_numbers(model, drops)) if drops else model
 
 
+def _topics(text: str) -> list[str]:
+    """Return the topics' numbers in one order and one spelling. The model checks them later."""
+    topics = set()
+    for part in _TOPIC_GAP.split(text.strip(", ")):
+        number = read_number(part)
+        topics.add(str(int(number)) if number % 1 == 0 else part)
+    return sorted(topics)
+
+
 def _listed(given: Any) -> list[str]:
     """A --config file may hold one edit or a list, and numbers as numbers."""
     edits = given if isinstance(given, list) else [] if given is None else [given]
@@ -115,7 +142,7 @@ def _listed(given: Any) -> list[str]:
 def _ids(model: "TopicModel", text: str, most: int | None = None) -> list[int]:
     from spark_anchor.model.naming import topic_number
 
-    parts = [text] if most else re.split(r"[,\s]+", text.strip(", "))
+    parts = [text] if most else _TOPIC_GAP.split(text.strip(", "))
     return [int(model.topic_ids[topic_number(part, model.k)]) for part in dict.fromkeys(parts)]
 
 

@@ -1,7 +1,6 @@
 """Give topics names, which the model stores. Starts no JVM."""
 
 from spark_anchor.cli.arguments import Parser
-from spark_anchor.cli.edit import change_model
 from spark_anchor.cli.run import Run
 from spark_anchor.errors import InputError
 
@@ -18,8 +17,11 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(run: Run) -> None:
+    from spark_anchor.cli.changing import ModelChange
+
     names = _names(run.values["names"])
-    change_model(run, lambda model: model.rename_topics(names))
+    # A rename moves no topic, so a repeat of it does no harm.
+    ModelChange(run).apply(lambda model: model.rename_topics(names), steps=[], may_repeat=True)
 
 
 def _names(pairs: list[str]) -> dict[int, str | None]:

@@ -21,8 +21,12 @@ from spark_anchor.storage.folder import FolderFormat, Parts
 from spark_anchor.text.tokenizer import Tokenizer
 
 _SPARSE = "cells", "correlations", "counts"  # tables, each in a Parquet file of its entries
+UNDO = "undo"  # what an edit in place keeps; any other save removes it
 MODEL = FolderFormat(
-    "model", 2, ("topics.parquet", *(f"{name}.parquet" for name in _SPARSE), "finer", "metadata")
+    "model",
+    2,
+    ("topics.parquet", *(f"{name}.parquet" for name in _SPARSE), "finer", "metadata", UNDO),
+    on_request=(UNDO,),
 )
 
 _ARRAYS = "alpha", "prevalence", "topic_ids"
@@ -37,7 +41,8 @@ def write_model(
     model: Any, files: Files, path: str, overwrite: bool, more_parts: Parts | None = None
 ) -> None:
     content, parts = _stored(model)
-    parts |= {name: part for name, part in (more_parts or {}).items() if name.startswith("meta")}
+    carried = "metadata/", f"{UNDO}/"
+    parts |= {name: part for name, part in (more_parts or {}).items() if name.startswith(carried)}
     MODEL.write(files, path, content, parts, overwrite)
     counts = {name: value for name, value in model.summary.items() if isinstance(value, int)}
     note("counts", **counts | {"topics": model.k})

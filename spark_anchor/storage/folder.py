@@ -29,6 +29,7 @@ class FolderFormat:
     noun: str  # "model" is stored with model.json
     version: int
     entries: tuple[str, ...]  # what else its folder may hold
+    on_request: tuple[str, ...] = ()  # those of the entries that `read_whole` leaves out
 
     @property
     def manifest_name(self) -> str:
@@ -97,7 +98,9 @@ class FolderFormat:
             manifest = None
             try:
                 manifest = self.read_manifest(files, path)
-                return manifest, dict(_StoredParts(self.noun, files, path, manifest))
+                parts = _StoredParts(self.noun, files, path, manifest)
+                names = [name for name in parts if name.split("/")[0] not in self.on_request]
+                return manifest, {name: parts[name] for name in names}
             except InputError:  # a lasting fault comes again and again, with the same manifest
                 last, repeats = manifest, repeats + 1 if manifest == last else 0
                 if repeats > 3:

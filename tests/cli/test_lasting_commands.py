@@ -2,6 +2,8 @@
 
 import json
 import shlex
+from datetime import datetime, time, timedelta
+from pathlib import Path
 
 import openpyxl
 import pandas as pd
@@ -74,3 +76,106 @@ def test_spark_gives_the_same(run, spark):
         run(f"label {engine} day.csv --output {engine}.parquet --engine {engine}")
     local, on_spark = (pd.read_parquet(f"{engine}.parquet") for engine in ("local", "spark"))
     pd.testing.assert_frame_equal(local, on_spark, atol=1e-3)
+
+
+def stored(path="model"):
+    model = TopicModel.load(path)
+    return model.topic_ids.tolist(), model.topic_names, model.edits, model.topic_word.tolist()
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "edit model --merge 1,2",
+        "edit model --drop 0 --output ./model/ --overwrite",
+        "rename model 1=Trade",
+    ],
+)
+def test_a_change_in_place_is_undone_once(run, line):
+    before = stored()
+    run(line)
+    assert stored() != before
+    run("edit model --undo --output copy")
+    assert stored("copy") == before != stored()
+    run("edit model --undo")
+    assert stored() == before
+    assert "nothing to undo" in run("edit model --undo", 2)
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("--merge 1,2", "--merge 1,2"),
+        ("--merge 1,2", "--merge '2, 1' --drop 0"),
+        ("--drop 1", "--drop 0,01"),
+        ("all.csv --split 0", "all.csv --split 0:2"),
+    ],
+)
+def test_a_repeated_edit_is_refused_unless_it_is_meant(run, first, second):
+    run(f"edit model {first}")
+    once = stored()
+    assert "add --again" in run(f"edit model {second}", 2)
+    assert stored() == once
+    run(f"edit model {first} --again")
+    assert len(TopicModel.load("model").edits) == 2
+    run("edit model --undo")
+    assert stored() == once
+
+
+def test_a_repeated_rename_keeps_the_undo(run):
+    before = stored()
+    run("rename model 1=Trade")
+    run("rename model 1=Trade")
+    run("edit model --undo")
+    assert stored() == before
+
+
+@pytest.mark.parametrize("line", ["update model day.csv", "fit all.csv -k 3"])
+def test_an_undo_never_throws_later_work_away(run, line):
+    run("edit model --merge 1,2")
+    run(f"{line} --output model --overwrite")
+    later = stored()
+    assert "nothing to undo" in run("edit model --undo", 2)
+    assert stored() == later and not Path("model/undo").exists()
+
+
+def test_a_copy_does_not_hold_the_previous_model(run):
+    run("edit model --merge 1,2")
+    run("rename model 0=Trade --output copy")
+    assert "nothing to undo" in run("edit copy --undo", 2)
+
+
+def test_no_name_sends_codes_to_the_terminal(run):
+    printed = [run("rename model '0=a\x1b[2Jb\u202e'"), run("topics model --tree")]
+    run("topics model --tree --output tree.txt")
+    printed += [Path("tree.txt").read_text(), str(TopicModel.load("model").tree)]
+    assert all(r"a\x1b[2Jb\u202e" in text for text in printed)
+
+
+@pytest.mark.parametrize("engine", ["local", pytest.param("spark", marks=pytest.mark.spark)])
+def test_a_sheets_cells_come_back_with_their_types_and_formats(run, request, engine):
+    if engine == "spark":
+        request.getfixturevalue("spark")
+    columns = {
+        "text": TEXTS[:3],
+        "When": [datetime(2023, 1, 3), datetime(2023, 1, 3, 9, 30), time(9, 30)],
+        "mixed": [7, "007", True],
+        "share": [0.125, None, timedelta(hours=30)],
+    }
+    book = openpyxl.Workbook()
+    for row in [list(columns), *zip(*columns.values(), strict=True)]:
+        book.active.append(row)
+    book.active["D2"].number_format = "0.0%"
+    book.save("in.xlsx")
+
+    def cells(path, first):
+        rows = openpyxl.load_workbook(path).active.iter_rows(min_col=first, max_col=first + 3)
+        return [(cell.value, cell.data_type, cell.number_format) for row in rows for cell in row]
+
+    for command in ("label", "transform"):
+        run(f"{command} model in.xlsx --output {command}.xlsx --engine {engine}")
+        assert cells(f"{command}.xlsx", 2) == cells("in.xlsx", 1)
+    run(f"label model in.xlsx --output out.parquet --engine {engine}")
+    table = pd.read_parquet("out.parquet")
+    assert table["mixed"].tolist() == ["7", "007", "TRUE"]
+    assert not [name for name in table if name.startswith("__")]
