@@ -44,7 +44,7 @@ if connect:
 SparkSession.builder.config(map=settings).getOrCreate()
 if connect:  # a client on another machine has no JVM
     import os
-    del os.environ["SPARK_LOCAL_REMOTE"]
+    os.environ.pop("SPARK_LOCAL_REMOTE", None)
 for output in outputs:
     line = ["label", "model", "in.csv", "--engine", "spark", "--output", output]
     if "unseen" in output:
