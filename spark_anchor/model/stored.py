@@ -24,6 +24,7 @@ from spark_anchor.text.terms import IN_BOILERPLATE, TOO_COMMON
 from spark_anchor.text.tokenizer import Tokenizer
 
 _SPARSE = "cells", "correlations", "counts"  # tables, each in a Parquet file of its entries
+UNDO = "undo"  # what an edit in place keeps; any other save removes it
 MODEL = FolderFormat(
     "model",
     3,
@@ -33,7 +34,9 @@ MODEL = FolderFormat(
         *(f"{name}.parquet" for name in _SPARSE),
         "finer",
         "metadata",
+        UNDO,
     ),
+    on_request=(UNDO,),
 )
 
 _ARRAYS = "alpha", "prevalence", "topic_ids"
@@ -48,7 +51,8 @@ def write_model(
     model: Any, files: Files, path: str, overwrite: bool, more_parts: Parts | None = None
 ) -> None:
     content, parts = _stored(model)
-    parts |= {name: part for name, part in (more_parts or {}).items() if name.startswith("meta")}
+    carried = "metadata/", f"{UNDO}/"
+    parts |= {name: part for name, part in (more_parts or {}).items() if name.startswith(carried)}
     MODEL.write(files, path, content, parts, overwrite)
     counts = {name: value for name, value in model.summary.items() if isinstance(value, int)}
     note("counts", **counts | {"topics": model.k})
