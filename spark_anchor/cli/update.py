@@ -46,7 +46,8 @@ def run(run: Run) -> None:
     run.console.result(changes_text(changes_between(model, old), only_changed=True))
     summary = model.summary
     run.finish(
-        f"Documents: {summary['updated_documents']:,} added, {summary['documents']:,} remembered",
+        f"Documents: {summary['updated_documents']:,} added, {summary['seen_documents']:,} seen "
+        f"before, {summary['documents']:,} remembered",
         f"Words: {summary['new_words']:,} new, {summary['words']:,} in the vocabulary",
         f"Model: {output}",
     )

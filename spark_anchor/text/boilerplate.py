@@ -19,7 +19,7 @@ from spark_anchor.text.passages import Windows, find_common_windows, mark_window
 from spark_anchor.text.words import Words
 
 # A passage is boilerplate only if its holders also have text of their own: so many words, and
-# unless the passage is in a _WIDESPREAD share of the documents, such a share of their words.
+# such a share of their words, unless it is in a _WIDESPREAD share of them or sounds like a footer.
 _OWN_WORDS = 3
 _OWN_SHARE = 0.3
 _WIDESPREAD = 0.05
@@ -40,14 +40,18 @@ _LOCATING_WORDS = 3  # at either end of a passage, by which it is found in the t
 _INTRODUCTION = re.compile(r"""[:："“„«‘「]\s*$|\s'$""")
 _LINE_BREAK = re.compile(r"(?i)[\r\n]|</?(?:br|p|div|li|tr|hr)\b")
 _LETTER = re.compile(r"[^\W\d_]")
-# Words that footers use and that a quoted message hardly does. The list is model-labelled.
+# Words that footers use and that a quoted message hardly does, and the reverse. They settle cases
+# that look alike, such as an error message on a ticket's last line. Both lists are model-labelled.
 _FOOTER_WORDS = frozenset(
-    {
-        *("confidential", "confidentiality", "privileged", "addressee", "disclaimer"),
-        *("unsubscribe", "copyright", "regards", "sincerely"),
-        *("vertraulich", "vertrauliche", "grüssen", "confidentiel", "confidentielles"),
-        *("cordialement", "confidencial", "atentamente", "riservate", "vertrouwelijk"),
-    }
+    """confidential confidentiality privileged addressee addressees intended disclaimer liability
+    unsubscribe subscribe newsletter copyright reserved regards sincerely typos brevity printing
+    vertraulich vertrauliche grüssen confidentiel confidentielles cordialement confidencial
+    atentamente riservate vertrouwelijk""".split()  # noqa: SIM905
+)
+_FAULT_WORDS = frozenset(
+    """error failed failure fatal exception timeout timed unable unavailable unreachable unexpected
+    invalid denied declined refused rejected expired crashed corrupt corrupted retry outage
+    fehler fehlgeschlagen erreur échec échoué errore fallo erro fout""".split()  # noqa: SIM905
 )
 
 
@@ -189,7 +193,8 @@ class _Judge:
     def is_added_to_own_text(self, passage: _Passage) -> bool:
         """Say whether the holders have text of their own, which near-copies lack."""
         is_widespread = len(passage.holders) >= _WIDESPREAD * self._documents
-        has_room = is_widespread or self._measure_own_share(passage) >= _OWN_SHARE
+        has_room = self._measure_own_share(passage) >= _OWN_SHARE
+        has_room |= is_widespread or self._has_any(passage, _FOOTER_WORDS)
         return bool(has_room and self._own_words[passage.holders].mean() >= _OWN_WORDS)
 
     def is_content(self, passage: _Passage) -> bool:
@@ -204,8 +209,8 @@ class _Judge:
             return False
         layouts = list(self._read_layouts(passage, self._is_shared))
         terms = self._terms[passage.positions]
-        spellings = np.unique(self._words.tokens[passage.positions])
-        folded = self._words.folded.take(spellings).to_pylist()
+        sounds_like_a_footer = self._has_any(passage, _FOOTER_WORDS)
+        sounds_like_a_fault = self._has_any(passage, _FAULT_WORDS) and not sounds_like_a_footer
         signs = [
             (1, is_on_one_subject),
             (1, 1 - self._measure_own_share(passage) >= _SUBSTANTIAL),
@@ -213,7 +218,8 @@ class _Judge:
             (1, _most(layout.is_inside for layout in layouts)),
             (1, _most(layout.shares_a_line for layout in layouts)),
             (2, _most(layout.is_introduced for layout in layouts)),
-            (-2, not _FOOTER_WORDS.isdisjoint(folded)),
+            (2, sounds_like_a_fault),
+            (-2, sounds_like_a_footer),
         ]
         return sum(votes for votes, is_shown in signs if is_shown) >= _VOTES_FOR_CONTENT
 
@@ -224,6 +230,10 @@ class _Judge:
         is_own = np.zeros(len(self._words.tokens), bool)
         is_own[extension.positions] = True
         return _most(layout.is_introduced for layout in self._read_layouts(extension, is_own))
+
+    def _has_any(self, passage: _Passage, folded_words: frozenset[str]) -> bool:
+        spellings = np.unique(self._words.tokens[passage.positions])
+        return not folded_words.isdisjoint(self._words.folded.take(spellings).to_pylist())
 
     def _is_in_nearly_all(self, passage: _Passage) -> bool:
         return len(passage.holders) >= _NEARLY_ALL * self._documents

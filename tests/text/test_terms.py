@@ -151,7 +151,8 @@ def test_a_corpus_beyond_the_sample_is_read_as_inference_reads_it(monkeypatch):
 
 def test_more_documents_add_terms_and_change_none(model):
     day = [f"{text} Lehman Brothers, Rockets, Rockets" for text in prose(30, seed=1)]
-    wider = learning.extended(model._tokenizer, model.vocabulary, as_documents(day + PROSE))
+    sample = learning.Survey.of(as_documents(day + PROSE).for_pass()).sample
+    wider = learning.extended(model._tokenizer, dict.fromkeys(model.vocabulary, 9), sample, ())
     assert counts("lehman brothers rockets", wider) == {"Lehman Brothers": 1, "rocket": 1}
     assert wider.terms_of(model.vocabulary).to_pylist() == model.vocabulary
 
@@ -199,7 +200,7 @@ def test_each_left_out_word_has_its_cause():
     for word, cause in (causes | {"regards": "too common"}).items():
         with pytest.raises(InputError, match=cause):
             model.topics_of_words([word])
-    assert "max_df" in model.dropped_words["regards"] and "min_df" in model.dropped_words["zebra"]
+    assert "max_df" in model.dropped_words["regards"] and "zebra" not in model.dropped_words
     assert not model.dropped_words.keys() & set(model.vocabulary)
 
 
