@@ -61,7 +61,7 @@ def count_known(model, texts):
 
 
 def test_no_known_word_is_lost_to_a_phrase_that_is_no_term():
-    texts = [f"{text} Orbit Ticket" if row < 12 else text for row, text in enumerate(MORE)]
+    texts = [f"{text} Zebra Loan" if row < 12 else text for row, text in enumerate(MORE)]
     model = fit_topics(PROSE, k=3, min_df=40)
     for later in (model.update(texts), model.add_topic("loan", texts)):
         assert (count_known(later, texts) >= count_known(model, texts)).all()
