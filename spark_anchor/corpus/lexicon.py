@@ -152,7 +152,9 @@ def chosen_lexicon(
     is_kept, size = _is_kept(table, tokenizer), settings.vocab_size or DEFAULT_SIZE
     is_common, is_rare = (df > high) & ~is_kept, (df < low) & ~is_kept
     if is_common.any() and sample and settings.max_df is None:
-        is_common &= ~among(words, telling(sample(), words.filter(is_common)).to_pylist())
+        has_quotations = bool(tokenizer.terms and tokenizer.terms.repeated_content)
+        spared = telling(sample(), words.filter(is_common), has_quotations)
+        is_common &= ~among(words, spared.to_pylist())
     if is_common.any():
         shown = ", ".join(words.filter(is_common)[:10].to_pylist())
         log.info(f"  Left out as too common: {shown}" + ", ..." * int(is_common.sum() > 10))

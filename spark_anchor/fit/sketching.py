@@ -21,6 +21,7 @@ from spark_anchor.learn.plan import plan_projection, plan_weighting, require_doc
 from spark_anchor.learn.sample import draw_sample, sample_budget
 from spark_anchor.learn.sketch import Weighting, sketch_corpus
 from spark_anchor.model.intake import fingerprints
+from spark_anchor.model.stored import MODEL
 from spark_anchor.model.topic_model import TopicModel, open_model
 from spark_anchor.runtime.progress import stage
 from spark_anchor.settings.base import checked, switch
@@ -114,7 +115,8 @@ def _open_like(given: Any) -> CorpusSketch | TopicModel:
         files = files_for(path)
         if files.kind(path) != "folder":
             raise InputError(f"--like {path} is no sketch or model. Give the folder of one.")
-        is_sketch = not {SKETCH.manifest_name, *SKETCH.entries}.isdisjoint(files.names(path))
+        only_in_sketches = {SKETCH.manifest_name, *SKETCH.entries}.difference(MODEL.entries)
+        is_sketch = not only_in_sketches.isdisjoint(files.names(path))
     else:
         is_sketch = isinstance(given, CorpusSketch)
     return open_sketch(given) if is_sketch else open_model(given)

@@ -44,9 +44,12 @@ def variation(sample: Bags, common: pa.Array) -> np.ndarray:
     return np.sqrt(explained / np.maximum(parts[0], 1e-30))
 
 
-def telling(sample: Bags, common: pa.Array) -> pa.Array:
-    follows_subjects = variation(sample, common) >= _LEAST_VARIATION
-    return common.filter(follows_subjects | _come_together(sample, common))
+def telling(sample: Bags, common: pa.Array, has_quotations: bool = False) -> pa.Array:
+    """Return the common words that follow the subject, or that make up a quoted passage."""
+    is_telling = variation(sample, common) >= _LEAST_VARIATION
+    if has_quotations:  # otherwise words that come together are a footer
+        is_telling |= _come_together(sample, common)
+    return common.filter(is_telling)
 
 
 def _come_together(sample: Bags, common: pa.Array) -> np.ndarray:

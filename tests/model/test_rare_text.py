@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from spark_anchor import TopicModel, fit_topics, sketch_documents
@@ -67,13 +68,14 @@ def test_no_known_word_is_lost_to_a_phrase_that_is_no_term():
         assert (count_known(later, texts) >= count_known(model, texts)).all()
 
 
-def test_a_new_phrase_has_only_the_weight_of_its_uses():
-    model = fit_topics(PROSE, k=3)
-    day = [f"{text} Zebra Loan" for text in prose(15, seed=2)[1::3]] + prose(20, seed=3)
-    later = model.update(day)
+@pytest.mark.parametrize("phrase", ["Zebra Loan", "Moon Loan"])
+def test_a_new_phrase_has_no_more_weight_than_its_uses(phrase):
+    others = [text.replace("moon", "").replace("loan", "") for text in prose(40, seed=3)]
+    day = [f"{text} {phrase}" for text in others[2::3][:5]] + others[15:]
+    later = fit_topics(PROSE, k=3).update(day)
     tokens = later.summary["tokens"] * later.prevalence @ later.topic_word
-    phrases = [word for word, term in enumerate(later.vocabulary) if "Zebra" in term]
-    assert 3 < tokens[phrases].sum() < 8
+    assert tokens[np.array(later.vocabulary) == phrase].sum() < 8
+    assert later.label(["moon loan rocket orbit"]).equals(later.label(["loan moon rocket orbit"]))
 
 
 def test_empty_rows_do_not_raise_the_threshold():

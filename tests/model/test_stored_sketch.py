@@ -59,7 +59,7 @@ def test_a_damaged_or_newer_sketch_is_explained(tmp_path):
     for change, message in [
         ({}, "part-00000.parquet is damaged"),
         ({"weighting": None}, "sketch.json is damaged"),
-        ({"format_version": 2}, "Upgrade"),
+        ({"format_version": 99}, "Upgrade"),
     ]:
         (tmp_path / "sketch.json").write_text(json.dumps(manifest | change))
         with pytest.raises(InputError, match=message):
