@@ -1,1 +1,0 @@
-"""From counts to topics. Arrays in, arrays out."""
