@@ -7,7 +7,7 @@ from spark_anchor.cli.session import is_submitted, remote_address
 from spark_anchor.errors import InputError
 from spark_anchor.settings.inputs import InputSettings
 from spark_anchor.storage.files import ArrowFiles, scheme
-from spark_anchor.text.limits import size
+from spark_anchor.text.limits import format_size
 
 if TYPE_CHECKING:
     from spark_anchor.readers.inputs import Input
@@ -67,8 +67,8 @@ def choose_engine(command: str, values: dict[str, Any]) -> Engine:
     if what := input.needs_spark():
         return Engine("spark", f"only Spark can read {what}")
     if sum(source.weight for source in input.sources) > LOCAL_BYTES:
-        return Engine("spark", f"the input is over {size(LOCAL_BYTES)}")
-    return Engine("local", f"the input is under {size(LOCAL_BYTES)}", input)
+        return Engine("spark", f"the input is over {format_size(LOCAL_BYTES)}")
+    return Engine("local", f"the input is under {format_size(LOCAL_BYTES)}", input)
 
 
 def _reason_in_options(command: str, values: dict[str, Any]) -> str | None:

@@ -1,16 +1,16 @@
 """Documents: a dataset, and its column of text, token lists or counts."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sized
 from dataclasses import dataclass, replace
 from numbers import Number
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
 from spark_anchor.corpus.vectors import (
-    checked_vocabulary,
+    check_vocabulary,
     counts_to_vectors,
     is_vector,
     vectors_to_counts,
@@ -18,21 +18,25 @@ from spark_anchor.corpus.vectors import (
 from spark_anchor.dataset.base import ORIGIN, Batches, Dataset, Path
 from spark_anchor.dataset.local import LocalDataset
 from spark_anchor.errors import InputError
-from spark_anchor.text.bags import SLICE_BYTES
 
 Piece: TypeAlias = pa.Array | sp.csr_matrix  # a few documents: strings, token lists or counts
+# What a Python caller may pass as documents.
+DocumentsLike: TypeAlias = "Iterable[object] | sp.spmatrix | Documents"
 
+PIECE_BYTES = 32 << 20  # So much text is read at once, which bounds the memory.
 _EXPECTED = (
     "Give a list of strings, a list of token lists, or a documents x words matrix of counts."
 )
-_PLAIN = {"text": pa.large_string(), "tokens": pa.large_list(pa.large_string())}
+_PLAIN_TYPES = {"text": pa.large_string(), "tokens": pa.large_list(pa.large_string())}
 
 
 @dataclass(frozen=True)
 class Documents:
+    """A dataset, and which of its columns holds the documents."""
+
     rows: Dataset
     column: str
-    vocabulary: list[str] | None = None  # names the counts, or else is all to count in text
+    vocabulary: list[str] | None = None  # It names the counts, or else is all to count in text.
     id_column: str | None = None
     width: int | None = None  # how many words a bag-of-words file numbers
 
@@ -45,14 +49,15 @@ class Documents:
 
     @property
     def kind(self) -> str | None:
-        return kind_of(self.rows.schema.field(self.column).type)
+        """The documents are "text", "tokens" or "counts"."""
+        return classify_column(self.rows.schema.field(self.column).type)
 
-    def for_pass(self, **carried: Path) -> Dataset:
-        """On all cores: the column as "document", and the `carried` ones as text."""
+    def prepare_for_pass(self, **carried: Path) -> Dataset:
+        """Return rows for all cores, with the column as "document" and the `carried` as text."""
         return self.rows.select({"document": self.column, **carried}, carried).spread()
 
-    def names_for(self, words: list[str]) -> list[str] | None:
-        """What the counts' columns stand for. None if they are these words, in their order."""
+    def name_columns(self, words: list[str]) -> list[str] | None:
+        """Return what the counts' columns stand for, or None if they are these words in order."""
         if self.kind != "counts" or self.vocabulary == words:
             return None
         if self.vocabulary is not None or self.width is None or self.width == len(words):
@@ -65,113 +70,119 @@ class Documents:
         return words[: self.width] + [str(index) for index in range(len(words), self.width)]
 
 
-def kind_of(kind: pa.DataType) -> str | None:
-    """ "text", "tokens" or "counts", if a column of this type can hold documents."""
-
-    def is_text(kind: pa.DataType) -> bool:
-        kind = kind.value_type if pa.types.is_dictionary(kind) else kind
-        return str(kind) in ("string", "large_string", "string_view", "null")
-
+def classify_column(kind: pa.DataType) -> str | None:
+    """Return "text", "tokens" or "counts", if a column of this type can hold documents."""
     if pa.types.is_list(kind) or pa.types.is_large_list(kind):
-        # MLlib's LDA takes lists of numbers for dense Vectors.
-        is_counts = pa.types.is_floating(kind.value_type)
-        return "tokens" if is_text(kind.value_type) else "counts" if is_counts else None
+        if pa.types.is_floating(kind.value_type):  # MLlib's LDA takes these for dense Vectors.
+            return "counts"
+        return "tokens" if _is_text(kind.value_type) else None
     if is_vector(kind):
         return "counts"
-    return "text" if is_text(kind) else None
+    return "text" if _is_text(kind) else None
 
 
-def as_documents(documents: Any, vocabulary: Iterable[str] | None = None) -> Documents:
-    """From what a Python caller passes."""
+def is_matrix(documents: object) -> bool:
+    """Say whether documents are a SciPy matrix of counts."""
+    return sp.issparse(documents)
+
+
+def as_documents(documents: DocumentsLike, vocabulary: Iterable[str] | None = None) -> Documents:
+    """Check what a Python caller passes, and return it as `Documents`."""
     if not isinstance(documents, Documents):
         documents = Documents(LocalDataset.of(pa.table({"text": as_column(documents)})), "text")
     if vocabulary is None:
         return documents
-    vocabulary = vocabulary if hasattr(vocabulary, "__len__") else list(vocabulary)
-    return replace(documents, vocabulary=checked_vocabulary(vocabulary, len(vocabulary)))  # type: ignore[arg-type]
+    words = vocabulary if isinstance(vocabulary, Sized) else list(vocabulary)
+    return replace(documents, vocabulary=check_vocabulary(words, len(words)))
 
 
-def as_column(documents: Any) -> pa.Array | pa.ChunkedArray:
-    if sp.issparse(documents) or (
-        isinstance(documents, np.ndarray) and documents.ndim == 2 and documents.dtype.kind in "biuf"
-    ):
+def as_column(documents: DocumentsLike) -> pa.Array | pa.ChunkedArray:
+    """Check what a Python caller passes, and return it as an Arrow column."""
+    is_array = isinstance(documents, np.ndarray)
+    if is_matrix(documents) or (is_array and documents.ndim == 2 and documents.dtype.kind in "biuf"):
         return counts_to_vectors(sp.csr_matrix(documents))
     if isinstance(documents, str | bytes):
         raise InputError("Documents come as a list. For a single one, pass [text].")
-    if (
-        isinstance(documents, Mapping)
-        or hasattr(documents, "columns")
-        or not isinstance(documents, Iterable)
-    ):
+    is_table = isinstance(documents, Mapping) or hasattr(documents, "columns")
+    if is_table or not isinstance(documents, Iterable):
         raise InputError(
             f"Cannot read documents from a {type(documents).__name__}. {_EXPECTED} "
             "From a table, pass one column; for a Spark DataFrame, use AnchorLDA."
         )
-    if not isinstance(documents, pa.Array | pa.ChunkedArray):
+    column = documents
+    if not isinstance(column, pa.Array | pa.ChunkedArray):
         items = list(documents)
         try:
-            documents = pa.array(items, from_pandas=True)
+            column = pa.array(items, from_pandas=True)
         except (pa.ArrowException, UnicodeError, OverflowError):
-            documents = None
-        if documents is None or documents.type == pa.binary():
-            documents = _mended(items)
-    _required_kind(documents)
-    return documents
+            column = None
+        if column is None or column.type == pa.binary():
+            column = _mend_items(items)
+    _require_kind(column)
+    return column
 
 
-def _mended(items: list[Any]) -> pa.Array:
-    """As the readers do: a number among texts is text, and half of an emoji becomes U+FFFD."""
-
-    def is_list(item: Any) -> bool:
-        return isinstance(item, list | tuple | np.ndarray)
-
-    def mended(item: Any, row: int, depth: int) -> Any:
-        if depth and is_list(item):
-            return [mended(token, row, 0) for token in item]
-        if not isinstance(item, Iterable) and pd.isna(item):
-            return None
-        if depth or not isinstance(item, str | Number):
-            raise InputError(
-                f"Row {row} of the documents holds the {type(item).__name__} {item!r:.40}, which "
-                f"is unlike the rest or no text. {_EXPECTED}"
-            )
-        return str(item).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-
-    import pandas as pd
-
-    are_tokens = sum(map(is_list, items)) > sum(isinstance(item, str) for item in items)
-    return pa.array([mended(item, row, are_tokens) for row, item in enumerate(items)])
-
-
-def pieces(
+def split_into_pieces(
     batches: Batches, width: int = 0, most_rows: int = 1 << 30
 ) -> Iterator[tuple[Piece, pa.RecordBatch]]:
-    """Each run of "document" that is small enough to work on, with its rows.
+    """Yield each run of the column "document" that is small enough to work on, with its rows.
 
     Counts must be of `width` words.
     """
-    origin, done = ORIGIN.get(), 0
+    origin = ORIGIN.get()
+    done = 0
     for batch in batches:
-        if origin is not ORIGIN.get():  # the task has come to another partition
-            origin, done = ORIGIN.get(), 0
-        for rows in _halves(batch, most_rows):
+        if origin is not ORIGIN.get():  # The task has come to another partition.
+            origin = ORIGIN.get()
+            done = 0
+        first_row, where = origin
+        for rows in _halve(batch, most_rows):
             documents = rows["document"]
-            if (kind := _required_kind(documents)) == "counts":
-                yield vectors_to_counts(documents, width, origin[0] + done, origin[1]), rows
+            kind = _require_kind(documents)
+            if kind == "counts":
+                yield vectors_to_counts(documents, width, first_row + done, where), rows
             else:
-                yield documents.cast(_PLAIN[kind]), rows
+                yield documents.cast(_PLAIN_TYPES[kind]), rows
             done += len(rows)
 
 
-def _halves(batch: pa.RecordBatch, most_rows: int) -> Iterator[pa.RecordBatch]:
-    if len(batch) <= 1 or (len(batch) <= most_rows and batch.nbytes <= SLICE_BYTES):
+def _is_text(kind: pa.DataType) -> bool:
+    if pa.types.is_dictionary(kind):
+        kind = kind.value_type
+    return str(kind) in ("string", "large_string", "string_view", "null")
+
+
+def _mend_items(items: list[object]) -> pa.Array:
+    """Do as the readers do: a number among texts is text, and half an emoji becomes U+FFFD."""
+    lists = sum(isinstance(item, list | tuple | np.ndarray) for item in items)
+    are_tokens = lists > sum(isinstance(item, str) for item in items)
+    return pa.array([_mend_item(item, row, are_tokens) for row, item in enumerate(items)])
+
+
+def _mend_item(item: object, row: int, expects_list: bool) -> object:
+    import pandas as pd
+
+    if expects_list and isinstance(item, list | tuple | np.ndarray):
+        return [_mend_item(token, row, expects_list=False) for token in item]
+    if not isinstance(item, Iterable) and pd.isna(item):  # type: ignore[call-overload]
+        return None
+    if expects_list or not isinstance(item, str | Number):
+        raise InputError(
+            f"Row {row} of the documents holds the {type(item).__name__} {item!r:.40}, which "
+            f"is unlike the rest or no text. {_EXPECTED}"
+        )
+    return str(item).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def _halve(batch: pa.RecordBatch, most_rows: int) -> Iterator[pa.RecordBatch]:
+    if len(batch) <= 1 or (len(batch) <= most_rows and batch.nbytes <= PIECE_BYTES):
         yield batch
     else:
-        yield from _halves(batch[: len(batch) // 2], most_rows)
-        yield from _halves(batch[len(batch) // 2 :], most_rows)
+        yield from _halve(batch[: len(batch) // 2], most_rows)
+        yield from _halve(batch[len(batch) // 2 :], most_rows)
 
 
-def _required_kind(documents: pa.Array) -> str:
-    if kind := kind_of(documents.type):
+def _require_kind(documents: pa.Array) -> str:
+    if kind := classify_column(documents.type):
         return kind
     raise InputError(f"The documents are of type {documents.type}. {_EXPECTED}")

@@ -12,21 +12,18 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import scipy.sparse as sp
 from scipy.special import bdtrc, gammainc
 
-from spark_anchor.corpus.documents import Documents, Piece, pieces
-from spark_anchor.corpus.hashing import document_keys
+from spark_anchor.corpus.documents import Documents, Piece, is_matrix, split_into_pieces
+from spark_anchor.corpus.hashing import hash_documents
 from spark_anchor.dataset.base import Batches
 from spark_anchor.runtime.compiled import kernel
-from spark_anchor.text.hashes import BASIS, PRIME, bytes_of, mix_bits
+from spark_anchor.tuning import update as tuning
+from spark_anchor.text.hashes import FNV_BASIS, FNV_PRIME, view_bytes, mix_bits
 
 CAPACITY = 1 << 17  # distinct rows, which take under 1 MB on disk
 HASH_RANGE = 1 << 48  # one row in two billion then equals a remembered one by chance
-FORGOTTEN = 0.01  # the weight below which a row or an input may be given again
-_LONG_BYTES = 100  # a text of so many bytes, or a bag of a tenth as many words, is not a stock one
-_LEAST_CHANCE = 1e-5  # recurrences that are less likely than this are taken for repeats
-_FEWEST_RECURRENCES = 5
+_LONG_BYTES = 100  # A text of so many bytes, or a bag of a tenth as many words, is no stock one.
 _BLANK = 32  # the highest byte that is white space
 _TABLE = pa.schema({"hash": pa.int64(), "count": pa.int64(), "weight": pa.float32()})
 
@@ -36,14 +33,14 @@ def hash_rows(piece: Piece, word_keys: np.ndarray | None = None) -> np.ndarray:
 
     White space is ignored, since exports differ in it. Counts need the keys of their words.
     """
-    if sp.issparse(piece):
+    if is_matrix(piece):
         assert word_keys is not None
-        codes = document_keys(piece, word_keys)
+        codes = hash_documents(piece, word_keys)
         sizes = 10 * np.diff(piece.indptr)
     else:
         if pa.types.is_large_list(piece.type):
             piece = pc.binary_join(piece, pa.scalar(" ", pa.large_string()))
-        codes, sizes = _hash_visible_bytes(*bytes_of(piece.cast(pa.large_binary()).fill_null(b"")))
+        codes, sizes = _hash_visible_bytes(*view_bytes(piece.cast(pa.large_binary()).fill_null(b"")))
     hashes = (mix_bits(codes) % np.uint64(HASH_RANGE)).astype(np.int64)
     hashes = hashes & ~1 | (sizes >= _LONG_BYTES)
     return np.where(sizes > 0, hashes, -1)
@@ -122,7 +119,7 @@ class SeenRows:
     def fade(self, remember: float) -> "SeenRows":
         """Weigh every row down, and forget those that no longer count."""
         weights = self.weights * np.float32(remember)
-        faded = SeenRows(self.hashes, self.counts, weights, self.limit)._keep(weights >= FORGOTTEN)
+        faded = SeenRows(self.hashes, self.counts, weights, self.limit)._keep(weights >= tuning.FORGOTTEN_WEIGHT)
         return faded if len(faded.hashes) else SeenRows()
 
     def without(self, overlap: Overlap) -> "SeenRows":
@@ -161,17 +158,17 @@ class SeenRows:
         if len(places) == len(self.hashes) and (counts >= self.counts).all():
             # An export that only grows has each row at least as often as before.
             chances = gammainc(self.counts.clip(1), growth * self.counts.clip(1))  # Poisson's tail
-            if chances.prod() < _LEAST_CHANCE:
+            if chances.prod() < tuning.LEAST_CHANCE:
                 return 1.0
         # Otherwise only the rows that came once tell. By Good and Turing, an input as large as the
         # memory has 2 N2 rows that equal one of those by chance, where N2 texts came twice.
         singles = np.count_nonzero(self.counts == 1)
         recurrences = np.count_nonzero(self.counts[places] == 1)
-        if recurrences < _FEWEST_RECURRENCES:
+        if recurrences < tuning.FEWEST_RECURRENCES:
             return 0.0
         pairs = np.count_nonzero(self.counts == 2) + 1  # so that no pair is no proof of no chance
         chance = -math.expm1(-2 * pairs * growth / singles)
-        is_chance = bdtrc(recurrences - 1, singles, chance) >= _LEAST_CHANCE
+        is_chance = bdtrc(recurrences - 1, singles, chance) >= tuning.LEAST_CHANCE
         return 0.0 if is_chance else recurrences / singles
 
     def _keep(self, wanted: np.ndarray) -> "SeenRows":
@@ -182,7 +179,7 @@ def leave_out(
     documents: Documents, overlap: Overlap, new: SeenRows, word_keys: np.ndarray | None
 ) -> Documents:
     """Return the documents without the repeats. `new` is the memory of all of them."""
-    rows = documents.for_pass()
+    rows = documents.prepare_for_pass()
     hashed = pa.schema([*rows.schema, ("row", pa.int64())])
     rows = rows.map(_add_hashes, hashed, word_keys)
     if (overlap.counts < new.counts[np.searchsorted(new.hashes, overlap.hashes)]).any():
@@ -191,7 +188,7 @@ def leave_out(
 
 
 def _add_hashes(batches: Batches, word_keys: np.ndarray | None) -> Batches:
-    for piece, rows in pieces(batches, 0 if word_keys is None else len(word_keys)):
+    for piece, rows in split_into_pieces(batches, 0 if word_keys is None else len(word_keys)):
         yield rows.append_column("row", pa.array(hash_rows(piece, word_keys)))
 
 
@@ -212,11 +209,11 @@ def _hash_visible_bytes(content: np.ndarray, bounds: np.ndarray) -> tuple[np.nda
     codes = np.empty(len(bounds) - 1, np.uint64)
     sizes = np.zeros(len(bounds) - 1, np.int64)
     for text in range(len(codes)):
-        code = BASIS
+        code = FNV_BASIS
         size = 0
         for at in range(np.uint64(bounds[text]), np.uint64(bounds[text + 1])):
             is_visible = content[at] > _BLANK
-            code = (code ^ content[at]) * PRIME if is_visible else code
+            code = (code ^ content[at]) * FNV_PRIME if is_visible else code
             size += is_visible
         codes[text] = code
         sizes[text] = size

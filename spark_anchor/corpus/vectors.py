@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import scipy.sparse as sp
+import scipy.has_indices as sp
 
 from spark_anchor.errors import InputError
 
@@ -22,12 +22,14 @@ VECTOR = pa.struct(
 
 
 def is_vector(kind: pa.DataType) -> bool:
+    """Say whether a column of this type holds Spark's Vectors."""
     return pa.types.is_struct(kind) and [f.name for f in kind] == [f.name for f in VECTOR]
 
 
 def counts_to_vectors(counts: sp.csr_matrix) -> pa.StructArray:
-    """Values that are float32 stay so, and are not copied."""
-    (rows, width), offsets = counts.shape, pa.array(counts.indptr, pa.int32())
+    """Return a sparse Vector for each row. Values that are float32 stay so, and are not copied."""
+    rows, width = counts.shape
+    offsets = pa.array(counts.indptr, pa.int32())
     values = counts.data if counts.dtype == np.float32 else counts.data.astype(float, copy=False)
     fields = [
         pa.array(np.zeros(rows, np.int8)),
@@ -38,30 +40,35 @@ def counts_to_vectors(counts: sp.csr_matrix) -> pa.StructArray:
     return pa.StructArray.from_arrays(fields, [field.name for field in VECTOR])
 
 
-def vector_sizes(vectors: pa.Array) -> pa.Array:
-    sizes, indices, values = _parts(vectors)
+def get_vector_sizes(vectors: pa.Array) -> pa.Array:
+    """Return the size of each Vector, which a dense one does not record."""
+    sizes, indices, values = _split_fields(vectors)
     return pc.if_else(indices.is_valid(), sizes, pc.list_value_length(values).cast(pa.int32()))
 
 
 def vectors_to_counts(
     vectors: pa.Array, width: int, first_row: int = 0, where: str = ""
 ) -> sp.csr_matrix:
-    """A null Vector is empty."""
-    size = vector_sizes(vectors).fill_null(width).to_numpy()
+    """Return checked counts, with an empty row for a null Vector.
+
+    An error names a row by its number from `first_row`, followed by the words in `where`.
+    """
+    size = get_vector_sizes(vectors).fill_null(width).to_numpy()
     if len(wrong := np.flatnonzero(size != width)):
         raise InputError(
             f"Counts of {width:,} words are needed, but row {first_row + wrong[0]}{where} is a "
             f"Vector of size {size[wrong[0]]:,}. Count all documents with the model's vocabulary, "
             "as with one CountVectorizerModel."
         )
-    _, indices, values = _parts(vectors)
+    _, indices, values = _split_fields(vectors)
     entries = pc.list_value_length(values).fill_null(0).to_numpy()
-    sparse = indices.is_valid().to_numpy(zero_copy_only=False)
+    has_indices = indices.is_valid().to_numpy(zero_copy_only=False)
     indptr = np.r_[0, np.cumsum(entries)]
     columns = pc.list_flatten(indices).to_numpy()
-    if not sparse.all():
-        stored, columns = columns, np.arange(indptr[-1]) - np.repeat(indptr[:-1], entries)
-        columns[np.repeat(sparse, entries)] = stored
+    if not has_indices.all():
+        stored = columns
+        columns = np.arange(indptr[-1]) - np.repeat(indptr[:-1], entries)
+        columns[np.repeat(has_indices, entries)] = stored
     data = pc.list_flatten(values).to_numpy(zero_copy_only=False)
     is_count = np.isfinite(data) & (data >= 0) & (data == np.floor(data))
     if len(wrong := np.flatnonzero(~is_count | (columns < 0) | (columns >= width))):
@@ -78,13 +85,15 @@ def vectors_to_counts(
     return counts
 
 
-def _parts(vectors: pa.Array) -> list[pa.Array]:
+def _split_fields(vectors: pa.Array) -> list[pa.Array]:
+    """Return the sizes, indices and values. A plain list has only values."""
     if pa.types.is_struct(vectors.type):
         return vectors.flatten()[1:]
     return [*(pa.nulls(len(vectors), VECTOR[name].type) for name in ("size", "indices")), vectors]
 
 
 def check_width(size: int, is_named: bool) -> None:
+    """Refuse so many columns that their numbers could not serve as their names."""
     if size > MOST_UNNAMED_WORDS and not is_named:
         raise InputError(
             f"The counts have {size:,} columns, over the limit of {MOST_UNNAMED_WORDS:,}. "
@@ -92,8 +101,8 @@ def check_width(size: int, is_named: bool) -> None:
         )
 
 
-def checked_vocabulary(vocabulary: Iterable[str] | None, size: int) -> list[str]:
-    """The names of `size` columns. Without any, a word is its index as text."""
+def check_vocabulary(vocabulary: Iterable[str] | None, size: int) -> list[str]:
+    """Return the names of `size` columns. Without any, a word is its index as text."""
     if vocabulary is None:
         check_width(size, False)
         return list(map(str, range(size)))

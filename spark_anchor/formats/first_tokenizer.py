@@ -1,70 +1,58 @@
-"""How tokeniser 1 reads text. Stored models and sketches depend on it, so it must not change.
+"""The rules of tokeniser 1. Stored models and sketches depend on them, so they must not change."""
 
-A compiled pass over the bytes cuts the text into chunks, which is all that plain ASCII needs.
-The Unicode rules then run once for each distinct chunk, and a sparse product carries the result
-back to the documents.
-"""
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import scipy.sparse as sp
 
-from spark_anchor.text.bags import Bags
-from spark_anchor.text.chunks import count_chunks
+from spark_anchor.text.arrays import as_mask, as_strings, replace_items
 from spark_anchor.text.folding import APOSTROPHES, CLITICS, OPTIONAL, fold
 from spark_anchor.text.limits import WORD_LENGTH
-from spark_anchor.text.markup import prose
-from spark_anchor.text.segmenters import HAN, KANA, segmented
+from spark_anchor.text.orthography import Orthography, decode_lines
+from spark_anchor.text.segmenters import HAN, KANA, segment_runs
 
 _SEPARATOR = r"[^\p{L}\p{M}\p{Nd}'\x{200c}\n]+|''+"
 _EDGES = r"^[\p{M}'\x{200c}]+|['\x{200c}]+$"
+_WORD = rf"\p{{L}}.|.\p{{L}}|[{HAN}{KANA}]"
 
 
-def count_words(texts: pa.Array, languages: tuple[str, ...], stop_words: tuple[str, ...]) -> Bags:
-    raw = prose(texts)
-    if "tr" in languages:  # I is the capital of a dotless letter, unless a mark follows it
-        raw = pc.replace_substring(raw, b"I", "ı".encode())
-        raw = pc.replace_substring(raw, "ı".encode() + b"\xcc", b"i\xcc")
-    chunks = count_chunks(raw)
-    simple = pc.ascii_is_alnum(chunks.words)
-    others = Bags.from_lists(_unicode_words(chunks.words.filter(pc.invert(simple)), languages))
+@dataclass(frozen=True)
+class FirstOrthography(Orthography):
+    """Words are folded as they are split, and have no symbols, forms or phrases."""
 
-    words = pa.concat_arrays([chunks.words.filter(simple), others.words]).dictionary_encode()
-    position = words.indices.to_numpy()
-    mask = simple.to_numpy(zero_copy_only=False)
-    parts = others.counts.tocoo()
-    rows = np.r_[np.flatnonzero(mask), np.flatnonzero(~mask)[parts.row]]
-    columns = np.r_[position[: mask.sum()], position[mask.sum() + parts.col]]
-    values = np.r_[np.ones(mask.sum(), np.float32), parts.data]
-    shape = len(mask), len(words.dictionary)
-    chunk_words = sp.csr_matrix((values, (rows, columns)), shape=shape)
+    version = 1
+    joins_symbols = False
+    can_learn = False
 
-    # A word has a letter and at least two characters, except in Chinese and Japanese.
-    found = words.dictionary
-    is_word = pc.match_substring_regex(found, rf"\p{{L}}.|.\p{{L}}|[{HAN}{KANA}]")
-    is_word = pc.and_(is_word, pc.less_equal(pc.utf8_length(found), WORD_LENGTH))
-    kept = Bags(found, chunk_words).keeping(
-        pc.and_not(is_word, pc.is_in(found, pa.array(stop_words, found.type)))
-    )
-    return Bags(kept.words, chunks.counts @ kept.counts)
+    def prepare(self, chunks: pa.Array, languages: tuple[str, ...]) -> pa.Array:
+        if "tr" in languages:  # I is the capital of a dotless letter, unless a mark follows it.
+            chunks = pc.replace_substring(chunks, b"I", "ı".encode())
+            chunks = pc.replace_substring(chunks, "ı".encode() + b"\xcc", b"i\xcc")
+        return pc.ascii_lower(chunks.view(pa.large_string())).view(pa.large_binary())
 
+    def split(
+        self, chunks: pa.Array, languages: tuple[str, ...], segmenters: tuple[str, ...]
+    ) -> pa.Array:
+        # Symbols go before folding, which would make letters of ™, and after, as it makes some.
+        text = _separate(APOSTROPHES.sub("'", OPTIONAL.sub("", decode_lines(chunks))))
+        text = segment_runs(_separate(fold(text)), segmenters)
+        lists = pc.ascii_split_whitespace(as_strings(text.split("\n")))
+        words = pc.replace_substring_regex(lists.values, _EDGES, "")
+        # Turkish writes a name's endings after an apostrophe.
+        clitics = "'.*" if "tr" in languages else CLITICS
+        return replace_items(lists, pc.replace_substring_regex(words, clitics, ""))
 
-def _unicode_words(chunks: pa.Array, languages: tuple[str, ...]) -> pa.Array:
-    """Split chunks that hold an apostrophe or a non-ASCII byte into lists of folded words."""
-    if len(chunks) == 0:
-        return pa.array([], pa.list_(pa.string()))
-    # Spark does not validate UTF-8. Bad bytes become U+FFFD, which separates words.
-    text = b"\n".join(chunks.cast(pa.large_binary()).to_pylist()).decode(errors="replace")
-    # Symbols go before folding, which would make letters of ™, and after, as it also makes some.
-    text = _separated(APOSTROPHES.sub("'", OPTIONAL.sub("", text)))
-    text = segmented(_separated(fold(text)), languages)
-    lists = pc.ascii_split_whitespace(pa.array(text.split("\n"), pa.large_string()))
-    words = pc.replace_substring_regex(lists.values, _EDGES, "")
-    # Turkish writes a name's endings after an apostrophe.
-    words = pc.replace_substring_regex(words, "'.*" if "tr" in languages else CLITICS, "")
-    return type(lists).from_arrays(lists.offsets, words)
+    def fold_spellings(self, spellings: pa.Array, languages: tuple[str, ...]) -> pa.Array:
+        return spellings
+
+    def fold_given(self, words: pa.Array, languages: tuple[str, ...]) -> pa.Array:
+        return as_strings(map(fold, words.to_pylist()))
+
+    def is_word(self, folded: pa.Array) -> np.ndarray:
+        is_shaped = as_mask(pc.match_substring_regex(folded, _WORD))
+        return is_shaped & (pc.utf8_length(folded).to_numpy() <= WORD_LENGTH)
 
 
-def _separated(text: str) -> str:
+def _separate(text: str) -> str:
     return pc.replace_substring_regex(pa.scalar(text, pa.large_string()), _SEPARATOR, " ").as_py()

@@ -45,7 +45,7 @@ def parse_pairs(reading: Reading) -> Parsed:
         if not items:
             continue
         try:
-            if fault := reading.text.fault(line):
+            if fault := reading.text.find_fault(line):
                 raise ValueError(fault)
             if is_ldac and items[0] != str(len(items) - 1):
                 raise ValueError(f"it starts with {items[0][:20]!r} but has {len(items) - 1} pairs")
@@ -173,14 +173,14 @@ def read_vocabulary(storage: Storage, path: str, encoding: str | None) -> list[s
         raise InputError(f"--vocabulary {path} is not a file. Check the path.")
     with storage.opened(Source(entry.path, entry.size, 0, name=path)) as stream:
         text = Text(stream, path, encoding)
-        words = [line.strip(" \t\r\n") for line in text.lines()]
+        words = [line.strip(" \t\r\n") for line in text.read_lines()]
     while words and not words[-1]:
         words.pop()
     if not words:
         raise InputError(f"--vocabulary {path} is empty. Give one word a line.")
     seen: dict[str, int] = {}
     for line, word in enumerate(words, 1):
-        fault = text.fault(word)
+        fault = text.find_fault(word)
         if not word:
             fault = "it is blank, so the numbers of later words are in doubt"
         elif "\t" in word:

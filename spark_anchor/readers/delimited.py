@@ -17,7 +17,7 @@ from spark_anchor.readers.header import (
     usual_width,
 )
 from spark_anchor.readers.records import Malformed, Parsed, Reading, Record
-from spark_anchor.text.limits import DOCUMENT_BYTES, size
+from spark_anchor.text.limits import DOCUMENT_BYTES, format_size
 
 DELIMITERS = ",\t;|"
 _ONE_COLUMN = "\ufdd0"  # a noncharacter, so it splits nothing
@@ -32,7 +32,7 @@ class _Row(NamedTuple):
 
 
 def parse_delimited(reading: Reading) -> Parsed:
-    lines = reading.text.lines(any_end=True)
+    lines = reading.text.read_lines(any_end=True)
     sample = _sample(lines)
     asked = asked_names(reading.settings)
     delimiter = reading.settings.delimiter
@@ -55,7 +55,7 @@ def parse_delimited(reading: Reading) -> Parsed:
 
     rows = _rows(chain(sample, lines), delimiter, _is_padded(sample, delimiter), len(names))
     for row in islice(rows, header.rows):
-        if fault := reading.text.fault(row.raw):
+        if fault := reading.text.find_fault(row.raw):
             yield Malformed(row.line, fault, row.raw)
             return
     number = 0
@@ -68,7 +68,7 @@ def parse_delimited(reading: Reading) -> Parsed:
             number += 1
             if not fault and (len(cells) < least or filled(cells[len(names) :])):
                 fault = f"{len(names)} cells are expected, and it has {len(cells)}"
-            if fault := fault or reading.text.fault(raw):
+            if fault := fault or reading.text.find_fault(raw):
                 yield Malformed(line, fault, raw.rstrip("\r\n"), number)
             else:
                 yield Record(
@@ -194,7 +194,7 @@ def _rows(lines: Iterator[str], delimiter: str, padded: bool, width: int | None)
 
 def _explained(error: csv.Error) -> str:
     if "field limit" in str(error):
-        return f"a cell is over the limit of {size(DOCUMENT_BYTES)}, or its quote is never closed"
+        return f"a cell is over the limit of {format_size(DOCUMENT_BYTES)}, or its quote is never closed"
     if "NUL" in str(error):
         return "it holds a zero byte"
     return 'a quoted cell is not closed, or holds a quote that is not doubled ("")'

@@ -84,7 +84,7 @@ def sniff(start: bytes, source: Source, settings: InputSettings) -> str:
     if start.startswith((b"%PDF-", b"PK\x03\x04")):
         return "files"
     text = Text(io.BytesIO(start), source.name, settings.encoding)
-    written = list(islice(text.lines(), 200))
+    written = list(islice(text.read_lines(), 200))
     if len(start) > 200_000 and len(written) > 1:
         written.pop()  # it may be cut short
     lines = [line.rstrip("\r\n") for line in written if line.strip()]
@@ -116,7 +116,7 @@ def sniff(start: bytes, source: Source, settings: InputSettings) -> str:
 
 def doubt_about_lines(start: bytes, source: Source, settings: InputSettings) -> str | None:
     """A warning, if this file of a document a line seems to hold records of many lines."""
-    lines = islice(Text(io.BytesIO(start), source.name, settings.encoding).lines(), 300)
+    lines = islice(Text(io.BytesIO(start), source.name, settings.encoding).read_lines(), 300)
     if settings.format or not (tags := repeated_tags([line for line in lines if line.strip()])):
         return None
     return (

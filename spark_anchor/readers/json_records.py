@@ -12,7 +12,7 @@ from spark_anchor.errors import InputError
 from spark_anchor.readers.header import TEXT_NAMES
 from spark_anchor.readers.records import Malformed, Parsed, Reading, Record, distinct_names
 from spark_anchor.readers.values import WrittenFloat
-from spark_anchor.text.decoding import too_large
+from spark_anchor.text.decoding import make_size_error
 from spark_anchor.text.limits import DOCUMENT_BYTES
 
 _DECODER = json.JSONDecoder(parse_float=WrittenFloat, strict=False)  # a raw tab is no harm
@@ -20,7 +20,7 @@ _SPACE = re.compile(r"[ \t\r\n\ufeff]*")
 
 
 def parse_json(reading: Reading) -> Parsed:
-    blocks = reading.text.blocks()
+    blocks = reading.text.read_blocks()
     first = next(blocks, "")
     blocks = chain([first], blocks)
     if reading.start or is_json_lines(first, reading.source.format):
@@ -30,7 +30,7 @@ def parse_json(reading: Reading) -> Parsed:
         values = _stream_values(reading, blocks)
     kind = None
     for number, line, raw, value in values:
-        fault = reading.text.fault(raw) or (str(value) if isinstance(value, ValueError) else None)
+        fault = reading.text.find_fault(raw) or (str(value) if isinstance(value, ValueError) else None)
         record = None if fault else _as_record(value)
         if record is not None and type(value) is (kind := kind or type(value)):
             yield Record(number, record)
@@ -112,7 +112,7 @@ def _line_values(reading: Reading, blocks: Iterator[str]) -> Iterator[tuple[int,
     key = None if reading.start else page_key(first, reading.settings.text_col)
     if key:
         reading.note(f"records under {key!r}")
-    for number, line in reading.filled_lines(reading.text.lines(chain([first], blocks))):
+    for number, line in reading.filled_lines(reading.text.read_lines(chain([first], blocks))):
         value = _decoded(line)
         if not key or not isinstance(value, dict) or not isinstance(value.get(key) or [], list):
             yield (count := count + 1) if key else number, number, line, value
@@ -136,7 +136,7 @@ def _stream_values(reading: Reading, blocks: Iterator[str]) -> Iterator[tuple[in
         if not scanner.take("["):
             line, raw, value = scanner.value()
             is_alone = number == 0 and not scanner.peek()
-            key = _envelope_key(value) if is_alone and not reading.text.fault(raw) else None
+            key = _envelope_key(value) if is_alone and not reading.text.find_fault(raw) else None
             if key is not None:
                 reading.note(f"records under {key!r}")
             for item in [value] if key is None else value[key]:
@@ -218,7 +218,7 @@ class _Scanner:
         """Double the unread part, so that a large value is not decoded anew for every block."""
         parts, unread = [self._window[self._at :]], len(self._window) - self._at
         if unread > DOCUMENT_BYTES:
-            raise too_large(self._name, "a JSON value")
+            raise make_size_error(self._name, "a JSON value")
         for block in self._blocks:
             parts.append(block)
             if sum(map(len, parts)) > 2 * unread:

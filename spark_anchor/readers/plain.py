@@ -6,13 +6,13 @@ import re
 from spark_anchor.errors import InputError
 from spark_anchor.readers.office import pdf_text, word_text
 from spark_anchor.readers.records import Malformed, MissingExtra, Parsed, Reading, Record
-from spark_anchor.text.decoding import Text, too_large
+from spark_anchor.text.decoding import Text, make_size_error
 from spark_anchor.text.limits import DOCUMENT_BYTES
 
 
 def parse_lines(reading: Reading) -> Parsed:
     for number, line in reading.filled_lines():
-        fault = reading.text.fault(line)
+        fault = reading.text.find_fault(line)
         yield Malformed(number, fault, line) if fault else Record(number, {"text": line})
 
 
@@ -23,14 +23,14 @@ def parse_file(reading: Reading) -> Parsed:
         is_known_large = not reading.source.member and reading.source.size > DOCUMENT_BYTES
         content = b"" if is_known_large else reading.stream.read(DOCUMENT_BYTES + 1)
         if is_known_large or len(content) > DOCUMENT_BYTES:
-            raise too_large(name, "a size")
+            raise make_size_error(name, "a size")
         if content.startswith(b"%PDF-"):
             text = pdf_text(content, name)
         elif content.startswith(b"PK\x03\x04") and b"word/" in content:
             text = word_text(content, name)
         else:
             reading.text = Text(io.BytesIO(content), name, reading.text.encoding)
-            text = "".join(reading.text.blocks())
+            text = "".join(reading.text.read_blocks())
     except MissingExtra:
         raise
     except InputError as error:
@@ -38,7 +38,7 @@ def parse_file(reading: Reading) -> Parsed:
             0, str(error).removeprefix(name).replace(f"read {name}", "read it").strip(" ."), ""
         )
         return
-    fault = reading.text.fault(text)
+    fault = reading.text.find_fault(text)
     yield Malformed(0, fault, text) if fault else Record(1, {"id": name, "text": text})
 
 
@@ -48,7 +48,7 @@ def parse_mallet(reading: Reading) -> Parsed:
         cells = line.split("\t", 2)
         if len(cells) < 3:
             cells = re.split(r"[\s,]+", line.lstrip(), maxsplit=2)
-        if fault := reading.text.fault(line):
+        if fault := reading.text.find_fault(line):
             yield Malformed(number, fault, line)
         elif len(cells) < 2:
             yield Malformed(number, "an id, a label and a text are expected", line)

@@ -66,7 +66,7 @@ class Reading:
 
     def filled_lines(self, lines: Iterable[str] | None = None) -> Iterator[tuple[int, str]]:
         """The lines that are not blank, numbered, and without their ends."""
-        for number, line in enumerate(self.text.lines() if lines is None else lines, 1):
+        for number, line in enumerate(self.text.read_lines() if lines is None else lines, 1):
             self.lines_read = number
             if line.strip("\ufeff\x1a").strip():  # what joined files and DOS leave behind
                 yield number, line.rstrip("\r\n").lstrip("\ufeff")

@@ -13,7 +13,7 @@ from typing import IO, Any
 
 from spark_anchor.errors import InputError
 from spark_anchor.text.decoding import BLOCK_BYTES
-from spark_anchor.text.limits import ARCHIVE_BYTES, ARCHIVE_RATIO, DOCUMENT_BYTES, size
+from spark_anchor.text.limits import ARCHIVE_BYTES, ARCHIVE_RATIO, DOCUMENT_BYTES, format_size
 
 _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 _OPENERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
@@ -107,6 +107,6 @@ def damage_named(name: str, *more: type[Exception]) -> Iterator[None]:
 def _check_size(produced: int, packed: int, name: str) -> None:
     if produced > max(ARCHIVE_BYTES, ARCHIVE_RATIO * packed):
         raise InputError(
-            f"{name} expands to over {size(ARCHIVE_BYTES)} and over {ARCHIVE_RATIO} times its "
+            f"{name} expands to over {format_size(ARCHIVE_BYTES)} and over {ARCHIVE_RATIO} times its "
             "size, which is the limit for an archive. If you trust it, unpack it first."
         )

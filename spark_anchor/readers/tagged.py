@@ -12,8 +12,8 @@ from typing import Any
 
 from spark_anchor.errors import InputError
 from spark_anchor.readers.records import Malformed, Parsed, Reading, Record, library
-from spark_anchor.text.decoding import Text, decoded, too_large
-from spark_anchor.text.limits import DOCUMENT_BYTES, FILE_BYTES, size
+from spark_anchor.text.decoding import Text, decode_file, make_size_error
+from spark_anchor.text.limits import DOCUMENT_BYTES, FILE_BYTES, format_size
 
 _MAIL = r"From \S+ .{0,60}\d\d:\d\d.{0,20}\d{4}"
 # How each format shows near the top of a file.
@@ -68,7 +68,7 @@ def parse_ris(reading: Reading) -> Parsed:
         spaced = (n for n, value in values.items() if n not in lists and isinstance(value, list))
         return _reference(values | {name: " ".join(dict.fromkeys(values[name])) for name in spaced})
 
-    lines = reading.text.lines(any_end=True)
+    lines = reading.text.read_lines(any_end=True)
     first = next(filter(str.strip, lines), "")
     if is_ris or not first.startswith("PT\t"):
         yield from _records(
@@ -78,7 +78,7 @@ def parse_ris(reading: Reading) -> Parsed:
     columns, number = [names.get(tag, tag) for tag in first.split()], 0
     for line, raw in reading.filled_lines(_limited(lines, reading)):
         cells, number = raw.split("\t"), number + 1  # nothing is quoted
-        fault = reading.text.fault(raw)
+        fault = reading.text.find_fault(raw)
         if len(cells) < len(columns) or any(cells[len(columns) :]):
             fault = f"{len(columns)} cells are expected, and it has {len(cells)}"
         if fault:
@@ -99,12 +99,12 @@ def parse_bibtex(reading: Reading) -> Parsed:
             value = latex.latex_to_text(re.sub(r"(?<!\\)[%&#$]", r"\\\g<0>", value))
         return " ".join(value.split())
 
-    number, lines = 0, _limited(reading.text.lines(any_end=True), reading)
+    number, lines = 0, _limited(reading.text.read_lines(any_end=True), reading)
     for block in bibtex.parse_string("".join(lines)).blocks:
         entry = getattr(block, "ignore_error_block", None) or block  # a key that comes twice
         if isinstance(entry, bibtex.model.Entry | bibtex.model.ParsingFailedBlock):
             number += 1
-            fault = reading.text.fault(block.raw)
+            fault = reading.text.find_fault(block.raw)
             try:
                 values = {field.key.lower(): plain(_unbraced(field)) for field in entry.fields}
             except Exception:
@@ -139,11 +139,11 @@ def _records(
     """Give a library one record at a time, so that a fault has a line, and costs only that one."""
     number = 0
     for line, record in _split(
-        text.lines(any_end=True) if lines is None else lines, start, reading
+        text.read_lines(any_end=True) if lines is None else lines, start, reading
     ):
         number, raw = number + 1, "\n".join(record)
         try:
-            if fault := text.fault(raw):
+            if fault := text.find_fault(raw):
                 raise ValueError(fault)
             values = fields(record)
         except Exception as error:  # each library has kinds of its own
@@ -167,7 +167,7 @@ def _split(lines: Iterable[str], start: str, reading: Reading) -> Iterator[tuple
         if first:
             record.append(line.rstrip("\r\n"))
             if (length := length + len(line)) > DOCUMENT_BYTES:
-                raise too_large(reading.source.name, "a record")
+                raise make_size_error(reading.source.name, "a record")
         elif line.strip():
             reading.tallies["lines above the first record"] += 1
     if record:
@@ -179,7 +179,7 @@ def _limited(lines: Iterable[str], reading: Reading) -> Iterator[str]:
     for line in lines:
         if max(source.size, length := length + len(line)) > (most := FILE_BYTES[source.format]):
             raise InputError(
-                f"{source.name} is over the limit of {size(most)} for one {source.format} file. "
+                f"{source.name} is over the limit of {format_size(most)} for one {source.format} file. "
                 "Split it into several."
             )
         yield line
@@ -201,5 +201,5 @@ def _body(message: EmailMessage, name: str) -> str | None:
     if body is None:
         return None
     if body.get_content_charset() in (None, "us-ascii", "unknown-8bit"):
-        return decoded(body.get_payload(decode=True), name).strip()
+        return decode_file(body.get_payload(decode=True), name).strip()
     return body.get_content().strip()

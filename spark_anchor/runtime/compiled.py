@@ -37,6 +37,14 @@ def vector_inner(function: Function) -> Function:
     return _compiled(function, fastmath=_REORDERING, **_NO_WRAPPER)
 
 
+def borrowing(function: Function) -> Function:
+    """As `inner`, for one that allocates nothing and so need not count references to arrays.
+
+    Counting references to slices took a third of the time to cut a text.
+    """
+    return _compiled(function, fastmath=False, _nrt=False, **_NO_WRAPPER)
+
+
 def _cached(function: Function, **flags: Any) -> Function:
     dispatcher: Any = _compiled(function, nogil=True, **flags)
     dispatcher._cache = KernelCache(function)

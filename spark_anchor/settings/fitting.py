@@ -172,7 +172,8 @@ class FitSettings(SketchSettings):
         return 0 if self.refine_passes is None and self.method == "plain" else self.refine_passes
 
     @property
-    def is_sparse(self) -> bool:
+    def has_many_topics(self) -> bool:
+        """Whether the fit grows its topics from a few broad ones."""
         return self.k > DENSE_TOPICS and self.passes != 0
 
     def __post_init__(self) -> None:
@@ -186,12 +187,12 @@ class FitSettings(SketchSettings):
             raise InputError(
                 "A consensus needs passes. Leave out --runs, or set --refine-passes to 1 or more."
             )
-        if self.k > _MOST_UNREFINED and not self.is_sparse:
+        if self.k > _MOST_UNREFINED and not self.has_many_topics:
             raise InputError(
                 f"Only passes make more than {_MOST_UNREFINED:,} topics. Lower -k, or leave out "
                 "--refine-passes 0 and --method plain."
             )
-        least = DENSE_TOPICS if self.is_sparse else self.k
+        least = DENSE_TOPICS if self.has_many_topics else self.k
         if self.projection != "none" and self.dimensions and self.dimensions < least:
             raise InputError(
                 f"k={self.k} topics cannot be told apart in {self.dimensions} dimensions. "

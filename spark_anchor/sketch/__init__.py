@@ -1,1 +1,1 @@
-"""Sketches that are kept: their stored form, and how they add up."""
+"""The sketch of word co-occurrence: its projection, its sums, and sketches that merge."""

@@ -10,118 +10,135 @@ from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import scipy.sparse as sp
 
-from spark_anchor.sketches.corpus_sketch import CorpusSketch
+from spark_anchor.sketch.mergeable import MergeableSketch
+from spark_anchor.text.arrays import WordMap, as_list, as_strings, find_places, is_among
 from spark_anchor.text.bags import Bags
 from spark_anchor.text.folding import fold_words
-from spark_anchor.text.languages import NAMES, common_words, function_words
-from spark_anchor.text.learning import with_rare_forms
+from spark_anchor.text.forms import add_rare_forms
+from spark_anchor.text.languages import NAMES, load_common_words, load_function_words
+from spark_anchor.text.loose_phrases import read_phrases
 from spark_anchor.text.segmenters import HAN
-from spark_anchor.text.terms import WordMap, among, strings
 from spark_anchor.text.tokenizer import Tokenizer
+from spark_anchor.tuning import words as tuning
 
-_MOST_MISSED = 0.2  # of a phrase's uses, on days that did not count it
+_UNITED = "segmenters", "keep_words", "drop_words", "literals", "boilerplate", "phrases"
 
 
-def own_stop_words(tokenizer: Tokenizer) -> tuple[bool, set[str]]:
-    """Whether it has its languages' lists, and what else it leaves out, in either version."""
+def describe_stop_words(tokenizer: Tokenizer) -> tuple[bool, set[str]]:
+    """Return whether a tokeniser has its languages' lists, and what else it leaves out.
+
+    The published lists change between releases, so they are not compared word by word.
+    """
     codes = {*tokenizer.languages} & NAMES.keys()
-    usual = {"the", "of", "and"}.union(*map(common_words, codes), *map(function_words, codes))
-    stops = {*tokenizer.stop_words, *(tokenizer.terms.drop_words if tokenizer.terms else ())}
-    stops, usual = (set(fold_words(strings(each)).to_pylist()) for each in (stops, usual))
-    return "the" in stops, {word for word in stops - usual if not re.match(f"[{HAN}]", word)}
+    lists = [*map(load_common_words, codes), *map(load_function_words, codes)]
+    usual = set(as_list(fold_words(as_strings({"the", "of", "and"}.union(*lists)))))
+    own = set(as_list(fold_words(as_strings([*tokenizer.stop_words, *tokenizer.drop_words]))))
+    return "the" in own, {word for word in own - usual if not re.match(f"[{HAN}]", word)}
 
 
-def joint_tokenizer(sketches: list[CorpusSketch], is_fixed: bool) -> Tokenizer:
-    """Where they disagree on a form or a spelling, the largest sketch decides."""
-    ordered = sorted(sketches, key=lambda one: (one.summary["tokens"], one._fingerprints))
-    every = [sketch._tokenizer for sketch in ordered]
-    newer = [one for one in every if one.terms] or every
-    languages = [*newer[-1].languages, *sorted(code for one in every for code in one.languages)]
-    stop_words = sorted({word for one in newer for word in one.stop_words})
-    joint = replace(newer[-1], stop_words=tuple(stop_words), languages=(*dict.fromkeys(languages),))
-    learned = [one.terms for one in newer if one.terms]
-    if not learned or is_fixed:
+def unite_tokenizers(sketches: list[MergeableSketch], is_fixed: bool) -> Tokenizer:
+    """Return a tokeniser for all the sketches. Where they disagree, the largest one decides."""
+    ordered = sorted(sketches, key=lambda sketch: (sketch.summary["tokens"], sketch.fingerprints))
+    taught = [sketch for sketch in ordered if sketch.tokenizer.can_learn]
+    tokenizers = [sketch.tokenizer for sketch in taught or ordered]
+    others = sorted(code for sketch in ordered for code in sketch.tokenizer.languages)
+    joint = replace(
+        tokenizers[-1],
+        stop_words=tuple(sorted({word for each in tokenizers for word in each.stop_words})),
+        languages=tuple(dict.fromkeys([*tokenizers[-1].languages, *others])),
+    )
+    if not taught or is_fixed:
         return joint
 
     forms: dict[str, str] = {}
-    spellings: dict[str, str] = {}
     lists: dict[str, list[str]] = {}
+    for tokenizer in tokenizers:
+        forms |= tokenizer.forms.to_dict()
+        lists |= tokenizer.stop_lists
+        if tokenizer.stop_lists:  # A day in one language then no longer has its list applied to all.
+            joint = replace(joint, stop_words=tokenizer.stop_words)
+    spellings = _unite_spellings(taught, forms, joint)
+    united = {
+        name: tuple(sorted({item for each in tokenizers for item in getattr(each, name)}))
+        for name in _UNITED
+    }
+    joint = replace(
+        joint,
+        forms=WordMap(forms),
+        spellings=WordMap(spellings),
+        stop_lists={code: lists[code] for code in joint.languages if code in lists},
+        dropped={},
+        **united,  # type: ignore[arg-type]
+    )
     for sketch in ordered:
-        if terms := sketch._tokenizer.terms:
-            words = sketch._body.words["word"].combine_chunks()
-            keys = sketch._tokenizer.keys(words).to_pylist()
-            forms |= terms.forms.to_dict()
-            spellings |= terms.spellings.to_dict() | dict(zip(keys, words.to_pylist(), strict=True))
-            lists |= terms.stop_lists
-    if lists:  # then a day in one language no longer has its list applied to all documents
-        several = [one for one in newer if one.terms and one.terms.stop_lists]
-        joint = replace(joint, stop_words=several[-1].stop_words)
-        lists = {code: lists[code] for code in joint.languages if code in lists}
-    # A spelling must lead back to its key, which another day's forms may have changed.
-    folded = fold_words(strings(spellings.values()), joint.languages).to_pylist()
-    spellings = {
-        key: spelling
+        if sketch not in taught:
+            known = as_strings([*spellings.values(), *forms])
+            joint = add_rare_forms(joint, sketch.body.words.select(["word", "df"]), known)[0]
+    return replace(joint, phrases=_agree_on_phrases(ordered, joint))
+
+
+def translate_words(sketch: MergeableSketch, joint: Tokenizer, is_fixed: bool) -> Bags:
+    """Return a row for each of the sketch's words, with the joint terms that it stands for."""
+    words = as_strings(sketch.body.words["word"])
+    same = Bags.from_words(words)
+    if is_fixed or not joint.from_text:
+        return same
+    is_phrase = is_among(sketch.tokenizer.find_keys(words), sketch.tokenizer.phrases)
+    if not is_phrase.any():
+        return same.rename(joint.find_terms(words))
+    single = joint.find_terms(words.filter(~is_phrase))
+    parts = read_phrases(words.filter(is_phrase), joint)
+    blocks = sp.block_diag([sp.identity(len(single), np.float32), parts.counts], "csr")
+    original_order = np.argsort(np.argsort(is_phrase, kind="stable"))
+    names = pa.concat_arrays([single, parts.words])
+    return Bags(names, blocks[original_order]).rename(names)
+
+
+def _unite_spellings(
+    sketches: list[MergeableSketch], forms: dict[str, str], joint: Tokenizer
+) -> dict[str, str]:
+    spellings: dict[str, str] = {}
+    for sketch in sketches:
+        keys = as_list(sketch.tokenizer.find_keys(sketch.vocabulary))
+        spellings |= sketch.tokenizer.spellings.to_dict()
+        spellings |= dict(zip(keys, sketch.vocabulary, strict=True))
+    # A spelling must lead back to one key, which another day's forms may have changed.
+    folded = as_list(joint.fold(spellings.values()))
+    owners = {
+        spelling: key
         for (key, spelling), word in zip(spellings.items(), folded, strict=True)
         if " " in key or forms.get(word, word) == key
     }
-    spellings = {key: spelling for spelling, key in {s: k for k, s in spellings.items()}.items()}
-    united = {
-        name: tuple(sorted({each for terms in learned for each in getattr(terms, name)}))
-        for name in ("segmenters", "keep_words", "drop_words", "literals", "boilerplate", "phrases")
-    }
-    joint = joint.with_terms(
-        forms=WordMap(forms), spellings=WordMap(spellings), stop_lists=lists, dropped={}, **united
-    )
-    for sketch in ordered:
-        if sketch._tokenizer.terms is None:
-            known = pa.concat_arrays([strings(spellings.values()), strings(forms)])
-            joint = with_rare_forms(joint, sketch._body.words.select(["word", "df"]), known)[0]
-    return joint.with_terms(phrases=_agreed_phrases(ordered, joint))
+    return {key: spelling for spelling, key in owners.items()}
 
 
-def translated(sketch: CorpusSketch, joint: Tokenizer, is_fixed: bool) -> Bags:
-    """A row for each of the sketch's words, with the joint terms that it stands for."""
-    words = sketch._body.words["word"].combine_chunks().cast(pa.large_string())
-    same = Bags(words, sp.identity(len(words), np.float32, "csr"))
-    own = sketch._tokenizer.terms
-    if is_fixed or not (joint.terms and joint.terms.from_text):
-        return same
-    keys = sketch._tokenizer.keys(words)
-    is_phrase = among(keys, own.phrases if own else ())
-    if not is_phrase.any():
-        return same.renamed(joint.terms_of(words))
-    plain = joint.with_terms(boilerplate=())
-    parts, single = plain(words.filter(is_phrase)), joint.terms_of(words.filter(~is_phrase))
-    blocks = sp.block_diag([sp.identity(len(single), np.float32), parts.counts], "csr")
-    rows = np.argsort(np.argsort(is_phrase, kind="stable"))
-    names = pa.concat_arrays([single, parts.words])
-    return Bags(names, blocks[rows]).renamed(names)
+def _agree_on_phrases(sketches: list[MergeableSketch], joint: Tokenizer) -> tuple[str, ...]:
+    """Return the phrases whose uses were nearly all counted.
 
-
-def _agreed_phrases(sketches: list[CorpusSketch], joint: Tokenizer) -> tuple[str, ...]:
-    """A day that lacks a phrase used it no more often than the rarest of its words."""
-    assert joint.terms
-    phrases = joint.terms.phrases
-    if not phrases:
+    A day that lacks a phrase used it no more often than the rarest of its words.
+    """
+    if not joint.phrases:
         return ()
-    parts = joint.with_terms(phrases=(), boilerplate=())(joint.terms.spellings(strings(phrases)))
+    phrases = as_strings(joint.phrases)
+    apart = replace(joint, phrases=())
+    parts = read_phrases(joint.spellings.apply(phrases), apart)
     counted: Counter[str] = Counter()
     missed = np.zeros(len(phrases))
     for sketch in sketches:
-        table, terms = sketch._body.words, sketch._tokenizer.terms
-        words, tokens = table["word"].combine_chunks(), table["tokens"].to_numpy()
-        own = terms.phrases if terms else ()
-        keys = sketch._tokenizer.keys(words)
-        counted.update(dict(zip(keys.to_pylist(), tokens.tolist(), strict=True)) if own else {})
-        lacks = ~among(strings(phrases), own)
-        if lacks.any():
-            apart = translated(sketch, joint.with_terms(phrases=()), False)
-            uses = np.r_[apart.counts.T @ tokens, 0]
-            uses = uses[pc.index_in(parts.words, apart.words).fill_null(-1).to_numpy()]
-            starts = parts.counts.indptr[:-1]
-            missed += lacks * np.minimum.reduceat(np.r_[uses[parts.counts.indices], np.inf], starts)
-    agreed = zip(phrases, missed, strict=True)
-    return tuple(phrase for phrase, lost in agreed if lost <= _MOST_MISSED * counted[phrase])
+        tokens = sketch.body.words["tokens"].to_numpy()
+        if sketch.tokenizer.phrases:
+            keys = as_list(sketch.tokenizer.find_keys(sketch.vocabulary))
+            counted.update(dict(zip(keys, tokens.tolist(), strict=True)))
+        is_lacking = ~is_among(phrases, sketch.tokenizer.phrases)
+        if is_lacking.any():
+            words = translate_words(sketch, apart, is_fixed=False)
+            uses = np.append(words.counts.T @ tokens, 0)[find_places(parts.words, words.words)]
+            uses = np.append(uses[parts.counts.indices], np.inf)
+            missed[is_lacking] += np.minimum.reduceat(uses, parts.counts.indptr[:-1])[is_lacking]
+    return tuple(
+        phrase
+        for phrase, lost in zip(joint.phrases, missed, strict=True)
+        if lost <= tuning.MOST_MISSED * counted[phrase]
+    )

@@ -1,167 +1,119 @@
 """From documents to a sketch that can be stored and merged."""
 
-import json
-import os
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import asdict, replace
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import pyarrow as pa
 
-from spark_anchor.corpus.counting import counted, unfiltered
-from spark_anchor.corpus.counts import Corpus, word_totals
-from spark_anchor.corpus.documents import Documents, as_documents
-from spark_anchor.corpus.hashing import word_keys
-from spark_anchor.corpus.learning import Survey, extended
+from spark_anchor.corpus.counting import count_documents, lift_filters
+from spark_anchor.corpus.counts import Corpus
+from spark_anchor.corpus.documents import Documents
+from spark_anchor.corpus.hashing import hash_words
 from spark_anchor.corpus.lexicon import Lexicon
+from spark_anchor.corpus.survey import Survey
 from spark_anchor.errors import InputError
-from spark_anchor.learn.memory import memory_needs
-from spark_anchor.learn.plan import plan_projection, plan_weighting, require_documents
-from spark_anchor.learn.sample import draw_sample, sample_budget
-from spark_anchor.learn.sketch import Weighting, sketch_corpus
-from spark_anchor.model.intake import fingerprints
-from spark_anchor.model.stored import MODEL
-from spark_anchor.model.topic_model import TopicModel, open_model
 from spark_anchor.runtime.progress import stage
-from spark_anchor.settings.base import checked, switch
+from spark_anchor.settings.base import Options
 from spark_anchor.settings.fitting import StoredSketchSettings
-from spark_anchor.settings.signatures import takes
-from spark_anchor.sketches.agreement import FILTERS, given_only, inherited, with_stop_words
-from spark_anchor.sketches.corpus_sketch import CorpusSketch, open_sketch
-from spark_anchor.sketches.stored import SKETCH, SUMS, Body
-from spark_anchor.storage.files import files_for
-from spark_anchor.text.tokenizer import Tokenizer
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
-
-    from spark_anchor.settings import keywords
-
-_UNKNOWN_CAP = 10_000  # for sketches like a model that does not record its own
+from spark_anchor.sketch.agreement import add_stop_words, inherit_options, keep_given
+from spark_anchor.sketch.memory import estimate_memory
+from spark_anchor.sketch.mergeable import SUMS, LoadedBody, MergeableSketch
+from spark_anchor.sketch.plan import plan_projection, plan_weighting
+from spark_anchor.sketch.sample import count_sample_entries, draw_sample
+from spark_anchor.sketch.sums import Weighting, sketch_corpus
+from spark_anchor.text.reader import Reader
 
 
-@takes(StoredSketchSettings)
-def sketch_documents(
-    documents: Any,
-    vocabulary: Iterable[str] | None = None,
-    *,
-    like: CorpusSketch | TopicModel | str | os.PathLike[str] | None = None,
-    same_vocabulary: bool = False,
-    **options: "Unpack[keywords.Sketch]",
-) -> CorpusSketch:
-    """Sketch documents in this process, with no JVM. They are given as to `fit_topics`."""
-    return plan_sketch(like, same_vocabulary, options)(as_documents(documents, vocabulary))
+class Template(NamedTuple):
+    """What `--like` copies from a sketch or a model."""
+
+    settings: Options
+    reader: Reader
+    cap: int | None  # on a document's weight
+    is_fixed: bool  # Its words keep their numbers.
+    defaults: Options  # for the options that are not given
 
 
-def plan_sketch(
-    like: Any, same_vocabulary: bool, options: Mapping[str, Any]
-) -> Callable[[Documents], CorpusSketch]:
-    """Settle the options, so that a wrong one is refused before any document is read."""
-    settings = StoredSketchSettings.from_keywords(options)
-    if checked("same_vocabulary", switch, same_vocabulary) and like is None:
-        raise InputError("--same-vocabulary has no vocabulary to copy. Add --like SKETCH_OR_MODEL.")
-    if like is None:
-        return partial(_counted_sketch, settings, None, [], None, None, None)
-    like = _open_like(like)
-    made_with, tokenizer = like.settings, like._tokenizer
-    if made_with.get("projection") == "none":
-        made_with = made_with | {"projection": None, "dimensions": None}
-    if with_stop_words(tokenizer, options) != tokenizer:
-        raise InputError(
-            "--like copies the stop words, and --stop-words has more, or --drop-words or "
-            "--keep-words changes them. Leave it out here, and give it to the fit, which applies "
-            "it to all the sketches."
+@dataclass(frozen=True)
+class SketchPlan:
+    """Settled options, so that a wrong one is refused before any document is read."""
+
+    settings: StoredSketchSettings
+    template: Template | None = None
+    same_vocabulary: bool = False
+
+    @classmethod
+    def from_template(
+        cls, template: Template, same_vocabulary: bool, options: Options
+    ) -> "SketchPlan":
+        """Plan a sketch that merges with the template's, and refuse options that would not."""
+        made_with = template.settings
+        if made_with.get("projection") == "none":
+            made_with = made_with | {"projection": None, "dimensions": None}
+        tokenizer = template.reader.tokenizer
+        if add_stop_words(tokenizer, options) != tokenizer:
+            raise InputError(
+                "--like copies the stop words, and --stop-words has more, or --drop-words or "
+                "--keep-words changes them. Leave it out here, and give it to the fit, which "
+                "applies it to all the sketches."
+            )
+        options = inherit_options(options, made_with, tokenizer, "What --like names")
+        settings = StoredSketchSettings(**template.defaults | keep_given(options))
+        return cls(settings, template, same_vocabulary)
+
+    def run(self, documents: Documents) -> MergeableSketch:
+        """Count and sketch the documents."""
+        template = self.template
+        tokenizer = None
+        words = None
+        survey = None
+        if template:
+            tokenizer = template.reader.tokenizer
+            if self.same_vocabulary:
+                words = template.reader.vocabulary
+            if documents.kind != "counts":
+                survey = Survey.take(documents.prepare_for_pass())
+            if survey and words is None and documents.kind == "text":
+                # Days agree on phrases, but may bring new words.
+                tokenizer = replace(tokenizer, dropped={}, unknown_phrases=())
+                known = dict.fromkeys(template.reader.vocabulary, 0.0)
+                tokenizer = survey.sample.teach(tokenizer, known, skipping=["phrases"])
+        settings = lift_filters(self.settings, tokenizer is not None, words is not None)
+        with count_documents(documents, settings, tokenizer, words) as (lexicon, corpus):
+            if template and self.same_vocabulary:
+                lexicon = replace(lexicon, is_fixed=template.is_fixed)
+            if survey:
+                lexicon = replace(lexicon, seen=survey.seen)
+            return self._sketch(lexicon, corpus)
+
+    def _sketch(self, lexicon: Lexicon, corpus: Corpus) -> MergeableSketch:
+        census = corpus.census
+        census.require_documents()
+        corpus.rows.check_memory(estimate_memory(self.settings, corpus.width), corpus.width)
+        settings = replace(self.settings, projection=self.settings.projection or "striped")
+        projection = plan_projection(settings, 1, corpus.width)
+        recorded = replace(settings, dimensions=projection.dimensions).to_json()
+        weighting = plan_weighting(settings, census)
+        if self.template and self.template.cap and weighting.cap:
+            weighting = Weighting(weighting.kind, self.template.cap)
+
+        with stage("sketch", "Sketching"):
+            keys = hash_words(lexicon.reader.keys, settings.seed)
+            task_bytes = settings.task_memory * 10**6
+            sketch = sketch_corpus(corpus, keys, projection, weighting, task_bytes)
+            tokens = corpus.count_words().tokens
+        with stage("sample", "Sampling documents"):
+            sample = draw_sample(corpus, sketch, count_sample_entries(recorded))
+        sums = dict(zip(SUMS, [*sketch.sums.T, tokens], strict=True))
+        words = pa.table({"word": lexicon.reader.terms, **sums})
+        summary = census.summarize() | {"sample_documents": len(sample.keys), "words": len(words)}
+        return MergeableSketch(
+            settings=recorded,
+            summary=summary,
+            tokenizer=lexicon.reader.tokenizer,
+            weighting=weighting,
+            is_fixed=lexicon.is_fixed,
+            fingerprints=lexicon.list_fingerprints(census),
+            seen=lexicon.seen,
+            body=LoadedBody(words, sample, sketch.products, sketch.compute_middle()),
         )
-    options = inherited(options, made_with, tokenizer, "What --like names")
-    if isinstance(like, CorpusSketch):
-        kept = ("sample_memory", *(FILTERS if same_vocabulary else ()))
-        options = {name: made_with[name] for name in kept} | given_only(options)
-        cap, fixed = like._weighting.cap, like._fixed_vocabulary
-    else:
-        cap, fixed = like.summary.get("length_cap", _UNKNOWN_CAP), True
-    settings = StoredSketchSettings(**options)
-    words = like.vocabulary if same_vocabulary else None
-    is_fixed = fixed if same_vocabulary else None
-    return partial(_counted_sketch, settings, tokenizer, like.vocabulary, words, is_fixed, cap)
-
-
-def _counted_sketch(
-    settings: StoredSketchSettings,
-    tokenizer: Tokenizer | None,
-    known: list[str],
-    words: list[str] | None,
-    is_fixed: bool | None,
-    cap: int | None,
-    documents: Documents,
-) -> CorpusSketch:
-    if tokenizer and documents.kind != "counts":
-        survey = Survey.of(documents.for_pass())
-    if tokenizer and words is None and documents.kind == "text":
-        # Days agree on phrases, but may bring new words.
-        tokenizer = tokenizer.with_terms(dropped={}, unknown_phrases=())
-        tokenizer = extended(tokenizer, dict.fromkeys(known, 0.0), survey.sample, ["phrases"])
-    lightly = unfiltered(settings, tokenizer is not None, words is not None)
-    with counted(documents, lightly, tokenizer, words) as (lexicon, corpus):
-        lexicon = lexicon if is_fixed is None else replace(lexicon, is_fixed=is_fixed)
-        if tokenizer and documents.kind != "counts":
-            lexicon = replace(lexicon, seen=survey.seen)
-        return _sketch(lexicon, corpus, settings, cap)
-
-
-def _open_like(given: Any) -> CorpusSketch | TopicModel:
-    if isinstance(given, str | os.PathLike):
-        path = str(os.fspath(given))
-        files = files_for(path)
-        if files.kind(path) != "folder":
-            raise InputError(f"--like {path} is no sketch or model. Give the folder of one.")
-        only_in_sketches = {SKETCH.manifest_name, *SKETCH.entries}.difference(MODEL.entries)
-        is_sketch = not only_in_sketches.isdisjoint(files.names(path))
-    else:
-        is_sketch = isinstance(given, CorpusSketch)
-    return open_sketch(given) if is_sketch else open_model(given)
-
-
-def _sketch(
-    lexicon: Lexicon, corpus: Corpus, settings: StoredSketchSettings, cap: int | None
-) -> CorpusSketch:
-    census, size = corpus.census, len(lexicon.words)
-    require_documents(census)
-    corpus.rows.check_memory(memory_needs(settings, size), size)
-    settings = replace(settings, projection=settings.projection or "striped")
-    projection = plan_projection(settings, 1, size)
-    used = json.loads(json.dumps(asdict(replace(settings, dimensions=projection.dimensions))))
-    weighting = plan_weighting(settings, census)
-    if cap and weighting.cap:
-        weighting = Weighting(weighting.kind, cap)
-
-    with stage("sketch", "Sketching"):
-        keys = word_keys(lexicon.keys, settings.seed)
-        sketch = sketch_corpus(corpus, keys, projection, weighting, settings.task_memory * 10**6)
-        tokens = word_totals(corpus)[1]
-    with stage("sample", "Sampling documents"):
-        sample = draw_sample(corpus, sketch, sample_budget(used))
-    sums = dict(zip(SUMS, [*sketch.sums.T, tokens], strict=True))
-    words = pa.table({"word": pa.array(lexicon.words, pa.large_string()), **sums})
-    return CorpusSketch(
-        settings=used,
-        summary={
-            "documents": census.documents,
-            "skipped_documents": census.skipped,
-            "duplicate_documents": census.duplicates,
-            **(
-                {"near_duplicate_documents": census.near_duplicates}
-                if lexicon.tokenizer.terms
-                else {}
-            ),
-            "sample_documents": len(sample.keys),
-            "tokens": census.tokens,
-            "words": size,
-        },
-        _tokenizer=lexicon.tokenizer,
-        _weighting=weighting,
-        _fixed_vocabulary=lexicon.is_fixed,
-        _fingerprints=fingerprints(lexicon, corpus),
-        _seen=lexicon.seen,
-        _body=Body(words, sample, sketch.products, sketch.whole_middle()),
-    )

@@ -1,60 +1,79 @@
-"""A sketch as data: all that a fit needs to know of some documents."""
+"""A sketch that can be stored and merged: all that a fit needs to know of some documents."""
 
-import os
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
+import pyarrow as pa
 
 from spark_anchor.corpus.seen_rows import SeenRows
-from spark_anchor.errors import InputError
-from spark_anchor.learn.sketch import Weighting
-from spark_anchor.sketches.stored import Body, StoredBody, read_sketch, write_sketch
-from spark_anchor.storage.files import files_for
+from spark_anchor.runtime.threads import chunks
+from spark_anchor.settings.base import Options
+from spark_anchor.sketch.sample import Sample
+from spark_anchor.sketch.sums import Weighting
 from spark_anchor.text.tokenizer import Tokenizer
+
+SUMS = "squares", "singles", "row_sums", "df", "tokens"  # those of `sums.Sketch`, and one more
+BLOCK_BYTES = 32 << 20
+Blocks = Iterator[tuple[slice, np.ndarray]]
+
+
+class Body(Protocol):
+    """A sketch's arrays, which may still be in their files."""
+
+    @property
+    def words(self) -> pa.Table:
+        """A row for each `word`, with its SUMS."""
+
+    @property
+    def sample(self) -> Sample:
+        """The sample of the documents."""
+
+    def read_blocks(self, name: str) -> Blocks:
+        """Yield the rows of "products" or "middle", a block at a time."""
+
+    def load(self) -> "LoadedBody":
+        """Return all the arrays, in memory."""
+
+
+@dataclass(frozen=True)
+class LoadedBody:
+    """A `Body` in memory."""
+
+    words: pa.Table
+    sample: Sample
+    products: np.ndarray  # (words, S) float32
+    middle: np.ndarray  # (S, S) float64. It also covers words that a merge has dropped.
+
+    def read_blocks(self, name: str) -> Blocks:
+        matrix = getattr(self, name)
+        step = max(1, BLOCK_BYTES // matrix[0].nbytes)
+        return ((rows, matrix[rows]) for rows in chunks(len(matrix), step))
+
+    def load(self) -> "LoadedBody":
+        return self
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class CorpusSketch:
-    """Get one from `sketch_documents`, `AnchorLDA.sketch`, `merge_sketches` or `load`."""
+class MergeableSketch:
+    """The data behind `CorpusSketch`."""
 
-    settings: dict[str, Any]  # the options that it was made with
-    summary: dict[str, Any]  # counts of documents, tokens and words
-    _tokenizer: Tokenizer
-    _weighting: Weighting
-    _fixed_vocabulary: bool  # the caller chose the words, so a fit keeps their number and order
-    _fingerprints: list[str]  # one for each batch of documents that it holds
-    _seen: SeenRows
-    _body: Body | StoredBody
-
-    @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> "CorpusSketch":
-        return open_sketch(path)._loaded()
-
-    def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
-        write_sketch(self, files_for(os.fspath(path)), os.fspath(path), overwrite)
+    settings: Options  # the options that it was made with
+    summary: dict[str, int]  # counts of documents, tokens and words
+    tokenizer: Tokenizer
+    weighting: Weighting
+    is_fixed: bool  # The caller chose the words, so a fit keeps their number and order.
+    fingerprints: list[str]  # of each input that went into it
+    seen: SeenRows
+    body: Body
 
     @property
     def vocabulary(self) -> list[str]:
-        return self._body.words["word"].to_pylist()
+        """The words that were sketched."""
+        return self.body.words["word"].to_pylist()
 
     @property
     def document_frequencies(self) -> np.ndarray:
         """For each word, how many of the documents hold it."""
-        return self._body.words["df"].to_numpy().astype(np.int64)
-
-    def __repr__(self) -> str:
-        return f"CorpusSketch(documents={self.summary['documents']}, words={self.summary['words']})"
-
-    def _loaded(self) -> "CorpusSketch":
-        return replace(self, _body=self._body.loaded())
-
-
-def open_sketch(given: Any) -> CorpusSketch:
-    """A sketch, or the one at a path."""
-    if isinstance(given, CorpusSketch):
-        return given
-    if not isinstance(given, str | os.PathLike):
-        raise InputError(f"Give a CorpusSketch or its path, not a {type(given).__name__}.")
-    path = str(os.fspath(given))
-    return CorpusSketch(**read_sketch(files_for(path), path))
+        return self.body.words["df"].to_numpy().astype(np.int64)

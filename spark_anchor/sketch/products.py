@@ -16,7 +16,8 @@ PANEL = 4 * LANES  # columns whose sums fit in a CPU's vector registers
 BLOCK_DOCUMENTS = 4096  # one panel of their XP is 512 KB as int16, the size of a core's own cache
 SHORT_BLOCK_DOCUMENTS = 1 << 20
 _RARE = 8  # documents of a block
-_AHEAD, _ENTRIES_AHEAD = 8, 16  # how far prefetching runs ahead
+_AHEAD = 8  # Prefetching runs so many words ahead,
+_ENTRIES_AHEAD = 16  # or so many entries.
 
 Arrays = tuple[np.ndarray, np.ndarray, np.ndarray]
 Signs = tuple[np.ndarray, np.ndarray]  # each word's start, and columns; S more for a minus
@@ -28,11 +29,12 @@ def add_products(
     weights: np.ndarray,
     projection: sp.csr_matrix | np.ndarray,
 ) -> None:
-    """`total` is V x S and C-contiguous; `projection` is V x S, as signs or dense.
+    """Add the products of a batch, whose counts must be whole numbers, to `total`.
 
-    The counts must be whole numbers.
+    That is V x S and C-contiguous. `projection` is V x S, as signs or dense.
     """
-    documents, (size, width) = counts.shape[0], total.shape
+    documents = counts.shape[0]
+    size, width = total.shape
     weights = weights.astype(np.float32)
     if not isinstance(projection, np.ndarray):
         codes = projection.indices + width * (projection.data < 0)
@@ -40,12 +42,12 @@ def add_products(
         touched = counts.nnz / max(documents, 1) * projection.nnz / size
         if touched < width / 8:  # short texts: a row of XP is itself sparse
             for rows in chunks(documents, SHORT_BLOCK_DOCUMENTS):
-                block = _rows(counts, rows)
-                _add_sparse(total, _by_word(block, weights[rows], size), block, signs)
+                block = _view_rows(counts, rows)
+                _add_sparse(total, _transpose(block, weights[rows], size), block, signs)
             return
 
     for rows in chunks(documents, BLOCK_DOCUMENTS):
-        block, shape = _rows(counts, rows), (-(-width // PANEL), rows.stop - rows.start, PANEL)
+        block, shape = _view_rows(counts, rows), (-(-width // PANEL), rows.stop - rows.start, PANEL)
         if isinstance(projection, np.ndarray):
             panels, projected = aligned_zeros(*shape), counts[rows] @ projection
             for panel, columns in zip(panels, chunks(width, PANEL), strict=True):
@@ -55,7 +57,7 @@ def add_products(
             if _project(panels, block, signs, width) >= 1 << 15:
                 panels = aligned_zeros(*shape)
                 _project(panels, block, signs, width)
-        _add_block(total, _by_word(block, weights[rows], size), panels)
+        _add_block(total, _transpose(block, weights[rows], size), panels)
 
 
 def _add_block(total: np.ndarray, by_word: Arrays, panels: np.ndarray) -> None:
@@ -68,12 +70,12 @@ def _add_block(total: np.ndarray, by_word: Arrays, panels: np.ndarray) -> None:
     _add_panels(total, by_word, rare, panels, 0, len(panels))
 
 
-def _rows(counts: sp.csr_matrix, rows: slice) -> Arrays:
+def _view_rows(counts: sp.csr_matrix, rows: slice) -> Arrays:
     return counts.indptr[rows.start : rows.stop + 1], counts.indices, counts.data
 
 
 @vector_kernel
-def _by_word(by_document: Arrays, weights: np.ndarray, size: int) -> Arrays:
+def _transpose(by_document: Arrays, weights: np.ndarray, size: int) -> Arrays:
     """diag(w) X, by columns. The documents are padded, for those who look ahead."""
     indptr, words, counts = by_document
     ends = np.zeros(size + 2, np.uint32)

@@ -4,62 +4,64 @@ The limit is the highest that the budget allows. So the sample of a union is a f
 documents, however they were divided and in whatever order the parts are merged.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
-from spark_anchor.corpus.counts import BATCH_ENTRIES, Corpus, key_range, lengths_of
-from spark_anchor.corpus.hashing import document_keys
-from spark_anchor.learn.sketch import Sketch
+from spark_anchor.corpus import packing
+from spark_anchor.corpus.counts import EVERYTHING, Corpus, Part
+from spark_anchor.corpus.hashing import hash_documents
+from spark_anchor.settings.base import Options
+from spark_anchor.sketch.sums import Sketch
 
-ENTRY_BYTES = 8  # a word's index and its count
-_ALL = key_range((0, 1))[1]
+_NO_LIMIT = EVERYTHING.keys[1]
 
 
 @dataclass(frozen=True)
 class Sample:
-    counts: sp.csr_matrix  # documents x words, in order of key
+    """Documents in order of key."""
+
+    counts: sp.csr_matrix  # documents x words
     keys: np.ndarray  # (documents,) int64
     weights: np.ndarray  # (documents,) w_d, as in the sketch that each came from
-    limit: int = _ALL
+    limit: int = _NO_LIMIT
 
     @classmethod
-    def empty(cls, words: int) -> "Sample":
+    def make_empty(cls, words: int) -> "Sample":
+        """Return the sample of no documents."""
         counts = sp.csr_matrix((0, words), dtype=np.float32)
         return cls(counts, np.zeros(0, np.int64), np.zeros(0))
 
     @property
     def is_whole(self) -> bool:
-        return self.limit == _ALL
+        """Whether it holds every document."""
+        return self.limit == _NO_LIMIT
 
-    def joined(self, other: "Sample", budget: int) -> "Sample":
-        """The sample of both corpora, in at most `budget` entries. The columns must agree."""
+    def join(self, other: "Sample", budget: int) -> "Sample":
+        """Return the sample of both corpora, in at most `budget` entries. The columns must agree."""
         keys = np.r_[self.keys, other.keys]
+        counts = sp.vstack([self.counts, other.counts], "csr")
         order = np.argsort(keys, kind="stable")
-        keys, counts = keys[order], sp.vstack([self.counts, other.counts], "csr")
-        fitting = np.searchsorted(np.cumsum(np.diff(counts.indptr)[order]), budget, side="right")
-        limit = min(self.limit, other.limit, int(keys[fitting]) if fitting < len(keys) else _ALL)
-        kept = order[keys < limit]
-        weights = np.r_[self.weights, other.weights]
-        return Sample(counts[kept], keys[: len(kept)], weights[kept], limit)
+        too_many = order[np.cumsum(np.diff(counts.indptr)[order]) > budget]
+        limit = min(self.limit, other.limit, *keys[too_many[:1]].tolist())
+        kept = order[keys[order] < limit]
+        return Sample(counts[kept], keys[kept], np.r_[self.weights, other.weights][kept], limit)
 
 
 def draw_sample(corpus: Corpus, sketch: Sketch, budget: int) -> Sample:
-    """Fetch slices of the sketch's corpus, each of about a batch, until the budget is spent."""
-    sample = Sample.empty(len(sketch.keys))
-    slices = 1 + int(sketch.frequencies.sum()) // BATCH_ENTRIES
-    for number in range(slices):
-        counts = corpus.collect((number / slices, (number + 1) / slices))
-        keys, weights = document_keys(counts, sketch.keys), sketch.weighting(lengths_of(counts))
-        sample = sample.joined(Sample(counts, keys, weights), budget)
+    """Fetch parts of the sketch's corpus, each of about a batch, until the budget is spent."""
+    sample = Sample.make_empty(len(sketch.keys))
+    parts = 1 + int(sketch.frequencies.sum()) // packing.BATCH_ENTRIES
+    for number in range(parts):
+        counts = corpus.collect(Part(number / parts, (number + 1) / parts))
+        weights = sketch.weighting.weigh_pairs(packing.count_tokens(counts))
+        sample = sample.join(Sample(counts, hash_documents(counts, sketch.keys), weights), budget)
         if not sample.is_whole:
             break
     return sample
 
 
-def sample_budget(settings: Mapping[str, Any]) -> int:
-    """In entries."""
-    return int(settings["sample_memory"] * 10**6 / ENTRY_BYTES)
+def count_sample_entries(settings: Options) -> int:
+    """Return how many entries fit in the option `sample_memory`."""
+    return int(settings["sample_memory"] * 10**6 / packing.ENTRY.itemsize)

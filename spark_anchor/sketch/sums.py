@@ -11,14 +11,14 @@ With n_d a document's counts, N_d its length and w_d its weight:
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
-from spark_anchor.corpus.counts import Corpus, lengths_of
-from spark_anchor.learn.projection import Projection
-from spark_anchor.learn.sketch_kernel import BLOCK_DOCUMENTS, PANEL, add_products
+from spark_anchor.corpus.counts import EVERYTHING, Corpus, Part
+from spark_anchor.corpus.packing import count_tokens
+from spark_anchor.sketch.products import BLOCK_DOCUMENTS, PANEL, add_products
+from spark_anchor.sketch.projection import GaussianRows, Projection
 from spark_anchor.runtime.compiled import kernel
 from spark_anchor.runtime.threads import chunks
 
@@ -33,17 +33,21 @@ class Weighting:
     kind: str  # "pairs", the paper's: all documents alike. "tokens": in proportion to length
     cap: int | None = None  # a longer document counts as if it had this many tokens
 
-    def shrinkage(self, lengths: np.ndarray) -> np.ndarray:
+    def weigh_tokens(self, lengths: np.ndarray) -> np.ndarray:
+        """Return the weight of each token of documents of these lengths."""
         return np.minimum(1, (self.cap or np.inf) / lengths)
 
-    def __call__(self, lengths: np.ndarray) -> np.ndarray:
+    def weigh_pairs(self, lengths: np.ndarray) -> np.ndarray:
+        """Return w_d, the weight of each pair of tokens."""
         if self.kind == "pairs":
             return 2 / (lengths * (lengths - 1))
-        return self.shrinkage(lengths) / (lengths - 1)
+        return self.weigh_tokens(lengths) / (lengths - 1)
 
 
 @dataclass
 class Sketch:
+    """The sums over some documents."""
+
     projection: Projection
     weighting: Weighting
     keys: np.ndarray  # (V,) the words' hashes, which give P
@@ -55,35 +59,43 @@ class Sketch:
 
     @property
     def squares(self) -> np.ndarray:
+        """g, the diagonal."""
         return self.sums[:, 0]
 
     @property
     def singles(self) -> np.ndarray:
+        """The part of g that pairs a token with itself."""
         return self.sums[:, 1]
 
     @property
     def row_sums(self) -> np.ndarray:
+        """r, the sums of Q's rows."""
         return self.sums[:, 2]
 
     @property
     def frequencies(self) -> np.ndarray:
+        """Each word's document frequency."""
         return self.sums[:, 3]
 
     @cached_property
-    def pattern(self) -> Any:
-        return self.projection.pattern(self.keys)
+    def pattern(self) -> sp.csr_matrix | GaussianRows:
+        """P without its scale."""
+        return self.projection.make_pattern(self.keys)
 
-    def rows(self, words: slice | np.ndarray) -> np.ndarray:
-        """Rows of Z."""
+    def get_rows(self, words: slice | np.ndarray) -> np.ndarray:
+        """Return rows of Z."""
         return self.products[words if self.places is None else self.places[words]]
 
-    def whole_middle(self) -> np.ndarray:
-        return _middle(self.pattern, self.products) if self.middle is None else self.middle
+    def compute_middle(self) -> np.ndarray:
+        """Return pattern^T Z, over all the words that were sketched."""
+        if self.middle is None:
+            return _project_products(self.pattern, self.products)
+        return self.middle
 
-    def projected_rows(self, words: slice | np.ndarray) -> np.ndarray:
-        """Rows of QP, in float64."""
+    def compute_projected_rows(self, words: slice | np.ndarray) -> np.ndarray:
+        """Return rows of QP, in float64."""
         diagonal = sp.diags(self.squares[words] * self.projection.scale) @ self.pattern[words, :]
-        return np.asarray(self.rows(words).astype(np.float64) - diagonal)
+        return np.asarray(self.get_rows(words).astype(np.float64) - diagonal)
 
 
 def sketch_corpus(
@@ -92,9 +104,9 @@ def sketch_corpus(
     projection: Projection,
     weighting: Weighting,
     task_bytes: int,
-    part: tuple[float, float] = (0, 1),
+    part: Part = EVERYTHING,
 ) -> Sketch:
-    """One pass over the counts, or one for each band of columns that fits in `task_bytes`."""
+    """Sketch a corpus in one pass, or in one for each band of columns that fits `task_bytes`."""
     products = np.zeros((len(keys), projection.dimensions), np.float32)
     sketch = Sketch(projection, weighting, keys, products, np.zeros((len(keys), 4)))
     _fill(sketch, corpus, task_bytes, part, None)
@@ -106,17 +118,17 @@ def sketch_sums(
     keys: np.ndarray,
     projection: Projection,
     weighting: Weighting,
-    part: tuple[float, float],
+    part: Part,
 ) -> Sketch:
-    """A sketch with no rows yet. Its cheap sums tell which are worth having."""
+    """Return a sketch with no rows yet. Its cheap sums tell which are worth having."""
     totals = {"sums": np.zeros((len(keys), 4))}
     corpus.add_up(_sum_partition, (len(keys), weighting), totals, part)
     products = np.zeros((0, projection.dimensions), np.float32)
     return Sketch(projection, weighting, keys, products, totals["sums"])
 
 
-def with_rows(
-    sketch: Sketch, words: np.ndarray, corpus: Corpus, task_bytes: int, part: tuple[float, float]
+def sketch_rows(
+    sketch: Sketch, words: np.ndarray, corpus: Corpus, task_bytes: int, part: Part
 ) -> Sketch:
     """Sketch all words, but let only the rows of `words` and an S x S matrix leave the tasks."""
     dimensions = sketch.projection.dimensions
@@ -128,7 +140,8 @@ def with_rows(
     return sketch
 
 
-def column_bands(words: int, dimensions: int, task_bytes: int) -> list[slice]:
+def plan_bands(words: int, dimensions: int, task_bytes: int) -> list[slice]:
+    """Return the bands of columns whose accumulators fit in a task's memory."""
     width = max(1, task_bytes // (4 * words))
     if PANEL < width < dimensions:
         width -= width % PANEL
@@ -137,7 +150,7 @@ def column_bands(words: int, dimensions: int, task_bytes: int) -> list[slice]:
 
 @dataclass(frozen=True)
 class _Band:
-    pattern: Any
+    pattern: sp.csr_matrix | GaussianRows
     scale: float
     weighting: Weighting
     columns: slice
@@ -149,12 +162,13 @@ def _fill(
     sketch: Sketch,
     corpus: Corpus,
     task_bytes: int,
-    part: tuple[float, float],
+    part: Part,
     words: np.ndarray | None,
 ) -> None:
-    size, projection = len(sketch.keys), sketch.projection
+    size = len(sketch.keys)
+    projection = sketch.projection
     copies = 2 if projection.kind == "gaussian" else 1  # a task also holds its band of P
-    for columns in column_bands(size, projection.dimensions, task_bytes // copies):
+    for columns in plan_bands(size, projection.dimensions, task_bytes // copies):
         with_sums = words is None and columns.start == 0
         totals = {"products": sketch.products[:, columns]}
         if with_sums:
@@ -174,22 +188,23 @@ def _sketch_partition(
     sums = np.zeros((len(products), 4))
     documents = 0
 
-    def handed_over() -> list[tuple[str, np.ndarray]]:
+    def hand_over() -> list[tuple[str, np.ndarray]]:
         if band.words is None:
             return [("products", products)]
-        return [("products", products[band.words]), ("middle", _middle(band.pattern, products))]
+        return [("products", products[band.words]), ("middle", _project_products(band.pattern, products))]
 
     for counts in batches:
         if documents >= _MAX_ADDITIONS * BLOCK_DOCUMENTS:
-            yield from handed_over()
-            products, documents = np.zeros(projection.shape, np.float32), 0
-        lengths = lengths_of(counts)
-        weights = band.weighting(lengths)
+            yield from hand_over()
+            products = np.zeros(projection.shape, np.float32)
+            documents = 0
+        lengths = count_tokens(counts)
+        weights = band.weighting.weigh_pairs(lengths)
         add_products(products, counts, band.scale * weights, projection)
         if band.with_sums:
             _add_sums(sums, counts.indptr, counts.indices, counts.data, lengths, weights)
         documents += counts.shape[0]
-    yield from handed_over()
+    yield from hand_over()
     if band.with_sums:
         yield "sums", sums
 
@@ -200,12 +215,13 @@ def _sum_partition(
     size, weighting = shared
     sums = np.zeros((size, 4))
     for counts in batches:
-        lengths = lengths_of(counts)
-        _add_sums(sums, counts.indptr, counts.indices, counts.data, lengths, weighting(lengths))
+        lengths = count_tokens(counts)
+        weights = weighting.weigh_pairs(lengths)
+        _add_sums(sums, counts.indptr, counts.indices, counts.data, lengths, weights)
     yield "sums", sums
 
 
-def _middle(pattern: Any, products: np.ndarray) -> np.ndarray:
+def _project_products(pattern: sp.csr_matrix | GaussianRows, products: np.ndarray) -> np.ndarray:
     parts = (pattern[words, :].T @ products[words] for words in chunks(len(products), 16384))
     return sum(parts, np.zeros((1, 1)))
 

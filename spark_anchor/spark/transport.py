@@ -35,7 +35,7 @@ from spark_anchor.readers.streams import as_stream, damage_named, decompressed
 from spark_anchor.spark.context import broadcast, kept, streamed, task_slots
 from spark_anchor.spark.files import for_spark
 from spark_anchor.storage.files import at_once, scheme
-from spark_anchor.text.decoding import encoding_of
+from spark_anchor.text.decoding import detect_encoding
 
 Batches = Iterator[pa.RecordBatch]
 Work = Callable[[Plan, Streams], Batches]
@@ -160,7 +160,7 @@ def _route(storage: Storage, plan: Plan, source: Source) -> str:
         with damage_named(source.name), storage.open(source.path) as stream:
             content = decompressed(stream, source.name)
             is_packed, start = content is not stream, content.read(256 << 10)
-        source.encoding = plan.settings.encoding or encoding_of(start)
+        source.encoding = plan.settings.encoding or detect_encoding(start)
         has_lines = b"\n" in start and not re.match("utf-[137]|iso2022", source.encoding or "")
         hadoop_unpacks_it = bool(scheme(source.path)) and source.path.endswith((".gz", ".bz2"))
         if has_lines and is_packed == hadoop_unpacks_it:

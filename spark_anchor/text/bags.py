@@ -7,64 +7,72 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import scipy.sparse as sp
 
-SLICE_BYTES = 32 << 20  # of the text that is tokenised at once, which bounds the memory
+from spark_anchor.text.arrays import as_mask, as_strings, find_places
 
 
 @dataclass(frozen=True)
 class Bags:
+    """Documents as counts of words that the batch names itself."""
+
     words: pa.Array  # distinct, large_string
-    counts: sp.csr_matrix  # documents x words, float32, no repeated entry
+    counts: sp.csr_matrix  # documents x words, float32, with no repeated entry
 
     @classmethod
     def from_lists(cls, tokens: pa.Array) -> "Bags":
-        """Count a list<string> array. A null list is empty, and a null token is no token."""
-        encoded = pc.list_flatten(tokens).cast(pa.large_string()).fill_null("").dictionary_encode()
+        """Count lists of tokens. A null list is empty, and a null token is no token."""
+        encoded = as_strings(pc.list_flatten(tokens)).fill_null("").dictionary_encode()
         lengths = pc.list_value_length(tokens).fill_null(0).to_numpy()
         columns = encoded.indices.to_numpy()
         repeated = sp.csr_matrix(
             (np.ones(len(columns), np.float32), columns, np.r_[0, np.cumsum(lengths)]),
             shape=(len(tokens), len(encoded.dictionary)),
         )
-        return cls(encoded.dictionary, repeated).keeping(pc.not_equal(encoded.dictionary, ""))
+        is_token = as_mask(pc.not_equal(encoded.dictionary, ""))
+        return cls(encoded.dictionary, repeated).keep(is_token)
 
     @classmethod
-    def of_words(cls, words: list[str]) -> "Bags":
-        """A document for each word."""
-        return cls(pa.array(words, pa.large_string()), sp.identity(len(words), np.float32, "csr"))
+    def from_words(cls, words: list[str] | pa.Array) -> "Bags":
+        """Make a document of each word."""
+        return cls(as_strings(words), sp.identity(len(words), np.float32, "csr"))
 
-    def keeping(self, wanted: pa.Array) -> "Bags":
-        """Drop the words where the boolean array `wanted` is false."""
-        mask = wanted.to_numpy(zero_copy_only=False)
-        position = np.where(mask, np.cumsum(mask) - 1, -1)
-        return Bags(self.words.filter(wanted), moved(self.counts, position, int(mask.sum())))
+    def keep(self, wanted: np.ndarray) -> "Bags":
+        """Return the bags with only the words that the mask chooses."""
+        places = np.where(wanted, np.cumsum(wanted) - 1, -1)
+        return Bags(self.words.filter(wanted), move_columns(self.counts, places, int(wanted.sum())))
 
-    def renamed(self, names: pa.Array) -> "Bags":
-        """Words that get the same name are added up."""
+    def rename(self, names: pa.Array) -> "Bags":
+        """Give each word a new name, and add up the words that get the same one."""
         encoded = names.dictionary_encode()
-        if len(encoded.dictionary) == len(names):
+        width = len(encoded.dictionary)
+        if width == len(names):
             return Bags(names, self.counts)
         places = encoded.indices.to_numpy()
-        return Bags(encoded.dictionary, moved(self.counts, places, len(encoded.dictionary)))
+        return Bags(encoded.dictionary, move_columns(self.counts, places, width))
 
-    def counts_in(self, vocabulary: pa.Array) -> sp.csr_matrix:
-        """Counts as documents x vocabulary, with sorted indices. Other words are left out."""
-        position = pc.index_in(self.words, vocabulary).fill_null(-1).to_numpy()
-        counts = moved(self.counts, position, len(vocabulary))
-        if counts.nnz > len(vocabulary):  # then two transposes are faster than a sort of each row
-            return counts.tocsc().tocsr()
-        counts.sort_indices()
-        return counts
+    def count_in(self, vocabulary: pa.Array) -> sp.csr_matrix:
+        """Return documents x vocabulary, with sorted indices. Other words are left out."""
+        places = find_places(self.words, vocabulary)
+        return sort_rows(move_columns(self.counts, places, len(vocabulary)))
 
-    def document_frequencies(self) -> pa.Table:
+    def count_documents(self) -> pa.Table:
+        """Return each `word` with its document frequency, `df`."""
         frequencies = np.bincount(self.counts.indices, minlength=len(self.words))
         return pa.table({"word": self.words, "df": frequencies.astype(np.int64)})
 
 
-def moved(counts: sp.csr_matrix, position: np.ndarray, width: int) -> sp.csr_matrix:
-    """Add column j into column position[j] of a new matrix, or drop it if that is negative."""
-    kept = position >= 0
+def move_columns(counts: sp.csr_matrix, places: np.ndarray, width: int) -> sp.csr_matrix:
+    """Add column j into column places[j] of a new matrix, or drop it if that is negative."""
+    is_kept = places >= 0
     mapping = sp.csr_matrix(
-        (np.ones(kept.sum(), np.float32), position[kept], np.r_[0, np.cumsum(kept)]),
-        shape=(len(position), width),
+        (np.ones(is_kept.sum(), np.float32), places[is_kept], np.r_[0, np.cumsum(is_kept)]),
+        shape=(len(places), width),
     )
     return counts @ mapping
+
+
+def sort_rows(counts: sp.csr_matrix) -> sp.csr_matrix:
+    """Return the counts with each row's indices ascending. The argument may be changed."""
+    if counts.nnz > counts.shape[1]:  # Two transposes are then faster than a sort of each row.
+        return counts.tocsc().tocsr()
+    counts.sort_indices()
+    return counts

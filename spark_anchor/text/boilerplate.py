@@ -14,26 +14,11 @@ import pyarrow as pa
 import scipy.sparse as sp
 from scipy.special import xlogy
 
-from spark_anchor.text.hashes import mix_bits
+from spark_anchor.text.hashes import build_hash_table, mix_bits
 from spark_anchor.text.passages import Windows, find_common_windows, mark_windows
 from spark_anchor.text.words import Words
+from spark_anchor.tuning import words as tuning
 
-# A passage is boilerplate only if its holders also have text of their own: so many words, and
-# such a share of their words, unless it is in a _WIDESPREAD share of them or sounds like a footer.
-_OWN_WORDS = 3
-_OWN_SHARE = 0.3
-_WIDESPREAD = 0.05
-_STOCK_SENTENCE_SHARE = 0.2  # in a corpus made of stock sentences, none is in more documents
-_MORE_HOLDERS = 1.1  # a window that overlaps one with this many times its holders only extends it
-_NEARLY_ALL = 0.9  # of the documents. The rest are too few to compare the holders with
-
-_VOTES_FOR_CONTENT = 3
-_SUBSTANTIAL = 0.25  # share of its holders' words that a passage must make up for a vote
-_EDGE_WORDS = 3  # such as a greeting or a name, between a passage and the edge of its document
-_MARKER_RATIO = 4  # a marker word is so many times as frequent in the holders as elsewhere,
-_MARKER_SCORE = 15  # with this G statistic (p = 0.0001),
-_MARKER_HOLDERS = 3  # and is in so many of them
-_MARKER_SHARE = 0.25  # of the holders' own words, if they are on one subject
 _LOOKED_AT = 15  # holders in which the layout around a passage is read
 _LOCATING_WORDS = 3  # at either end of a passage, by which it is found in the text
 
@@ -104,7 +89,8 @@ def judge_passages(
         verdict.append(passage.hashes)
     # An extension is what some holders have beside a commoner passage: the product that is named
     # after a template, or one of several wordings of a footer.
-    is_boilerplate = mark_windows(words, np.concatenate(boilerplate), spare_whole_documents=False)
+    table = build_hash_table(np.concatenate(boilerplate))
+    is_boilerplate = mark_windows(words, table, spare_whole_documents=False)
     for passage in extensions:
         extends_boilerplate = is_boilerplate[passage.borrowed].mean() > 0.5
         if extends_boilerplate and not judge.is_field_value(passage):
@@ -124,7 +110,7 @@ def _group_windows(windows: Windows, words: Words) -> tuple[list[_Passage], list
     own_holders = holder_counts[which][occurrences]
     most_holders = np.zeros(len(words.tokens), np.int64)
     np.maximum.at(most_holders, positions, own_holders)
-    is_borrowed = most_holders[positions] > _MORE_HOLDERS * own_holders
+    is_borrowed = most_holders[positions] > tuning.EXTENDED_HOLDERS * own_holders
     borrows = np.bincount(occurrences, is_borrowed) > 0
     is_extension = np.bincount(which, borrows) > holder_counts / 2
 
@@ -188,14 +174,14 @@ class _Judge:
         """Say whether the documents are mostly put together from passages that take turns."""
         most_holders = max((len(passage.holders) for passage in passages), default=0)
         is_mostly_shared = 2 * self._own_words.sum() < self._all_words.sum()
-        return bool(is_mostly_shared and most_holders < _STOCK_SENTENCE_SHARE * self._documents)
+        return bool(is_mostly_shared and most_holders < tuning.STOCK_SENTENCE_SHARE * self._documents)
 
     def is_added_to_own_text(self, passage: _Passage) -> bool:
         """Say whether the holders have text of their own, which near-copies lack."""
-        is_widespread = len(passage.holders) >= _WIDESPREAD * self._documents
-        has_room = self._measure_own_share(passage) >= _OWN_SHARE
+        is_widespread = len(passage.holders) >= tuning.WIDESPREAD_SHARE * self._documents
+        has_room = self._measure_own_share(passage) >= tuning.OWN_SHARE
         has_room |= is_widespread or self._has_any(passage, _FOOTER_WORDS)
-        return bool(has_room and self._own_words[passage.holders].mean() >= _OWN_WORDS)
+        return bool(has_room and self._own_words[passage.holders].mean() >= tuning.OWN_WORDS)
 
     def is_content(self, passage: _Passage) -> bool:
         """Let the signs vote on whether a passage says what its holders are about.
@@ -204,7 +190,7 @@ class _Judge:
         short text is much of that text, and one before a quoted reply is in the middle.
         """
         markers, marker_share = self._find_markers(passage)
-        is_on_one_subject = marker_share >= _MARKER_SHARE
+        is_on_one_subject = marker_share >= tuning.MARKER_SHARE
         if self._is_in_nearly_all(passage) and not is_on_one_subject:
             return False
         layouts = list(self._read_layouts(passage, self._is_shared))
@@ -213,30 +199,31 @@ class _Judge:
         sounds_like_a_fault = self._has_any(passage, _FAULT_WORDS) and not sounds_like_a_footer
         signs = [
             (1, is_on_one_subject),
-            (1, 1 - self._measure_own_share(passage) >= _SUBSTANTIAL),
+            (1, 1 - self._measure_own_share(passage) >= tuning.SUBSTANTIAL_SHARE),
             (1, markers[terms[terms >= 0]].any()),  # the holders' own words echo it
-            (1, _most(layout.is_inside for layout in layouts)),
-            (1, _most(layout.shares_a_line for layout in layouts)),
-            (2, _most(layout.is_introduced for layout in layouts)),
+            (1, _is_mostly_true(layout.is_inside for layout in layouts)),
+            (1, _is_mostly_true(layout.shares_a_line for layout in layouts)),
+            (2, _is_mostly_true(layout.is_introduced for layout in layouts)),
             (2, sounds_like_a_fault),
             (-2, sounds_like_a_footer),
         ]
-        return sum(votes for votes, is_shown in signs if is_shown) >= _VOTES_FOR_CONTENT
+        return sum(votes for votes, is_shown in signs if is_shown) >= tuning.VOTES_FOR_CONTENT
 
     def is_field_value(self, extension: _Passage) -> bool:
         """Say whether words beside boilerplate follow a colon, or go with their holders' text."""
-        if self._find_markers(extension, ignore=extension.positions)[1] >= _MARKER_SHARE:
+        if self._find_markers(extension, ignore=extension.positions)[1] >= tuning.MARKER_SHARE:
             return True
         is_own = np.zeros(len(self._words.tokens), bool)
         is_own[extension.positions] = True
-        return _most(layout.is_introduced for layout in self._read_layouts(extension, is_own))
+        return _is_mostly_true(layout.is_introduced for layout in self._read_layouts(extension, is_own))
 
     def _has_any(self, passage: _Passage, folded_words: frozenset[str]) -> bool:
         spellings = np.unique(self._words.tokens[passage.positions])
-        return not folded_words.isdisjoint(self._words.folded.take(spellings).to_pylist())
+        folded = self._words.spellings.folded.take(spellings)
+        return not folded_words.isdisjoint(folded.to_pylist())
 
     def _is_in_nearly_all(self, passage: _Passage) -> bool:
-        return len(passage.holders) >= _NEARLY_ALL * self._documents
+        return len(passage.holders) >= tuning.NEARLY_ALL_HOLDERS * self._documents
 
     def _measure_own_share(self, passage: _Passage) -> float:
         holders = passage.holders
@@ -266,8 +253,8 @@ class _Judge:
         pooled = ((inside + outside) / (inside_total + outside_total)).clip(1e-30)
         score = 2 * xlogy(inside, inside / (inside_total * pooled))
         score += 2 * xlogy(outside, outside / (outside_total * pooled))
-        is_marker = inside / inside_total >= _MARKER_RATIO * outside / outside_total
-        is_marker &= (score >= _MARKER_SCORE) & (inside >= _MARKER_HOLDERS)
+        is_marker = inside / inside_total >= tuning.MARKER_RATIO * outside / outside_total
+        is_marker &= (score >= tuning.MARKER_SCORE) & (inside >= tuning.MARKER_HOLDERS)
         return is_marker, float(inside[is_marker].sum() / inside_total)
 
     def _read_layouts(self, passage: _Passage, is_in_run: np.ndarray) -> Iterator["_Layout"]:
@@ -280,9 +267,9 @@ class _Judge:
             position = passage.positions[first]
             start = others[others < position].max(initial=begin - 1) + 1
             stop = others[others > position].min(initial=end)
-            run = words.spellings.take(words.tokens[start:stop]).to_pylist()
+            run = words.spellings.written.take(words.tokens[start:stop]).to_pylist()
             text = self._texts[int(document)].as_buffer().to_pybytes().decode(errors="replace")
-            is_inside = min(start - begin, end - stop) > _EDGE_WORDS
+            is_inside = min(start - begin, end - stop) > tuning.EDGE_WORDS
             yield _read_layout(text, run, is_inside)
 
 
@@ -312,6 +299,6 @@ def _compile_run(spellings: list[str]) -> re.Pattern[str]:
     return re.compile(r"\b" + r"\W+".join(patterns) + r"\b")
 
 
-def _most(signs: Iterator[bool]) -> bool:
+def _is_mostly_true(signs: Iterator[bool]) -> bool:
     found = list(signs)
     return 2 * sum(found) > len(found)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import IO
 
 from spark_anchor.errors import InputError
-from spark_anchor.text.limits import DOCUMENT_BYTES, size
+from spark_anchor.text.limits import DOCUMENT_BYTES, format_size
 
 BLOCK_BYTES = 1 << 20
 # One bad byte among those that chardet sees rules the true encoding out. So it sees no more than
@@ -19,7 +19,7 @@ _CONTROL_CODE = re.compile("[\x00-\x07\x0e-\x19\x1c\x1d]")
 
 
 def _keep_as_surrogates(error: UnicodeError) -> tuple[str, int]:
-    """As "surrogateescape", which does not serve UTF-16."""
+    """Keep bad bytes as "surrogateescape" does, which does not serve UTF-16."""
     assert isinstance(error, UnicodeDecodeError)
     return "".join(chr(0xDC00 + byte) for byte in error.object[error.start : error.end]), error.end
 
@@ -27,8 +27,8 @@ def _keep_as_surrogates(error: UnicodeError) -> tuple[str, int]:
 codecs.register_error(__name__, _keep_as_surrogates)
 
 
-def encoding_of(sample: bytes) -> str | None:
-    """None for plain ASCII, which leaves open what the rest of a file is in."""
+def detect_encoding(sample: bytes) -> str | None:
+    """Return a sample's encoding, or None for ASCII, which leaves the rest of a file open."""
     if sample.isascii() and b"\0" not in sample:
         return None
     import chardet
@@ -38,32 +38,37 @@ def encoding_of(sample: bytes) -> str | None:
     return codecs.lookup(found["encoding"] or "utf-8").name
 
 
-def decoded(content: bytes, name: str) -> str:
-    """The text of a small file."""
+def decode_file(content: bytes, name: str) -> str:
+    """Return the text of a small file."""
     text = Text(io.BytesIO(content), name)
-    whole = "".join(text.blocks())
-    if text.fault(whole):
+    whole = "".join(text.read_blocks())
+    if text.find_fault(whole):
         raise InputError(f"{name} is not valid {text.encoding}. Save it again as UTF-8.")
     return whole
 
 
 class Text:
-    """The characters of a stream. Bytes that do not decode are kept, for `fault` to find."""
+    """The characters of a stream. Bytes that do not decode are kept, for `find_fault`."""
 
     def __init__(self, stream: IO[bytes], name: str, encoding: str | None = None):
-        self._stream, self._name, self.encoding = stream, name, encoding
+        self._stream = stream
+        self._name = name
+        self.encoding = encoding
         self._has_faults = False
 
-    def blocks(self) -> Iterator[str]:
-        decoder, is_first = None, True
+    def read_blocks(self) -> Iterator[str]:
+        """Yield the text in blocks of about a megabyte."""
+        decoder = None
+        is_first = True
         while True:
             block = self._stream.read(BLOCK_BYTES)
             if self.encoding is None and not block.isascii():  # a few bytes tell too little
                 block += self._stream.read(64 << 10)
-            if decoder is None and (encoding := self.encoding or encoding_of(block)):
+            if decoder is None and (encoding := self.encoding or detect_encoding(block)):
                 if encoding in ("utf-16", "utf-32") and b"\xfe" not in block[:4]:  # no mark
                     encoding += "-le"
-                self.encoding, decoder = encoding, codecs.getincrementaldecoder(encoding)(__name__)
+                self.encoding = encoding
+                decoder = codecs.getincrementaldecoder(encoding)(__name__)
             text = decoder.decode(block, final=not block) if decoder else block.decode("ascii")
             if is_first and _is_binary(block, text[:4096]):
                 raise InputError(f"{self._name} is not a text file. Convert it, or leave it out.")
@@ -73,10 +78,10 @@ class Text:
                 return
             is_first = False
 
-    def lines(self, blocks: Iterator[str] | None = None, *, any_end: bool = False) -> Iterator[str]:
-        """Lines with their ends. A lone CR ends one if `any_end`, or if most lines end so."""
+    def read_lines(self, blocks: Iterator[str] | None = None, *, any_end: bool = False) -> Iterator[str]:
+        """Yield lines with their ends. A lone CR ends one if `any_end`, or if most end so."""
         pending: list[str] = []
-        for position, block in enumerate(self.blocks() if blocks is None else blocks):
+        for position, block in enumerate(self.read_blocks() if blocks is None else blocks):
             if position == 0 and block.count("\r", 0, -1) > 2 * block.count("\n"):
                 any_end = True
             # A CR at the very end may be half of a CRLF.
@@ -85,11 +90,11 @@ class Text:
                 pending = []
             pending.append(block[end:])
             if sum(map(len, pending)) > DOCUMENT_BYTES:
-                raise too_large(self._name, "a line")
+                raise make_size_error(self._name, "a line")
         yield from io.StringIO("".join(pending), "" if any_end else "\n")
 
-    def fault(self, text: str) -> str | None:
-        """Why a piece of this text is not what the file's writer meant, if it is not."""
+    def find_fault(self, text: str) -> str | None:
+        """Say why a piece of this text is not what the file's writer meant, if it is not."""
         if self._has_faults and (found := _UNDECODED.search(text)):
             return (
                 f"byte 0x{ord(found[0]) - 0xDC00:02x} is not valid {self.encoding} (if the whole "
@@ -98,10 +103,11 @@ class Text:
         return None
 
 
-def too_large(name: str, what: str) -> InputError:
+def make_size_error(name: str, what: str) -> InputError:
+    """Return the error for a part of a file that is too large to be one document."""
     return InputError(
-        f"{name} has {what} over the limit of {size(DOCUMENT_BYTES)} for one document. Split it "
-        "into smaller documents, or check --format."
+        f"{name} has {what} over the limit of {format_size(DOCUMENT_BYTES)} for one document. "
+        "Split it into smaller documents, or check --format."
     )
 
 

@@ -20,26 +20,31 @@ CLITICS = (
 # What depends on the keyboard: Arabic or Persian yeh and kaf, the half space, Hebrew's marks for
 # abbreviations, and Romanian's cedillas.
 _VARIANTS = {"ي": "ی", "ك": "ک", "\u200c": "", "״": '"', "׳": "'", "ș": "ş", "ț": "ţ"}
+_COUNTRY = pa.scalar("US", pa.large_string())
+_DOTTED_COUNTRY = pa.scalar("U.S.", pa.large_string())
 _ACRONYM = re.compile(r"(?m)^((?:[a-z]\.)+[a-z])$")
 
 
 def fold(text: str) -> str:
-    """Case and composition go, and accents stay. This is all that tokeniser 1 does."""
+    """Return the text without differences of case and composition. Accents stay."""
     plain = OPTIONAL.sub("", unicodedata.normalize("NFKC", OPTIONAL.sub("", text)))
     folded = unicodedata.normalize("NFC", plain.casefold().replace("i\u0307", "i"))
     return re.sub(r"σ\b", "ς", APOSTROPHES.sub("'", folded))
 
 
 def fold_words(spellings: pa.Array, languages: tuple[str, ...] = ()) -> pa.Array:
-    """As `fold`, and variants become one: U.S and U.S., or Arabic and Persian letters."""
+    """Fold each spelling, and join variants: U.S and U.S., or Arabic and Persian letters."""
     if "en" in languages:  # the country is no pronoun
-        spellings = pc.if_else(pc.equal(spellings, "US"), "U.S.", spellings)
+        spellings = pc.if_else(pc.equal(spellings, _COUNTRY), _DOTTED_COUNTRY, spellings)
     if "tr" in languages:  # I is the capital of a dotless letter
         spellings = pc.replace_substring(spellings, "I", "ı")
-    words, is_odd = pc.ascii_lower(spellings), pc.invert(pc.ascii_is_alnum(spellings))
-    if not is_odd.true_count:
+    words = pc.ascii_lower(spellings)
+    is_plain = pc.ascii_is_alnum(spellings)
+    if not is_plain.false_count:
         return words
-    text = fold("\n".join(pc.replace_substring(spellings.filter(is_odd), "\n", " ").to_pylist()))
+    is_odd = pc.invert(is_plain)
+    lines = pc.replace_substring(spellings.filter(is_odd), "\n", " ")
+    text = fold("\n".join(lines.to_pylist()))
     for variant, letter in _VARIANTS.items():
         text = text.replace(variant, letter)
     odd = _ACRONYM.sub(r"\1.", text).split("\n")

@@ -7,6 +7,7 @@ from importlib import resources
 
 from spark_anchor.text.folding import fold
 from spark_anchor.text.segmenters import HAN, HANGUL, KANA, THAI
+from spark_anchor.tuning import words as tuning
 
 _CODES = """
     af:afrikaans ar:arabic bg:bulgarian bn:bengali br:breton ca:catalan cs:czech da:danish
@@ -18,14 +19,6 @@ _CODES = """
     tl:tagalog tr:turkish uk:ukrainian ur:urdu vi:vietnamese yo:yoruba zh:chinese zu:zulu
 """
 NAMES = dict(pair.split(":") for pair in _CODES.split())
-EVIDENCE_WORDS = 5_000
-# Shares of the summed document frequencies. A language's own stop words have 10 to 50%. A second
-# language may have far less, so it must show in many words: a few match any list by chance.
-_FIRST_SHARE, _FIRST_MATCHES = 0.04, 3
-_LATER_SHARE, _LATER_MATCHES = 0.008, 20
-_LATER_ENGLISH_SHARE = 0.002  # lower, as that list has no nouns to match by chance, or to lose
-_SEGMENTER_SHARE = 0.05
-_KANA_IN_JAPANESE = 0.1
 _UNSPACED = "\u0e80-\u0eff\u1000-\u109f\u1780-\u17ff"  # Lao, Burmese, Khmer
 # Common characters that Simplified Chinese writes in another way.
 _TRADITIONAL = (
@@ -39,35 +32,31 @@ _MORE = {
 }
 
 
-def language_code(name: str) -> str | None:
-    """The ISO 639-1 code for a code such as de or pt-BR, or for an English name."""
+def find_language_code(name: str) -> str | None:
+    """Return the ISO 639-1 code for a code such as de or pt-BR, or for an English name."""
     found = re.fullmatch(r"([a-z]{2})(?:[-_][a-z]{2,4})?", name.lower())
+    if found and found[1] in NAMES:
+        return found[1]
     codes = {english: code for code, english in NAMES.items()}
-    return found[1] if found and found[1] in NAMES else codes.get(name.lower())
+    return codes.get(name.lower())
 
 
 @cache
-def function_words(code: str) -> frozenset[str]:
-    """The published list, less its words that can name a subject."""
-    content = _content_words().get(code, set())
-    kept = {word for word in common_words(code) if fold(word) not in content}
+def load_function_words(code: str) -> frozenset[str]:
+    """Return a language's published stop list, less its words that can name a subject."""
+    content = _load_content_words().get(code, set())
+    kept = {word for word in load_common_words(code) if fold(word) not in content}
     return frozenset(kept.union(_MORE.get(code, "").split()))
 
 
 @cache
-def _content_words() -> dict[str, set[str]]:
-    found: dict[str, set[str]] = {}
-    text = resources.files(__package__).joinpath("content_words.txt").read_text("utf-8")
-    for code, *words in map(str.split, fold(text).splitlines()):
-        found.setdefault(code, set()).update(words)
-    return found
+def load_common_words(code: str) -> frozenset[str]:
+    """Return a language's published stop list, both as it is written and folded.
 
-
-@cache
-def common_words(code: str) -> frozenset[str]:
-    """As they are written, and folded: text is folded before it meets them, and tokens are not."""
+    Text is folded before it meets the list, and tokens are not.
+    """
     if code == "en":
-        lines = resources.files(__package__).joinpath("english.txt").read_text("utf-8").splitlines()
+        lines = _read_resource("english.txt").splitlines()
         written = {word for line in lines if not line.startswith("#") for word in line.split()}
     else:
         import stopwordsiso
@@ -77,45 +66,74 @@ def common_words(code: str) -> frozenset[str]:
 
 
 def detect_languages(frequencies: Mapping[str, int]) -> tuple[str, ...]:
-    """The languages with a fair share of a corpus, from the df of its EVIDENCE_WORDS top words.
+    """Return the languages that have a fair share of a corpus, from the df of its top words.
 
     Each must explain words that those before it do not, which keeps near relatives out.
     """
     total = sum(frequencies.values())
-    han, kana = (_in_script(frequencies, script) for script in (HAN, KANA))
-    found = []
-    if han + kana > _SEGMENTER_SHARE * total:
-        found.append("ja" if kana > _KANA_IN_JAPANESE * (han + kana) else "zh")
-    for code, script in (("ko", HANGUL), ("th", THAI)):
-        if _in_script(frequencies, script) > _SEGMENTER_SHARE * total:
-            found.append(code)
-    left = {word: df for word, df in frequencies.items() if len(word) > 1}
+    found = _detect_scripts(frequencies)
+    unexplained = {word: df for word, df in frequencies.items() if len(word) > 1}
 
-    def evidence(code: str) -> int:
-        counts = sorted(left[word] for word in common_words(code) & left.keys())
-        matches = _LATER_MATCHES if found else _FIRST_MATCHES
-        return sum(min(df, counts[-matches]) for df in counts) if len(counts) >= matches else 0
+    def weigh_evidence(code: str) -> int:
+        """Sum the df of the list's words, so that no few of them can decide."""
+        counts = sorted(unexplained[word] for word in load_common_words(code) & unexplained.keys())
+        fewest = tuning.LATER_LANGUAGE_MATCHES if found else tuning.FIRST_LANGUAGE_MATCHES
+        if len(counts) < fewest:
+            return 0
+        return sum(min(df, counts[-fewest]) for df in counts)
 
     candidates = ["en", *(code for code in NAMES if code not in ("zh", "ja", *found))]
-    while evidence(best := max(candidates, key=evidence)) > total * (
-        _LATER_SHARE if found else _FIRST_SHARE
-    ):
+    while True:
+        best = max(candidates, key=weigh_evidence)
+        least_share = tuning.LATER_LANGUAGE_SHARE if found else tuning.FIRST_LANGUAGE_SHARE
+        if weigh_evidence(best) <= least_share * total:
+            break
         found.append(best)
-        left = {word: df for word, df in left.items() if word not in common_words(best)}
-    if found and "en" not in found and evidence("en") > _LATER_ENGLISH_SHARE * total:
+        for word in load_common_words(best):
+            unexplained.pop(word, None)
+    if found and "en" not in found and weigh_evidence("en") > tuning.LATER_ENGLISH_SHARE * total:
         found.append("en")
     return tuple(found)
 
 
 def is_mostly_unspaced(frequencies: Mapping[str, int]) -> bool:
-    """Whether the text is in a script that needs a segmenter, and has none here."""
-    return _in_script(frequencies, _UNSPACED) > sum(frequencies.values()) / 4
+    """Say whether the text is in a script that needs a segmenter, and has none here."""
+    total = sum(frequencies.values())
+    return _count_in_script(frequencies, _UNSPACED) > tuning.UNSPACED_SHARE * total
 
 
 def has_traditional(frequencies: Mapping[str, int]) -> bool:
-    return _in_script(frequencies, _TRADITIONAL) > 0.005 * _in_script(frequencies, HAN)
+    """Say whether Chinese text is in Traditional characters."""
+    han = _count_in_script(frequencies, HAN)
+    return _count_in_script(frequencies, _TRADITIONAL) > tuning.TRADITIONAL_SHARE * han
 
 
-def _in_script(frequencies: Mapping[str, int], script: str) -> int:
+def _detect_scripts(frequencies: Mapping[str, int]) -> list[str]:
+    """Return the languages that are known by their script."""
+    least = tuning.SEGMENTER_SHARE * sum(frequencies.values())
+    kana = _count_in_script(frequencies, KANA)
+    han_or_kana = kana + _count_in_script(frequencies, HAN)
+    found = []
+    if han_or_kana > least:
+        found.append("ja" if kana > tuning.KANA_IN_JAPANESE * han_or_kana else "zh")
+    for code, script in (("ko", HANGUL), ("th", THAI)):
+        if _count_in_script(frequencies, script) > least:
+            found.append(code)
+    return found
+
+
+def _count_in_script(frequencies: Mapping[str, int], script: str) -> int:
     pattern = re.compile(f"[{script}]")
     return sum(df for word, df in frequencies.items() if pattern.match(word))
+
+
+@cache
+def _load_content_words() -> dict[str, set[str]]:
+    found: dict[str, set[str]] = {}
+    for code, *words in map(str.split, fold(_read_resource("content_words.txt")).splitlines()):
+        found.setdefault(code, set()).update(words)
+    return found
+
+
+def _read_resource(name: str) -> str:
+    return resources.files(__package__).joinpath(name).read_text("utf-8")

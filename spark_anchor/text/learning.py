@@ -1,9 +1,8 @@
-"""What tokeniser 2 learns from a sample of the text: boilerplate, forms, phrases and spellings.
+"""Teach a tokeniser from a sample of text: boilerplate, forms, phrases and spellings.
 
 Learning only ever adds, so the terms that a model or a sketch has keep their meaning.
 """
 
-import re
 from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import replace
@@ -14,171 +13,132 @@ import pyarrow.compute as pc
 
 from spark_anchor.errors import InputError
 from spark_anchor.runtime.progress import log
+from spark_anchor.text.arrays import WordMap, as_list, as_strings, is_among
 from spark_anchor.text.boilerplate import judge_passages
-from spark_anchor.text.folding import fold_words
-from spark_anchor.text.hashes import run_hashes, string_hashes
-from spark_anchor.text.lemmas import is_known, lemmas
+from spark_anchor.text.cutting import HYPHEN, SENTENCE
+from spark_anchor.text.forms import add_forms, add_spellings
+from spark_anchor.text.hashes import add_hashes, hash_runs, hash_strings, parse_hashes
 from spark_anchor.text.phrases import find_phrases, has_order
-from spark_anchor.text.repeats import later_copies, signatures
-from spark_anchor.text.scanning import HYPHEN, SENTENCE
-from spark_anchor.text.terms import (
-    IN_BOILERPLATE,
-    Terms,
-    Units,
-    WordMap,
-    add_hashes,
-    listed,
-    parse_hashes,
-    strings,
+from spark_anchor.text.repeats import mark_later_copies, sign_texts
+from spark_anchor.text.scanner import scan_words
+from spark_anchor.text.term_table import (
+    STOP_EVERYWHERE,
+    TermTable,
+    find_distinct_units,
+    find_stop_words,
 )
-from spark_anchor.text.tokenizer import Tokenizer
-from spark_anchor.text.words import Words, read_words
+from spark_anchor.text.tokenizer import IN_BOILERPLATE, Tokenizer
+from spark_anchor.text.words import Words
+from spark_anchor.tuning import words as tuning
 
-_OPENING = 0.01  # the weight of a spelling that opens a sentence, or lies inside a phrase
-_PUNCTUATED = re.compile(r"(?<=[a-z])[.-](?=[a-z]|$)")
+_LONGEST_OWN_PHRASE = 255  # The length of a unit is one byte.
 
 
-def learned(
+def teach_tokenizer(
     tokenizer: Tokenizer,
     texts: pa.Array,
     words: Words,
     known: Mapping[str, float],
-    learns: Collection[str],
+    lessons: Collection[str],
 ) -> tuple[Tokenizer, Words]:
-    """Add what the `words` of these texts show, of the kinds that `learns` names.
+    """Add to a tokeniser what some texts show.
 
-    The `known` terms, which are given with the tokens that a model remembers, stay as they are.
-    Also returns the words without boilerplate and near-copies.
+    Args:
+        tokenizer: What is known so far.
+        texts: A sample of the corpus.
+        words: The words of those texts, without the boilerplate that is known.
+        known: The terms that must stay as they are, with the tokens that a model remembers.
+        lessons: Which of "boilerplate", "forms" and "phrases" to learn.
+
+    Returns:
+        The new tokeniser, and the words without boilerplate and near-copies.
     """
-    assert tokenizer.terms
-    fixed = set(tokenizer.keys(strings(known)).to_pylist())
+    fixed_keys = set(as_list(tokenizer.find_keys(known)))
     is_prose = has_order(words)
-    if "boilerplate" in learns and is_prose:
+    if "boilerplate" in lessons and is_prose:
         tokenizer, words = _learn_boilerplate(tokenizer, texts, words, known)
-        words = words.without(later_copies(signatures(words))[words.documents])
-    assert tokenizer.terms
-    own = _own_phrases(tokenizer)
-    if "forms" in learns:
-        spelt = _commonest(words.folded, words.spellings, _weights(words, np.s_[:]))
-        named = [word for phrase in (*own, *tokenizer.terms.drop_words) for word in phrase.split()]
-        tokenizer = with_forms(tokenizer, dict(zip(named, named, strict=True)) | spelt, fixed)
-    assert tokenizer.terms
-    keys = tokenizer.terms.key_of(own).to_pylist()
-    tokenizer = _with_phrases(tokenizer, keys)
-    if "phrases" in learns and is_prose and tokenizer.terms:
-        tokenizer = _with_phrases(
-            tokenizer, find_phrases(words, tokenizer.terms, tokenizer.stop_words)
-        )
-    assert tokenizer.terms
-    terms = tokenizer.terms
-    literals = fold_words(strings(terms.literals), tokenizer.languages).to_pylist()
-    spellings = dict(zip(keys, own.values(), strict=True))
-    spellings |= _spellings(words, terms, terms.units(words, tokenizer.stop_words))
-    spellings |= dict(zip(literals, terms.literals, strict=True))
-    return _with_spellings(tokenizer, spellings, fixed), words
+        words = words.remove(mark_later_copies(sign_texts(words))[words.documents])
+
+    own_phrases = _fold_own_phrases(tokenizer)
+    if "forms" in lessons:
+        named = " ".join([*own_phrases, *tokenizer.drop_words]).split()
+        weights = _weigh_spellings(words, np.s_[:])
+        usual = _choose_commonest(words.spellings.folded, words.spellings.written, weights)
+        tokenizer = add_forms(tokenizer, {word: word for word in named} | usual, fixed_keys)
+
+    own_keys = as_list(tokenizer.lemmatize(own_phrases))
+    tokenizer = _add_phrases(tokenizer, own_keys)
+    if "phrases" in lessons and is_prose:
+        tokenizer = _add_phrases(tokenizer, find_phrases(words, tokenizer))
+
+    spellings = dict(zip(own_keys, own_phrases.values(), strict=True))
+    spellings |= _find_spellings(words, tokenizer)
+    literals = tokenizer.literals
+    spellings |= dict(zip(as_list(tokenizer.fold(literals)), literals, strict=True))
+    return add_spellings(tokenizer, spellings, fixed_keys), words
 
 
-def with_rare_forms(
-    tokenizer: Tokenizer, frequencies: pa.Table, seen: pa.Array
-) -> tuple[Tokenizer, WordMap]:
-    """Join the forms among these (word, df), most frequent first, that the sample had not `seen`.
-
-    Also returns the term that each of those now belongs to.
-    """
-    if not tokenizer.terms or "forms" not in tokenizer.terms.learns:
-        return tokenizer, WordMap()
-    words = frequencies.filter(frequencies["df"].to_numpy() > 1)["word"].combine_chunks()
-    words = words.filter(pc.invert(pc.or_(pc.is_in(words, seen), pc.match_substring(words, " "))))
-    words = words.filter(pc.equal(words, tokenizer.keys(words)))
-    rare, fixed = listed(words), set(listed(tokenizer.keys(seen)))
-    tokenizer = with_forms(tokenizer, dict(zip(rare, rare, strict=True)), fixed)
-    assert tokenizer.terms
-    keys = tokenizer.terms.forms(words)
-    is_moved = pc.not_equal(keys, words)
-    is_joined = pc.is_in(keys, keys.filter(is_moved))
-    words, keys = words.filter(is_joined), keys.filter(is_joined)
-    firsts = dict(zip(listed(keys)[::-1], listed(words)[::-1], strict=True))
-    tokenizer = _with_spellings(tokenizer, firsts, fixed)
-    assert tokenizer.terms
-    terms = listed(tokenizer.terms.spellings(keys))
-    return tokenizer, WordMap(dict(zip(listed(words), terms, strict=True)))
-
-
-def with_forms(tokenizer: Tokenizer, spelt: Mapping[str, str], fixed: set[str]) -> Tokenizer:
-    """`spelt` has each folded word's usual spelling. The `fixed` keys stay words of their own."""
-    terms = tokenizer.terms
-    assert terms
-    forms, everyone = terms.forms.to_dict(), fixed.union(spelt)
-    stops = set(tokenizer.stop_words)
-    phrased = {word for phrase in terms.phrases for word in phrase.split()}
-    settled = stops.union(fixed, forms, phrased, terms.keep_words, listed(terms.spellings.old))
-    waiting = [word for word in spelt if word not in settled]
-    for language in tokenizer.languages:
-        # A word belongs to the first language that knows it, or else to the last.
-        is_last = language == tokenizer.languages[-1]
-        own = waiting if is_last else [w for w in waiting if is_known(spelt[w], language)]
-        found = lemmas([spelt[word] for word in own], own, language, everyone)
-        barred = stops.union(terms.stop_lists.get(language, ()))
-        forms |= {w: key for w, key in found.items() if w not in barred and key not in barred}
-        taken = set(() if is_last else own)
-        waiting = [] if is_last else [w for w in waiting if w not in taken]
-    for word in spelt:  # e-mail and email, U.K. and UK
-        if not word.isalnum() and word not in settled:
-            plain = _PUNCTUATED.sub("", word)
-            if plain != word and plain in everyone and plain not in stops and len(plain) > 1:
-                forms[word] = forms.get(plain, plain)
-    return tokenizer.with_terms(forms=WordMap(forms))
-
-
-def for_vocabulary(tokenizer: Tokenizer, vocabulary: list[str]) -> Tokenizer:
-    """Count these terms as they are spelt, and learn nothing."""
-    folded = fold_words(strings(vocabulary), tokenizer.languages).to_pylist()
+def teach_vocabulary(tokenizer: Tokenizer, vocabulary: list[str]) -> Tokenizer:
+    """Return a tokeniser that counts these terms as they are spelt, and learns nothing."""
+    folded = as_list(tokenizer.fold(vocabulary))
+    # Of two terms that fold alike, the one that is folded already wins.
     pairs = sorted(zip(folded, vocabulary, strict=True), key=lambda pair: pair[0] == pair[1])
     phrases = tuple(dict.fromkeys(key for key in folded if " " in key))
-    return tokenizer.with_terms(learns=(), phrases=phrases, spellings=WordMap(dict(pairs)))
+    return replace(tokenizer, learns=(), phrases=phrases, spellings=WordMap(dict(pairs)))
+
+
+def mark_boilerplate(words: Words, tokenizer: Tokenizer) -> np.ndarray:
+    """Return which tokens the tokeniser takes for boilerplate."""
+    table = TermTable(tokenizer)
+    return table.mark_boilerplate(words, table.describe(words.spellings))
 
 
 def _learn_boilerplate(
     tokenizer: Tokenizer, texts: pa.Array, words: Words, known: Mapping[str, float]
 ) -> tuple[Tokenizer, Words]:
     """Return a tokeniser that leaves out these texts' boilerplate, and the words that are left."""
-    assert tokenizer.terms
-    terms = tokenizer.terms
-    is_stop = terms.stop_masks(words, tokenizer.stop_words) != 0
-    keys = pc.if_else(is_stop, pa.scalar(None, pa.large_string()), terms.forms(words.folded))
+    folded = words.spellings.folded
+    is_stop = find_stop_words(words, tokenizer) != 0
+    keys = pc.if_else(is_stop, pa.scalar(None, pa.large_string()), tokenizer.forms.apply(folded))
     remembered: Counter[str] = Counter()
-    for key, tokens in zip(listed(tokenizer.keys(strings(known))), known.values(), strict=True):
+    for key, tokens in zip(as_list(tokenizer.find_keys(known)), known.values(), strict=True):
         remembered.update(dict.fromkeys(key.split(), tokens))
-    verdict = judge_passages(texts, words, keys, parse_hashes(terms.repeated_content), remembered)
-    terms = replace(
-        terms,
-        boilerplate=add_hashes(terms.boilerplate, verdict.boilerplate),
-        repeated_content=add_hashes(terms.repeated_content, verdict.content),
-        spared_words=terms.keep_words,
+    known_content = parse_hashes(tokenizer.repeated_content)
+    verdict = judge_passages(texts, words, keys, known_content, remembered)
+    tokenizer = replace(
+        tokenizer,
+        boilerplate=add_hashes(tokenizer.boilerplate, verdict.boilerplate),
+        repeated_content=add_hashes(tokenizer.repeated_content, verdict.content),
+        spared_words=tokenizer.keep_words,
     )
-    is_boilerplate = terms.mark_boilerplate(words)
+    if not tokenizer.boilerplate:
+        return tokenizer, words
+
+    is_boilerplate = mark_boilerplate(words, tokenizer)
     if is_boilerplate.any():
         share = len(np.unique(words.documents[is_boilerplate])) / len(texts)
         log.info(f"  Repeated passages, such as footers, are left out of {share:.1%} of the texts")
-        inside = words.folded.take(np.unique(words.tokens[is_boilerplate]))
-        outside = words.folded.take(np.unique(words.tokens[~is_boilerplate]))
-        if lost := listed(inside.filter(pc.invert(pc.is_in(inside, outside))).unique()):
+        inside = folded.take(np.unique(words.tokens[is_boilerplate]))
+        outside = folded.take(np.unique(words.tokens[~is_boilerplate]))
+        if lost := as_list(inside.filter(~is_among(inside, outside)).unique()):
             cause = f"{IN_BOILERPLATE}, such as a footer"
-            terms = replace(terms, dropped=terms.dropped | {cause: "\n".join(lost)})
-    return replace(tokenizer, terms=terms), words.without(is_boilerplate)
+            tokenizer = replace(tokenizer, dropped=tokenizer.dropped | {cause: "\n".join(lost)})
+    return tokenizer, words.remove(is_boilerplate)
 
 
-def _own_phrases(tokenizer: Tokenizer) -> dict[str, str]:
-    """The user's phrases, also those to be dropped: their folded words, and how they were given."""
-    terms = tokenizer.terms
-    assert terms
-    given = [*terms.own_phrases, *(phrase for phrase in terms.drop_words if " " in phrase)]
-    words = read_words(strings(given), tokenizer.languages, (), terms.literals)
-    folded, found = words.folded.take(words.tokens).to_pylist(), {}
+def _fold_own_phrases(tokenizer: Tokenizer) -> dict[str, str]:
+    """Return the user's phrases, also those to be dropped, as given and by their folded words."""
+    given = [*tokenizer.own_phrases, *(words for words in tokenizer.drop_words if " " in words)]
+    if not given:
+        return {}
+    words = scan_words(given, replace(tokenizer, segmenters=()))
+    folded = as_list(words.spellings.folded.take(words.tokens))
+    found = {}
     for phrase, start, end in zip(given, words.indptr, words.indptr[1:], strict=False):
-        if end - start > 1 and end - start < 256 and (words.gaps[start + 1 : end] <= HYPHEN).all():
+        is_unbroken = (words.gaps[start + 1 : end] <= HYPHEN).all()
+        if 1 < end - start <= _LONGEST_OWN_PHRASE and is_unbroken:
             found[" ".join(folded[start:end])] = phrase
-        elif phrase in terms.own_phrases:
+        elif phrase in tokenizer.own_phrases:
             raise InputError(
                 f"--phrases holds {phrase!r}, which is not several words with spaces or hyphens "
                 "between. Give one word, or a term with other symbols, to --keep-words; end the "
@@ -187,29 +147,45 @@ def _own_phrases(tokenizer: Tokenizer) -> dict[str, str]:
     return found
 
 
-def _with_phrases(tokenizer: Tokenizer, keys: Collection[str]) -> Tokenizer:
-    assert tokenizer.terms
-    return tokenizer.with_terms(phrases=tuple(sorted({*tokenizer.terms.phrases, *keys})))
+def _add_phrases(tokenizer: Tokenizer, keys: Collection[str]) -> Tokenizer:
+    return replace(tokenizer, phrases=tuple(sorted({*tokenizer.phrases, *keys})))
 
 
-def _with_spellings(tokenizer: Tokenizer, more: Mapping[str, str], fixed: set[str]) -> Tokenizer:
-    assert tokenizer.terms
-    spellings = tokenizer.terms.spellings.to_dict()
-    taken = fixed.difference(spellings).union(spellings.values())
-    for key, spelling in more.items():
-        if key not in fixed and key not in spellings and spelling not in taken:
-            spellings[key] = spelling
-            taken.add(spelling)
-    return tokenizer.with_terms(spellings=WordMap(spellings))
+def _find_spellings(words: Words, tokenizer: Tokenizer) -> dict[str, str]:
+    """Return the commonest spelling of each key in these words."""
+    units, keys = find_distinct_units(words, tokenizer)
+    spellings = words.spellings
+    # A word's uses inside phrases count only if it has no others.
+    weights = _weigh_spellings(words, units.starts[units.lengths == 1])
+    weights += tuning.OPENING_WEIGHT**2 * _weigh_spellings(words, np.s_[:])
+    never_counted = find_stop_words(words, replace(tokenizer, stop_words=())) & STOP_EVERYWHERE
+    weights[never_counted != 0] = 0
+    found = _choose_commonest(tokenizer.forms.apply(spellings.folded), spellings.written, weights)
+
+    phrases = np.flatnonzero(units.lengths > 1)
+    starts = units.starts[phrases].astype(np.int64)
+    lengths = units.lengths[phrases].astype(np.int64)
+    # The gap tells "high tech" from "high-tech".
+    wordings = hash_runs(hash_strings(spellings.written), words.tokens, starts, lengths)
+    wordings += words.gaps[starts + 1]
+    _, first, which = np.unique(wordings, return_index=True, return_inverse=True)
+    weights = np.bincount(which, _weigh_tokens(words.gaps[starts]))
+    written = as_strings(words.write_runs(starts[first], lengths[first]))
+    return found | _choose_commonest(keys.take(units.keys[phrases[first]]), written, weights)
 
 
-def _weights(words: Words, at: np.ndarray | slice) -> np.ndarray:
-    """For each spelling, how much these tokens speak for it."""
-    weights = np.where(words.gaps[at] == SENTENCE, _OPENING, 1)
-    return np.bincount(words.tokens[at], weights, len(words.spellings))
+def _weigh_tokens(gaps: np.ndarray) -> np.ndarray:
+    return np.where(gaps == SENTENCE, tuning.OPENING_WEIGHT, 1)
 
 
-def _commonest(keys: pa.Array, spellings: pa.Array, weights: np.ndarray) -> dict[str, str]:
+def _weigh_spellings(words: Words, tokens: np.ndarray | slice) -> np.ndarray:
+    """Return, for each spelling, how much these tokens speak for it."""
+    weights = _weigh_tokens(words.gaps[tokens])
+    return np.bincount(words.tokens[tokens], weights, len(words.spellings)).astype(float)
+
+
+def _choose_commonest(keys: pa.Array, spellings: pa.Array, weights: np.ndarray) -> dict[str, str]:
+    """Return each key's spelling of most weight, with the most frequent keys first."""
     table = pa.table({"key": keys, "spelling": spellings, "weight": weights}).filter(weights > 0)
     table = table.group_by(["key", "spelling"], use_threads=False).aggregate([("weight", "sum")])
     # On a tie, the shortest wins, and then the one in lower case.
@@ -217,21 +193,5 @@ def _commonest(keys: pa.Array, spellings: pa.Array, weights: np.ndarray) -> dict
     order = [("weight_sum", "descending"), ("length", "ascending"), ("spelling", "descending")]
     table = table.sort_by(order)
     codes = table["key"].combine_chunks().dictionary_encode().indices.to_numpy()
-    table = table.take(np.unique(codes, return_index=True)[1])  # most frequent first
-    return dict(zip(listed(table["key"]), listed(table["spelling"]), strict=True))
-
-
-def _spellings(words: Words, terms: Terms, units: Units) -> dict[str, str]:
-    alone = units.starts[units.lengths == 1]
-    weights = _weights(words, alone) + _OPENING**2 * _weights(words, np.s_[:])
-    weights[terms.stop_masks(words, ()) & 1 == 1] = 0
-    found = _commonest(terms.forms(words.folded), words.spellings, weights)
-
-    at = np.flatnonzero(units.lengths > 1)
-    starts, lengths = units.starts[at].astype(np.int64), units.lengths[at].astype(np.int64)
-    written = run_hashes(string_hashes(words.spellings), words.tokens, starts, lengths)
-    written += words.gaps[starts + 1]
-    _, first, which = np.unique(written, return_index=True, return_inverse=True)
-    weights = np.bincount(which, np.where(words.gaps[starts] == SENTENCE, _OPENING, 1))
-    shown = words.written(starts[first], lengths[first])
-    return found | _commonest(units.keys.take(units.terms[at[first]]), strings(shown), weights)
+    table = table.take(np.unique(codes, return_index=True)[1])
+    return dict(zip(as_list(table["key"]), as_list(table["spelling"]), strict=True))

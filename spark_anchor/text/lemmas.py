@@ -4,59 +4,62 @@ import re
 from collections.abc import Callable, Container
 from functools import cache
 
+from spark_anchor.text.arrays import as_strings
 from spark_anchor.text.folding import fold_words
-from spark_anchor.text.terms import strings
+from spark_anchor.tuning import words as tuning
 
 _CODES = {"no": "nb", "hr": "hbs"}  # where simplemma's differ
-_LONGEST_ACRONYM = 4
-_IRREGULAR = 10_000  # rarer English words are looked up only if they end as regular forms do
+_REGULAR_ENDINGS = "s", "ed", "ing"
 _NO_PLURAL = re.compile(r"(?:ss|us|is|os|as|ics|^news|^means|^.{1,3})$")
 
 
-def lemmas(
+def find_lemmas(
     spellings: list[str], folded: list[str], language: str, words: Container[str]
 ) -> dict[str, str]:
-    """The folded lemma of each word that has another. `words` are the corpus's, folded.
+    """Return the folded lemma of each word that has another. `words` are the corpus's, folded.
 
     The most frequent come first. A word is looked up as it is usually spelt, which tells the
     German Weg from weg.
     """
-    look_up = _dictionary(language)
+    look_up = _load_dictionary(language)
     if look_up is None:
         return {}
     found = {}
     for rank, (spelling, word) in enumerate(zip(spellings, folded, strict=True)):
-        if language == "en" and rank > _IRREGULAR and not word.endswith(("s", "ed", "ing")):
+        is_rare_english = language == "en" and rank > tuning.IRREGULAR_RANK
+        if is_rare_english and not word.endswith(_REGULAR_ENDINGS):
             continue
-        if len(spelling) <= _LONGEST_ACRONYM and spelling.isupper():
+        if len(spelling) <= tuning.LONGEST_ACRONYM and spelling.isupper():
             continue
         lemma = look_up(spelling)
         if language == "en":
-            lemma = _english(spelling, word, lemma, look_up, words)
+            lemma = _correct_english(spelling, word, lemma, look_up, words)
         elif lemma and lemma != spelling:
             lemma = look_up(lemma) or lemma
         if lemma and lemma != spelling:
             found[word] = lemma
-    keys = fold_words(strings(found.values()), (language,)).to_pylist()
+    keys = fold_words(as_strings(found.values()), (language,)).to_pylist()
     return {
         word: key for word, key in zip(found, keys, strict=True) if key != word and key.isalpha()
     }
 
 
 def is_known(word: str, language: str) -> bool:
+    """Say whether the language's dictionary has the word."""
     import simplemma
 
     code = _CODES.get(language, language)
-    return _dictionary(language) is not None and simplemma.is_known(word, code)
+    return _load_dictionary(language) is not None and simplemma.is_known(word, code)
 
 
-def _english(
+def _correct_english(
     spelling: str,
     word: str,
     lemma: str | None,
     look_up: Callable[[str], str | None],
     words: Container[str],
 ) -> str | None:
+    """Return the lemma of an English word, given the one that the dictionary has."""
     if spelling != word and lemma in (None, spelling):  # States, but not AIDS
         if lemma and spelling.isupper():
             return None
@@ -71,7 +74,7 @@ def _english(
 
 
 @cache
-def _dictionary(language: str) -> Callable[[str], str | None] | None:
+def _load_dictionary(language: str) -> Callable[[str], str | None] | None:
     import simplemma
     from simplemma.strategies import DefaultDictionaryFactory
 

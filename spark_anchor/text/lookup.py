@@ -1,76 +1,105 @@
-"""A user's word as a term of a vocabulary, or else the reason that it is none."""
+"""Find a user's word in a vocabulary, or else the reason that it is not there."""
 
 from collections.abc import Iterable
 
-from spark_anchor.errors import suggestion
-from spark_anchor.text.folding import fold, fold_words
-from spark_anchor.text.learning import with_forms
-from spark_anchor.text.terms import strings
+from spark_anchor.errors import InputError, suggestion
+from spark_anchor.settings.base import checked, strings
+from spark_anchor.text.arrays import as_list, as_strings
+from spark_anchor.text.folding import fold
+from spark_anchor.text.forms import add_forms
+from spark_anchor.text.reader import Reader
+from spark_anchor.text.scanner import scan_words
 from spark_anchor.text.tokenizer import Tokenizer
-from spark_anchor.text.words import is_word, read_words
 
-STOP_WORD, BY_REQUEST = "a stop word", "left out by request (drop_words or stop_words)"
+_STOP_WORD = "a stop word"
+_BY_REQUEST = "left out by request (drop_words or stop_words)"
 
 
-def dropped_words(tokenizer: Tokenizer, vocabulary: Iterable[str]) -> dict[str, str]:
-    found: dict[str, str] = {}
-    if terms := tokenizer.terms:
-        found = dict.fromkeys(terms.drop_words, BY_REQUEST)
-        for cause, words in terms.dropped.items():
-            found |= {word: cause for word in words.split("\n") if word not in found}
-        for code, listed in terms.stop_lists.items():
-            found |= {w: f"{STOP_WORD} in documents in {code}" for w in listed if w not in found}
-    found |= {word: STOP_WORD for word in tokenizer.stop_words if word not in found}
+def explain_dropped_words(tokenizer: Tokenizer, vocabulary: Iterable[str]) -> dict[str, str]:
+    """Return each word that is known to be left out, with the first cause that applies."""
+    causes: list[tuple[str, Iterable[str]]] = [(_BY_REQUEST, tokenizer.drop_words)]
+    causes += [(cause, words.split("\n")) for cause, words in tokenizer.dropped.items()]
+    for code, words in tokenizer.stop_lists.items():
+        causes.append((f"{_STOP_WORD} in documents in {code}", words))
+    causes.append((_STOP_WORD, tokenizer.stop_words))
     known = set(vocabulary)
-    return {word: cause for word, cause in found.items() if word not in known}
+    found: dict[str, str] = {}
+    for cause, dropped in causes:
+        for word in dropped:
+            if word not in known:
+                found.setdefault(word, cause)
+    return found
+
+
+def require_words(reader: Reader, words: str | Iterable[str]) -> list[int]:
+    """Return each word's place in the vocabulary, and refuse one that is not there in any form."""
+    lookup = Lookup(reader)
+    places = []
+    for word in checked("word", strings, words):
+        place = lookup.find(word)
+        if place is None:
+            raise InputError(f"The model does not know the word {word!r}.{lookup.explain(word)}")
+        places.append(place)
+    return places
 
 
 class Lookup:
-    def __init__(self, vocabulary: list[str], tokenizer: Tokenizer):
-        self._vocabulary, self._tokenizer = vocabulary, tokenizer
-        self._index = {word: number for number, word in enumerate(vocabulary)}
+    """Finds words in a reader's vocabulary, in any of their forms and spellings."""
 
-    def __call__(self, word: str) -> int | None:
-        """A word that occurs only in phrases stands for the first of them."""
-        if word in self._index:
-            return self._index[word]
-        for term in (terms := self._candidates(word)):
-            if term in self._index:
-                return self._index[term]
-        if not self._tokenizer.terms or self._tokenizer.stops(strings(terms)).true_count:
+    def __init__(self, reader: Reader):
+        self._reader = reader
+        self._tokenizer = reader.tokenizer
+        self._places = {term: place for place, term in enumerate(reader.vocabulary)}
+
+    def find(self, word: str) -> int | None:
+        """Return a word's place. One that occurs only in phrases stands for the first of them."""
+        if word in self._places:
+            return self._places[word]
+        terms = self._list_possible_terms(word)
+        for term in terms:
+            if term in self._places:
+                return self._places[term]
+        if self._tokenizer.is_stop(as_strings(terms)).any():
             return None
-        own = set(self._tokenizer.keys(strings(terms)).to_pylist())
-        keys = self._tokenizer.keys(strings(self._vocabulary)).to_pylist()
-        phrases = set(self._tokenizer.terms.phrases)
-        holders = (n for n, key in enumerate(keys) if key in phrases and own & set(key.split()))
-        return next(holders, None)
+        own_keys = set(as_list(self._tokenizer.find_keys(terms)))
+        phrases = set(self._tokenizer.phrases)
+        for place, key in enumerate(self._reader.keys):
+            if key in phrases and not own_keys.isdisjoint(key.split()):
+                return place
+        return None
 
-    def why_not(self, word: str) -> str:
-        """Sentences to follow one that names the word."""
-        dropped, terms = dropped_words(self._tokenizer, self._vocabulary), self._candidates(word)
-        if cause := next((dropped[term] for term in (word, *terms) if term in dropped), None):
-            return f" It is {cause}; --keep-words keeps it."
-        if self._tokenizer.stops(strings(terms)).true_count:
-            return f" It is {BY_REQUEST}."
-        if self._tokenizer.terms and self._tokenizer.terms.from_text:
-            read = read_words(strings([word]))
+    def explain(self, word: str) -> str:
+        """Say why a word was not found, in sentences to follow one that names it."""
+        vocabulary = self._reader.vocabulary
+        dropped = explain_dropped_words(self._tokenizer, vocabulary)
+        terms = self._list_possible_terms(word)
+        for term in (word, *terms):
+            if term in dropped:
+                return f" It is {dropped[term]}; --keep-words keeps it."
+        if self._tokenizer.is_stop(as_strings(terms)).any():
+            return f" It is {_BY_REQUEST}."
+        if self._tokenizer.from_text:
+            read = scan_words([word], Tokenizer())
             if len(read.tokens) > 1:
                 return " It is read as several words; --phrases or --keep-words makes it one."
-            if not is_word(read.folded.take(read.tokens)).any():
+            if not read.spellings.is_word[read.tokens].any():
                 return " It lacks a letter or a second character; --keep-words keeps it."
-        hint = suggestion(terms[0], self._vocabulary) or suggestion(word, self._vocabulary)
+        hint = suggestion(terms[0], vocabulary) or suggestion(word, vocabulary)
         return f"{hint} It was absent from the documents, or too rare for --min-df."
 
-    def _candidates(self, word: str) -> list[str]:
-        tokenizer, word = self._tokenizer, " ".join(word.split())
-        found = [*tokenizer.terms_of([word]).to_pylist(), fold(word)]
-        if tokenizer.terms and found[0] not in self._index:
-            found += tokenizer(strings([word])).words.to_pylist() * (word.count("'") == 1)
-            found += tokenizer.terms_of([word.upper()]).to_pylist()
-            if "forms" in tokenizer.terms.learns:  # a form that the corpus did not have
-                parts = word.replace("_", " ").split()
-                folded = fold_words(strings(parts), tokenizer.languages).to_pylist()
-                keys = set(tokenizer.keys(strings(self._vocabulary)).to_pylist())
-                wider = with_forms(tokenizer, dict(zip(folded, parts, strict=True)), keys)
-                found += wider.terms_of([word]).to_pylist()
-        return found
+    def _list_possible_terms(self, word: str) -> list[str]:
+        """Return the terms that a word may mean, the likeliest first."""
+        tokenizer = self._tokenizer
+        word = " ".join(word.split())
+        terms = [*as_list(tokenizer.find_terms([word])), fold(word)]
+        if terms[0] in self._places:
+            return terms
+        if word.count("'") == 1:  # Reading drops an elided article or a possessive.
+            terms += as_list(self._reader.read_bags(as_strings([word])).words)
+        terms += as_list(tokenizer.find_terms([word.upper()]))
+        if "forms" in tokenizer.learns:  # It may be a form that the corpus did not have.
+            parts = word.replace("_", " ").split()
+            usual = dict(zip(as_list(tokenizer.fold(parts)), parts, strict=True))
+            wider = add_forms(tokenizer, usual, set(self._reader.keys))
+            terms += as_list(wider.find_terms([word]))
+        return terms

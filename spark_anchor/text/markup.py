@@ -2,7 +2,6 @@
 
 import html
 import re
-from functools import reduce
 from html.entities import html5
 
 import numpy as np
@@ -10,7 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_anchor.errors import InputError
-from spark_anchor.text.limits import DOCUMENT_BYTES, size
+from spark_anchor.runtime.compiled import inner, kernel
+from spark_anchor.text.arrays import as_mask
+from spark_anchor.text.hashes import view_bytes
+from spark_anchor.text.limits import DOCUMENT_BYTES, format_size
 
 # The patterns read bytes, which is faster and survives invalid UTF-8. An address may hold
 # two-byte letters (Latin, Greek, Cyrillic) but no wider ones, as Chinese follows with no space.
@@ -33,63 +35,116 @@ NOT_PROSE = "(?i)" + "|".join(
     ]
 )
 _ENTITY = r"&(?:amp;)*(#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[a-zA-Z][a-zA-Z0-9]{1,31});"
-# Signs that a text needs a closer look. Each starts with fixed bytes, which RE2 finds some fifty
-# times faster than it runs NOT_PROSE.
-_SIGNS_OF_HTML = _ENTITY, r"<(?:!--|/(?i:script|style)>)"
-_SIGNS_OF_NOT_PROSE = "<[/!?a-zA-Z]", "://", "@", r"\x1b", r"(?i:www)\.", rf"\.(?i:{_DOMAINS})\b"
-SIGNS = re.compile("|".join([*_SIGNS_OF_HTML, *_SIGNS_OF_NOT_PROSE]).encode())
+_HTML = rf"{_ENTITY}|<(?:!--|/(?i:script|style)>)"
 # Each search stops at the next opening, so that unclosed ones take linear time.
 _HIDDEN = re.compile(
     r"<(script|style)\b[^<>]*>(?:(?!<\1).)*?</\1>|<!--(?:(?!<!--).)*?-->", re.DOTALL | re.IGNORECASE
 )
 
 
-def prose(texts: pa.Array) -> pa.Array:
-    """Strings as large_binary with no nulls and no markup."""
-    raw = texts.cast(pa.large_binary()).fill_null(b"")
-    largest = pc.max(pc.binary_length(raw)).as_py() or 0
-    if largest > DOCUMENT_BYTES:
+# A kernel finds the few texts that need those patterns, some fifty times as fast as they run.
+_MAY_BE_HTML = 1
+_MAY_NOT_BE_PROSE = 2
+_IS_SIGN = np.array([chr(byte) in "<&@:.\x1b" for byte in range(256)])
+_PACKED_DOMAINS = np.array([int.from_bytes(name.encode(), "big") for name in _DOMAINS.split("|")])
+_LOWER_CASE_BIT = 32
+
+
+def remove_markup(texts: pa.Array) -> pa.Array:
+    """Return the texts as large binaries with no nulls and no markup."""
+    if texts.type != pa.large_binary():
+        texts = texts.cast(pa.large_binary())
+    if texts.null_count:
+        texts = texts.fill_null(b"")
+    content, bounds = view_bytes(texts)
+    if len(content) > DOCUMENT_BYTES and (largest := np.diff(bounds).max()) > DOCUMENT_BYTES:
         raise InputError(
-            f"A document has {largest:,} bytes, over the limit of {size(DOCUMENT_BYTES)}. Split "
-            "it into parts, such as chapters, or leave it out."
+            f"A document has {largest:,} bytes, over the limit of {format_size(DOCUMENT_BYTES)}. "
+            "Split it into parts, such as chapters, or leave it out."
         )
-    return without_markup(raw)
+    signs = _find_signs(content, bounds)
+    if not signs.any():
+        return texts
 
+    is_html = signs & _MAY_BE_HTML != 0
+    if is_html.any():
+        is_html[is_html] = as_mask(pc.match_substring_regex(texts.filter(is_html), _HTML))
+    if is_html.any():
+        pages = (page.decode(errors="replace") for page in texts.filter(is_html).to_pylist())
+        plain = pa.array([decode_html(page).encode() for page in pages], pa.large_binary())
+        texts = _replace_texts(texts, is_html, plain)
+        signs[is_html] = _find_signs(*view_bytes(plain))
 
-def without_markup(texts: pa.Array) -> pa.Array:
-    """Takes and returns large_binary with no nulls."""
-    if (chosen := _showing(texts, _SIGNS_OF_HTML)).true_count:
-        pages = (page.decode(errors="replace") for page in texts.filter(chosen).to_pylist())
-        plain = pa.array([decoded_html(page).encode() for page in pages], pa.large_binary())
-        texts = _replaced(texts, chosen, plain)
-    if (chosen := _showing(texts, _SIGNS_OF_NOT_PROSE)).true_count:
-        prose = pc.replace_substring_regex(texts.filter(chosen), NOT_PROSE, " ")
-        texts = _replaced(texts, chosen, prose)
+    is_suspect = signs & _MAY_NOT_BE_PROSE != 0
+    if is_suspect.any():
+        prose = pc.replace_substring_regex(texts.filter(is_suspect), NOT_PROSE, " ")
+        texts = _replace_texts(texts, is_suspect, prose)
     return texts
 
 
-def _replaced(texts: pa.Array, chosen: pa.Array, others: pa.Array) -> pa.Array:
-    """Arrow's replace_with_mask copies text by text, which is slower for a few among many."""
+def decode_html(page: str) -> str:
+    """Turn entities into their characters, and drop scripts, styles and comments."""
+    return _HIDDEN.sub(" ", re.sub(_ENTITY, _decode_entity, page))
+
+
+def _decode_entity(entity: re.Match[str]) -> str:
+    name = entity[1]
+    if name.startswith("#"):
+        return html.unescape(f"&{name};")
+    return html5.get(f"{name};") or html5.get(f"{name.lower()};") or f" {name} "
+
+
+def _replace_texts(texts: pa.Array, chosen: np.ndarray, others: pa.Array) -> pa.Array:
+    # Arrow's replace_with_mask copies text by text, which is slower for a few among many.
     if 4 * len(others) > len(texts):
         return pc.replace_with_mask(texts, chosen, others)
-    pieces, start = [], 0
-    for number, at in enumerate(np.flatnonzero(chosen.to_numpy(zero_copy_only=False)).tolist()):
+    pieces = []
+    start = 0
+    for number, at in enumerate(np.flatnonzero(chosen).tolist()):
         pieces += [texts[start:at], others[number : number + 1]]
         start = at + 1
     return pa.concat_arrays([*pieces, texts[start:]])
 
 
-def _showing(texts: pa.Array, signs: tuple[str, ...]) -> pa.Array:
-    return reduce(pc.or_, (pc.match_substring_regex(texts, sign) for sign in signs))
+@kernel
+def _find_signs(content: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+    """Return, for each text, the bits that say which patterns could match in it."""
+    signs = np.zeros(len(bounds) - 1, np.uint8)
+    for text in range(len(signs)):
+        end = bounds[text + 1]
+        for at in range(np.uint64(bounds[text]), np.uint64(end)):
+            if _IS_SIGN[content[at]]:
+                signs[text] |= _read_sign(content, np.int64(at), end)
+    return signs
 
 
-def decoded_html(page: str) -> str:
-    """Turn entities into their characters, and drop scripts, styles and comments."""
-    return _HIDDEN.sub(" ", re.sub(_ENTITY, _character, page))
+@inner
+def _read_sign(content: np.ndarray, at: int, end: int) -> int:
+    byte = content[at]
+    after = content[at + 1] if at + 1 < end else 0
+    if byte == ord("&"):
+        return _MAY_BE_HTML if after == ord("#") or _is_letter(after) else 0
+    if byte == ord("<"):
+        if after == ord("!") or after == ord("/"):  # noqa: SIM109
+            return _MAY_BE_HTML | _MAY_NOT_BE_PROSE
+        return _MAY_NOT_BE_PROSE if after == ord("?") or _is_letter(after) else 0
+    if byte == ord(":"):
+        return _MAY_NOT_BE_PROSE if after == ord("/") else 0
+    if byte != ord("."):
+        return _MAY_NOT_BE_PROSE
+    if at > 1 and content[at - 1] | _LOWER_CASE_BIT == content[at - 2] | _LOWER_CASE_BIT == ord("w"):
+        return _MAY_NOT_BE_PROSE
+    name = 0
+    for place in range(at + 1, min(at + 5, end)):
+        if not _is_letter(content[place]):
+            break
+        name = name << 8 | content[place] | _LOWER_CASE_BIT
+    for domain in _PACKED_DOMAINS:
+        if name == domain:
+            return _MAY_NOT_BE_PROSE
+    return 0
 
 
-def _character(entity: re.Match[str]) -> str:
-    name = entity[1]
-    if name.startswith("#"):
-        return html.unescape(f"&{name};")
-    return html5.get(f"{name};") or html5.get(f"{name.lower()};") or f" {name} "
+@inner
+def _is_letter(byte: int) -> bool:
+    return ord("a") <= byte | _LOWER_CASE_BIT <= ord("z")

@@ -9,14 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from spark_anchor.runtime.compiled import kernel
-from spark_anchor.text.hashes import chained, find, hash_table, run_hashes
+from spark_anchor.text.hashes import chain, find, hash_runs
 from spark_anchor.text.words import Words
+from spark_anchor.tuning import words as tuning
 
 PASSAGE = 10  # words in a window, anywhere in a document
 SHORTEST_ENDING = 4  # words in a window at the end of a document
-FEWEST_HOLDERS = 10  # documents that must share a window
-_PASSAGE_SHARE = 0.01  # of the documents, likewise
-_ENDING_SHARE = 0.05  # higher, since a few words are often equal by chance
 
 _BASE = np.uint64(0xD6E8FEB86659FD93)  # of the rolling hash
 _OLDEST = np.uint64(pow(int(_BASE), PASSAGE, 2**64))  # the factor of the word that leaves it
@@ -45,32 +43,30 @@ def find_common_windows(words: Words) -> Windows:
     """Find the windows that many documents hold, with one occurrence for each holder."""
     document_lengths = np.diff(words.indptr)
     documents = len(document_lengths)
-    hashes, starts = _hash_windows(words.hashes, words.tokens, words.indptr)
+    hashes, starts = _hash_windows(words.spellings.hashes, words.tokens, words.indptr)
     anywhere = Windows(hashes, starts, np.full(len(starts), PASSAGE))
-    found = [_keep_common(anywhere, words, _PASSAGE_SHARE * documents)]
+    found = [_keep_common(anywhere, words, tuning.PASSAGE_SHARE * documents)]
     for length in range(SHORTEST_ENDING, PASSAGE):
         starts = words.indptr[1:][document_lengths > length] - length
         lengths = np.full(len(starts), length)
-        endings = Windows(run_hashes(words.hashes, words.tokens, starts, lengths), starts, lengths)
-        found.append(_keep_common(endings, words, _ENDING_SHARE * documents))
+        endings = Windows(hash_runs(words.spellings.hashes, words.tokens, starts, lengths), starts, lengths)
+        found.append(_keep_common(endings, words, tuning.ENDING_SHARE * documents))
     return Windows(*(np.concatenate(arrays) for arrays in zip(*found, strict=True)))
 
 
-def mark_windows(words: Words, hashes: np.ndarray, spare_whole_documents: bool) -> np.ndarray:
-    """Return which tokens lie in a window with one of these hashes.
+def mark_windows(words: Words, table: np.ndarray, spare_whole_documents: bool) -> np.ndarray:
+    """Return which tokens lie in a window whose hash is in the hash table.
 
     With `spare_whole_documents`, a document that has no other token is left unmarked.
     """
     marks = np.zeros(len(words.tokens), bool)
-    if len(hashes):
-        table = hash_table(hashes)
-        _mark(words.hashes, words.tokens, words.indptr, table, marks, spare_whole_documents)
+    _mark(words.spellings.hashes, words.tokens, words.indptr, table, marks, spare_whole_documents)
     return marks
 
 
 def _keep_common(windows: Windows, words: Words, fewest: float) -> Windows:
     """Keep each document's first occurrence of the windows that enough documents hold."""
-    fewest = max(fewest, FEWEST_HOLDERS)
+    fewest = max(fewest, tuning.FEWEST_HOLDERS)
     # Counting by the high bits first spares sorting all the windows that occur once.
     buckets = (windows.hashes >> np.uint64(44)).astype(np.int32)
     windows = windows.take(np.bincount(buckets)[buckets] >= fewest)
@@ -130,7 +126,7 @@ def _mark(
         for length in range(SHORTEST_ENDING, min(PASSAGE, end - first)):
             run = np.uint64(0)
             for at in range(end - length, end):
-                run = chained(run, hashes[tokens[at]])
+                run = chain(run, hashes[tokens[at]])
             if find(table, run) >= 0:
                 marks[end - length : end] = True
         if spare_whole_documents and marks[first:end].all():

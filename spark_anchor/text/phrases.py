@@ -1,42 +1,53 @@
 """Find phrases: terms that stand side by side far more often than by chance."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow.compute as pc
 
-from spark_anchor.text.hashes import run_hashes, string_hashes
-from spark_anchor.text.scanning import HYPHEN
-from spark_anchor.text.terms import Terms, Units, among
+from spark_anchor.text.arrays import as_mask, is_among
+from spark_anchor.text.cutting import HYPHEN
+from spark_anchor.text.hashes import hash_runs, hash_strings
+from spark_anchor.text.term_table import Units, find_distinct_units
+from spark_anchor.text.tokenizer import Tokenizer
 from spark_anchor.text.words import Words
+from spark_anchor.tuning import words as tuning
 
-LONGEST = 4  # words
-_LEAST_DOCUMENTS = 5
-_LEAST_NPMI, _LEAST_FOR_A_NAME = 0.6, 0.5
-# Less will do where one word is seldom without the other, as York is without New.
-_LEAST_IF_BOUND, _BOUND, _BOUND_IN_A_NAME = 0.4, 0.7, 0.4
-_MOST_ABSORBED = 0.4  # of the tokens; beyond it the text is made of formulas, and not of phrases
 # The stop words that may stand inside a phrase, as in Bank of England.
 _LINKS = """of the and de del della di da do dos das du des la le van von der den und y e al el bin
 for für"""
 
 
-def find_phrases(words: Words, terms: Terms, stop_words: tuple[str, ...]) -> tuple[str, ...]:
-    """The keys of new phrases. Pairs of terms come first, and then pairs that hold those."""
-    found: dict[str, bool] = {}
-    units = first = terms.units(words, stop_words)
+class _Pairs(NamedTuple):
+    """Distinct pairs of adjacent units, with one entry in each array for each pair."""
+
+    examples: np.ndarray  # the left unit of one occurrence
+    uses: np.ndarray
+    documents: np.ndarray
+    is_name: np.ndarray
+
+
+def find_phrases(words: Words, tokenizer: Tokenizer) -> tuple[str, ...]:
+    """Return the keys of new phrases. Pairs of terms come first, and then pairs that hold those."""
+    is_name: dict[str, bool] = {}
+    units, keys = find_distinct_units(words, tokenizer)
+    units_before = len(units.keys)
     for _ in range(2):
-        if not (pairs := _pairs(words, terms, units)):
+        found = _find_good_pairs(words, tokenizer, units)
+        if not found:
             break
-        found |= pairs
-        units = replace(terms, phrases=(*terms.phrases, *found)).units(words, stop_words)
-    is_formulaic = 2 * (len(first.terms) - len(units.terms)) > _MOST_ABSORBED * len(first.terms)
+        is_name |= found
+        wider = replace(tokenizer, phrases=(*tokenizer.phrases, *is_name))
+        units, keys = find_distinct_units(words, wider)
+    absorbed = 2 * (units_before - len(units.keys))
+    is_formulaic = absorbed > tuning.MOST_ABSORBED * units_before
     # A part of a longer phrase may have lost nearly all its uses to it.
-    uses = np.bincount(units.terms, minlength=len(units.keys))[len(terms.phrases) :]
+    uses = np.bincount(units.keys, minlength=len(keys))[len(tokenizer.phrases) :]
     return tuple(
         key
-        for (key, is_name), count in zip(found.items(), uses, strict=False)
-        if count >= _LEAST_DOCUMENTS and (is_name or not is_formulaic)
+        for key, count in zip(is_name, uses, strict=False)
+        if count >= tuning.PHRASE_DOCUMENTS and (is_name[key] or not is_formulaic)
     )
 
 
@@ -49,65 +60,83 @@ def is_still_a_phrase(together: float, apart: np.ndarray, total: float) -> bool:
     if len(apart) < 2:
         return True
     chance = (apart.min() + together) * (apart.max() + together) / total
-    return bool(np.log(together / chance) >= _LEAST_FOR_A_NAME * np.log(total / together))
+    return bool(np.log(together / chance) >= tuning.NAME_NPMI * np.log(total / together))
 
 
 def has_order(words: Words) -> bool:
-    """A bag of words that was written out is sorted, or has each word's repeats side by side."""
-    ranks = pc.rank(words.folded[:], tiebreaker="dense").to_numpy().astype(np.int64)
+    """Say whether texts are prose. A bag that was written out is sorted, or repeats its words."""
+    ranks = pc.rank(words.spellings.folded, tiebreaker="dense").to_numpy().astype(np.int64)
     steps = np.diff(ranks[words.tokens])[words.gaps[1:] <= HYPHEN]
     return len(steps) > 0 and (steps == 0).mean() < 0.1 and (steps >= 0).mean() < 0.9
 
 
-def _pairs(words: Words, terms: Terms, units: Units) -> dict[str, bool]:
-    """Each good pair's key, and whether it is written as a name."""
-    starts, ends = units.starts.astype(np.int64), units.starts + units.lengths
-    breaks = np.r_[0, np.cumsum(words.gaps > HYPHEN, dtype=np.int32)]
-    spans, between = ends[1:] - starts[:-1], starts[1:] - ends[:-1]
-    is_link = np.r_[among(words.folded, _LINKS.split())[words.tokens], False]
-    is_linked = (between == 0) | (is_link[ends[:-1]] & is_link[starts[1:] - 1])
-    is_whole = breaks[ends[1:]] == breaks[starts[:-1] + 1]
-    at = np.flatnonzero((spans <= LONGEST) & is_whole & is_linked)
-    counts = np.bincount(units.terms, minlength=len(units.keys))
-    left, right = units.terms[at], units.terms[at + 1]
-    at = at[(left != right) & (np.minimum(counts[left], counts[right]) >= _LEAST_DOCUMENTS)]
+def _find_good_pairs(words: Words, tokenizer: Tokenizer, units: Units) -> dict[str, bool]:
+    """Return the key of each pair that is a phrase, and whether it is written as a name."""
+    word_keys = tokenizer.forms.apply(words.spellings.folded)
+    counts = np.bincount(units.keys)
+    pairs = _count_pairs(words, hash_strings(word_keys), units, counts)
+    starts = units.starts[pairs.examples]
+    ends = (units.starts + units.lengths)[pairs.examples + 1]
+    is_linked = units.starts[pairs.examples + 1] > starts + units.lengths[pairs.examples]
+    left = units.keys[pairs.examples]
+    right = units.keys[pairs.examples + 1]
 
-    keys = terms.forms(words.folded)
-    hashes = run_hashes(string_hashes(keys), words.tokens, starts[at], spans[at].astype(np.int64))
-    buckets = (hashes >> np.uint64(42)).astype(np.int32)  # spares sorting the rare ones
-    likely = np.bincount(buckets)[buckets] >= _LEAST_DOCUMENTS
-    at, hashes = at[likely], hashes[likely]
-    _, first, which, together = np.unique(
-        hashes, return_index=True, return_inverse=True, return_counts=True
-    )
-    holders = np.unique(which.astype(np.int64) << 32 | words.documents[starts[at]]) >> 32
-    documents = np.bincount(holders, minlength=len(together))
-    is_capital = pc.match_substring_regex(words.spellings, r"^\P{Ll}").to_numpy(
-        zero_copy_only=False
-    )
-    capitals = is_capital[words.tokens[starts[at]]] & is_capital[words.tokens[ends[at + 1] - 1]]
-    is_name = np.bincount(which, capitals, len(together)) > 0.8 * together
-    # Where most words have a capital, as in many titles, it tells nothing.
-    is_name &= is_capital[words.tokens[starts]].sum() < 0.6 * len(starts)
-
-    at, total = at[first], max(2, len(units.terms))
-    left, right = units.terms[at], units.terms[at + 1]
+    total = max(2, len(units.keys))
     chance = counts[left].astype(float) * counts[right] / total
-    npmi = np.log(together / chance) / np.log(total / together)
-    # Words that merely share a subject come in either order.
-    forward = left.astype(np.int64) << 32 | right
-    order = np.argsort(forward)
-    backward = right.astype(np.int64) << 32 | left
-    twin = order[np.searchsorted(forward[order], backward).clip(max=len(order) - 1)]
-    is_good = (forward[twin] != backward) | (together > 4 * together[twin])
-    is_plain_name = is_name & (between[at] == 0)
-    share = together / np.minimum(counts[left], counts[right])
-    least = np.where(is_plain_name, _LEAST_FOR_A_NAME, _LEAST_NPMI)
-    least[share >= np.where(is_plain_name, _BOUND_IN_A_NAME, _BOUND)] = _LEAST_IF_BOUND
-    is_good &= npmi >= least
-    is_good &= (documents >= _LEAST_DOCUMENTS) & (is_name | (between[at] == 0) | (npmi > 0.7))
+    npmi = np.log(pairs.uses / chance) / np.log(total / pairs.uses)
+    is_plain_name = pairs.is_name & ~is_linked
+    least_npmi = np.where(is_plain_name, tuning.NAME_NPMI, tuning.PHRASE_NPMI)
+    bound_share = np.where(is_plain_name, tuning.BOUND_SHARE_IN_NAMES, tuning.BOUND_SHARE)
+    is_bound = pairs.uses / np.minimum(counts[left], counts[right]) >= bound_share
+    least_npmi[is_bound] = tuning.BOUND_NPMI
+
+    is_good = (npmi >= least_npmi) & (pairs.documents >= tuning.PHRASE_DOCUMENTS)
+    is_good &= pairs.is_name | ~is_linked | (npmi > tuning.LINKED_NPMI)
+    is_good &= pairs.uses > tuning.ORDER_RATIO * _count_reversed(left, right, pairs.uses)
     found = {}
-    for place, named in zip(at[is_good], is_name[is_good], strict=True):
-        tokens = words.tokens[starts[place] : ends[place + 1]]
-        found[" ".join(keys[int(token)].as_py() for token in tokens)] = bool(named)
+    for pair in np.flatnonzero(is_good):
+        tokens = words.tokens[starts[pair] : ends[pair]].tolist()
+        found[" ".join(word_keys[token].as_py() for token in tokens)] = bool(pairs.is_name[pair])
     return found
+
+
+def _count_pairs(words: Words, key_hashes: np.ndarray, units: Units, counts: np.ndarray) -> _Pairs:
+    """Count the pairs that could be phrases. `counts` has the uses of each key."""
+    starts = units.starts.astype(np.int64)
+    ends = starts + units.lengths
+    spans = ends[1:] - starts[:-1]
+    breaks = np.r_[0, np.cumsum(words.gaps > HYPHEN, dtype=np.int32)]
+    is_unbroken = breaks[ends[1:]] == breaks[starts[:-1] + 1]
+    is_link = np.append(is_among(words.spellings.folded, _LINKS.split())[words.tokens], False)
+    is_joined = (starts[1:] == ends[:-1]) | (is_link[ends[:-1]] & is_link[starts[1:] - 1])
+    lefts = np.flatnonzero((spans <= tuning.LONGEST_PHRASE) & is_unbroken & is_joined)
+    left = units.keys[lefts]
+    right = units.keys[lefts + 1]
+    are_common = np.minimum(counts[left], counts[right]) >= tuning.PHRASE_DOCUMENTS
+    lefts = lefts[(left != right) & are_common]
+
+    hashes = hash_runs(key_hashes, words.tokens, starts[lefts], spans[lefts])
+    # Counting by the high bits first spares sorting the rare pairs.
+    buckets = (hashes >> np.uint64(42)).astype(np.int32)
+    is_likely = np.bincount(buckets)[buckets] >= tuning.PHRASE_DOCUMENTS
+    lefts = lefts[is_likely]
+    _, first, which, uses = np.unique(
+        hashes[is_likely], return_index=True, return_inverse=True, return_counts=True
+    )
+    holders = np.unique(which.astype(np.int64) << 32 | words.documents[starts[lefts]]) >> 32
+
+    is_capital = as_mask(pc.match_substring_regex(words.spellings.written, r"^\P{Ll}"))
+    opens = is_capital[words.tokens[starts]]
+    has_capitals = opens[lefts] & is_capital[words.tokens[ends[lefts + 1] - 1]]
+    is_name = np.bincount(which, has_capitals, len(uses)) > tuning.NAME_CAPITALS * uses
+    is_name &= opens.sum() < tuning.TITLE_CAPITALS * len(starts)
+    return _Pairs(lefts[first], uses, np.bincount(holders, minlength=len(uses)), is_name)
+
+
+def _count_reversed(left: np.ndarray, right: np.ndarray, uses: np.ndarray) -> np.ndarray:
+    """Return how often each pair's keys come in the other order."""
+    forward = left.astype(np.int64) << 32 | right
+    backward = right.astype(np.int64) << 32 | left
+    order = np.argsort(forward, kind="stable")
+    twins = order[np.searchsorted(forward[order], backward).clip(max=len(order) - 1)]
+    return np.where(forward[twins] == backward, uses[twins], 0)

@@ -3,35 +3,33 @@
 import numpy as np
 
 from spark_anchor.runtime.compiled import kernel
-from spark_anchor.text.hashes import chained, run_hashes
+from spark_anchor.text.hashes import chain, hash_runs
 from spark_anchor.text.words import Words
+from spark_anchor.tuning.words import BAND_ROWS, BANDS, VARIETY
 
-# Two documents that share J of their pairs of adjacent words agree in a band with chance J^_ROWS.
-BANDS, _ROWS = 8, 8
-_FACTORS = (np.arange(1, BANDS * _ROWS + 1, dtype=np.uint64) ** 5 * 0x9E3779B1 | 1).astype(
-    np.uint32
-)
-# Pairs of few words agree by chance, so a text of N tokens needs (_VARIETY N²)^(1/3) distinct ones.
-_VARIETY = 8
-
+_MINIMA = BANDS * BAND_ROWS
+# Multiplying by an odd number permutes the 32-bit integers, so each factor is a hash function.
+_FACTORS = (np.arange(1, _MINIMA + 1, dtype=np.uint64) ** 5 * 0x9E3779B1 | 1).astype(np.uint32)
 _BASE = np.uint64(0xD6E8FEB86659FD93)
-_HALF, _ONE = np.uint64(32), np.uint64(1)
+_HALF = np.uint64(32)
 
 
-def signatures(words: Words) -> np.ndarray:
-    """MinHash: documents x BANDS, where near-copies agree in some band. Zeros match nothing."""
+def sign_texts(words: Words) -> np.ndarray:
+    """Return MinHash signatures as texts x BANDS. Near-copies agree in a band that is not 0."""
     bands = np.zeros((len(words.indptr) - 1, BANDS), np.uint64)
-    _sign(words.hashes, words.tokens, words.indptr, bands)
-    return (bands >> _ONE).astype(np.int64)
+    _sign(words.spellings.hashes, words.tokens, words.indptr, bands)
+    return _make_non_negative(bands)
 
 
-def text_hashes(words: Words) -> np.ndarray:
-    starts, lengths = words.indptr[:-1], np.diff(words.indptr)
-    return (run_hashes(words.hashes, words.tokens, starts, lengths) >> _ONE).astype(np.int64)
+def hash_texts(words: Words) -> np.ndarray:
+    """Return a hash of each text's words in order."""
+    lengths = np.diff(words.indptr)
+    hashes = hash_runs(words.spellings.hashes, words.tokens, words.indptr[:-1], lengths)
+    return _make_non_negative(hashes)
 
 
-def later_copies(bands: np.ndarray) -> np.ndarray:
-    """Which rows agree in some band with an earlier row."""
+def mark_later_copies(bands: np.ndarray) -> np.ndarray:
+    """Return which signatures agree in some band with an earlier one."""
     is_copy = np.zeros(len(bands), bool)
     for band in bands.T:
         order = np.argsort(band, kind="stable")
@@ -40,21 +38,28 @@ def later_copies(bands: np.ndarray) -> np.ndarray:
     return is_copy
 
 
+def _make_non_negative(hashes: np.ndarray) -> np.ndarray:
+    return (hashes >> np.uint64(1)).astype(np.int64)
+
+
 @kernel
 def _sign(hashes: np.ndarray, tokens: np.ndarray, indptr: np.ndarray, bands: np.ndarray) -> None:
-    lowest, seen_in = np.empty(BANDS * _ROWS, np.uint32), np.full(len(hashes), -1, np.int32)
-    for document in range(len(indptr) - 1):
-        lowest[:], before, distinct = 0xFFFFFFFF, np.uint64(0), 0
-        first, last = np.uint64(indptr[document]), np.uint64(indptr[document + 1])
-        for at in range(first, last):
+    minima = np.empty(_MINIMA, np.uint32)
+    last_text = np.full(len(hashes), -1, np.int32)  # that each spelling was seen in
+    for text in range(len(indptr) - 1):
+        minima[:] = 0xFFFFFFFF
+        before = np.uint64(0)
+        distinct = 0
+        for at in range(np.uint64(indptr[text]), np.uint64(indptr[text + 1])):
             token = np.uint32(tokens[at])
-            distinct += seen_in[token] != document
-            seen_in[token] = document
-            pair = np.uint32(chained(before * _BASE, hashes[token]) >> _HALF)
+            distinct += last_text[token] != text
+            last_text[token] = text
+            pair = np.uint32(chain(before * _BASE, hashes[token]) >> _HALF)
             before = hashes[token]
-            for n in range(BANDS * _ROWS):
-                lowest[n] = min(lowest[n], np.uint32(pair * _FACTORS[n]))
-        if distinct and float(distinct) ** 3 >= _VARIETY * float(last - first) ** 2:
-            for n in range(BANDS * _ROWS):
-                band = n // _ROWS
-                bands[document, band] = chained(bands[document, band], np.uint64(lowest[n] + n))
+            for number in range(_MINIMA):
+                minima[number] = min(minima[number], np.uint32(pair * _FACTORS[number]))
+        length = float(indptr[text + 1] - indptr[text])
+        if distinct and float(distinct) ** 3 >= VARIETY * length**2:
+            for number in range(_MINIMA):
+                band = number // BAND_ROWS
+                bands[text, band] = chain(bands[text, band], np.uint64(minima[number] + number))

@@ -1,267 +1,231 @@
-"""From words in order to terms: the second stage of tokeniser 2, and all that it has learned.
+"""From words in order to terms: the second stage of reading.
 
-A term is a word with its other forms, or a phrase. Its key is its folded lemma, or those of its
-words with spaces between, and does not depend on the corpus. It goes by its commonest spelling.
+A tokeniser is compiled into hash tables. They give a few facts about each spelling, once, and a
+kernel then needs only those facts to join phrases and to leave out stop words.
 """
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, fields
-from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import scipy.sparse as sp
 
-from spark_anchor.runtime.compiled import kernel
-from spark_anchor.text.bags import Bags
-from spark_anchor.text.hashes import chained, find, hash_table, run_hashes, string_hashes
+from spark_anchor.runtime.compiled import inner, kernel
+from spark_anchor.text.arrays import as_list, as_strings, is_among
+from spark_anchor.text.cutting import HYPHEN
+from spark_anchor.text.hashes import (
+    build_hash_table,
+    chain,
+    find,
+    find_all,
+    hash_runs,
+    hash_strings,
+    parse_hashes,
+)
 from spark_anchor.text.passages import mark_windows
-from spark_anchor.text.scanning import HYPHEN
-from spark_anchor.text.words import Words, is_word
+from spark_anchor.text.tokenizer import Tokenizer
+from spark_anchor.text.words import Spellings, Words
 
-EVERYWHERE = 1  # the lowest bit of a word's mask of stop lists; each language has a higher one
-# How the causes in `Terms.dropped` begin.
-TOO_COMMON = "too common"
-BEYOND_THE_SIZE = "beyond the"
-IN_BOILERPLATE = "only in a repeated passage"
-
-
-def strings(words: Iterable[str]) -> pa.Array:
-    return pa.array(list(words), pa.large_string())
-
-
-def listed(words: pa.Array | pa.ChunkedArray) -> list[Any]:
-    return words.to_numpy(zero_copy_only=False).tolist()  # several times as fast as to_pylist
-
-
-def among(words: pa.Array, others: Iterable[str]) -> np.ndarray:
-    return pc.is_in(words, strings(others)).to_numpy(zero_copy_only=False)
-
-
-def parse_hashes(texts: Iterable[str]) -> np.ndarray:
-    return np.array([int(text, 16) for text in texts], np.uint64)
-
-
-def add_hashes(texts: Iterable[str], more: np.ndarray) -> tuple[str, ...]:
-    """Return hashes in their stored form, with more of them."""
-    return tuple(sorted({*texts, *(f"{code:x}" for code in more.tolist())}))
-
-
-class WordMap:
-    """Replaces some words, and leaves the others. As arrays, it is quick to apply and to ship."""
-
-    def __init__(self, changes: Mapping[str, str] | None = None):
-        old, new = strings(changes or ()), strings((changes or {}).values())
-        table = pa.table({"old": old, "new": new}).filter(pc.not_equal(old, new)).sort_by("old")
-        self.old, self.new = (column.combine_chunks() for column in table.columns)
-
-    def __call__(self, words: pa.Array) -> pa.Array:
-        return pc.coalesce(self.new.take(pc.index_in(words, self.old)), words)
-
-    def undo(self, words: pa.Array) -> pa.Array:
-        return pc.coalesce(self.old.take(pc.index_in(words, self.new)), words)
-
-    def to_dict(self) -> dict[str, str]:
-        return dict(zip(listed(self.old), listed(self.new), strict=True))
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, WordMap) and (self.old, self.new) == (other.old, other.new)
+# The facts about a spelling lie side by side, so that a token costs one look into memory.
+FACTS = np.dtype([("key_hash", np.uint64), ("key", np.int32), ("flags", np.uint32)])
+# The flags. Those between these two say that a word is on one language's stop list.
+STOP_EVERYWHERE = 1
+OPENS_A_PHRASE = 1 << 31
+_FEWEST_HITS = 3  # of a second stop list in one text
 
 
 class Units(NamedTuple):
-    """Each occurrence of a term."""
+    """The occurrences of terms in some texts."""
 
-    keys: pa.Array  # distinct
-    terms: np.ndarray  # into the keys
+    keys: np.ndarray  # the number of each one's key
     starts: np.ndarray  # its first token
     lengths: np.ndarray  # in tokens
-    indptr: np.ndarray  # each text's units
-
-    def bags(self) -> Bags:
-        counts = _counts(self.terms, self.indptr, len(self.keys))
-        return Bags(self.keys, sp.csr_matrix(counts, (len(self.indptr) - 1, len(self.keys))))
+    indptr: np.ndarray  # Text d has the units from indptr[d] to indptr[d + 1].
 
 
-@dataclass(frozen=True, kw_only=True)
-class Terms:
-    from_text: bool = True  # if so, a token in a list is taken for a form of a term
-    learns: tuple[str, ...] = ()  # of "forms", "phrases" and "boilerplate"
-    segmenters: tuple[str, ...] = ()
-    stop_lists: dict[str, list[str]] = field(default_factory=dict)  # by language, if several
-    keep_words: tuple[str, ...] = ()  # folded
-    drop_words: tuple[str, ...] = ()  # the user's, folded; all their forms are left out
-    literals: tuple[str, ...] = ()  # those kept words that the rules would not find
-    forms: WordMap = field(default_factory=WordMap)  # folded word: key
-    spellings: WordMap = field(default_factory=WordMap)  # key: term
-    phrases: tuple[str, ...] = ()  # keys
-    own_phrases: tuple[str, ...] = ()  # as the user wrote them
-    unknown_phrases: tuple[str, ...] = ()  # each is one unknown token; its keys' hashes, in hex
-    boilerplate: tuple[str, ...] = ()  # hashes of windows, in hex
-    repeated_content: tuple[str, ...] = ()  # likewise, of those that are never to be boilerplate
-    spared_words: tuple[str, ...] = ()  # folded; they are counted even inside boilerplate
-    dropped: dict[str, str] = field(default_factory=dict)  # cause: its words, one a line
+class TermTable:
+    """A compiled tokeniser. It does not change, so threads may share it.
 
-    def to_json(self) -> dict[str, Any]:
-        values = {each.name: getattr(self, each.name) for each in fields(self)}
-        return {n: v.to_dict() if isinstance(v, WordMap) else v for n, v in values.items()}
+    The keys that the tokeniser or the vocabulary knows are numbered first, with the phrases at
+    their head. Any other spelling is a key by itself, and has its own number after those.
+    """
 
-    @classmethod
-    def from_json(cls, stored: Mapping[str, Any]) -> "Terms":
-        values: Any = {name: tuple(v) if isinstance(v, list) else v for name, v in stored.items()}
-        maps = {name: WordMap(stored[name]) for name in ("forms", "spellings")}
-        return cls(**values | maps)
+    def __init__(self, tokenizer: Tokenizer, vocabulary: pa.Array | None = None):
+        self._tokenizer = tokenizer
+        phrases = as_strings([*tokenizer.phrases, *tokenizer.unknown_phrases])
+        self._phrase_count = len(phrases)
+        self._phrase_table, self._opening_table = _compile_phrases(phrases, len(tokenizer.phrases))
+        self._boilerplate = build_hash_table(parse_hashes(tokenizer.boilerplate))
+        self._spared_hashes = hash_strings(tokenizer.lemmatize(tokenizer.spared_words))
+        # A kept IT is not every "it".
+        self._capitals = [word for word in tokenizer.literals if word.isupper() and word.isalpha()]
+        kept = set(tokenizer.keep_words).difference(map(str.lower, self._capitals))
 
-    def list_dropped(self, cause: str) -> list[str]:
-        """Return the words that were left out for a cause that begins so."""
-        lists = (words for full, words in self.dropped.items() if full.startswith(cause))
-        return [word for words in lists for word in words.split("\n")]
+        words = _list_known_words(tokenizer, vocabulary)
+        word_keys = tokenizer.forms.apply(words)
+        encoded = pa.concat_arrays([phrases, word_keys]).dictionary_encode()
+        self.known_keys: pa.Array = encoded.dictionary
+        self._word_table = build_hash_table(hash_strings(words))
+        # A last row stands for the words that are not found.
+        self._facts = np.zeros(len(words) + 1, FACTS)
+        self._facts["key_hash"][:-1] = hash_strings(word_keys)
+        self._facts["key"][:-1] = encoded.indices.to_numpy()[len(phrases) :]
+        self._facts["flags"][:-1] = _find_stop_lists(tokenizer, words, word_keys)
+        self._is_kept = np.append(is_among(words, kept), False)
 
-    def keep_dropped(self, *causes: str) -> dict[str, str]:
-        """Return the part of `dropped` whose causes begin in one of these ways."""
-        return {cause: words for cause, words in self.dropped.items() if cause.startswith(causes)}
+    def describe(self, spellings: Spellings, start: int = 0) -> np.ndarray:
+        """Return the FACTS of each spelling from number `start` on."""
+        hashes = spellings.hashes[start:]
+        places = find_all(self._word_table, hashes)
+        facts = self._facts[places]
+        unknown = np.flatnonzero(places < 0)
+        facts["key_hash"][unknown] = hashes[unknown]
+        facts["key"][unknown] = len(self.known_keys) + start + unknown
+        flags = facts["flags"]
+        flags[~spellings.is_word[start:]] |= STOP_EVERYWHERE
+        flags[self._is_kept[places]] = 0
+        if self._capitals:
+            flags[is_among(spellings.written[start:], self._capitals)] = 0
+        flags[find_all(self._opening_table, facts["key_hash"].copy()) >= 0] |= OPENS_A_PHRASE
+        return facts
 
-    def mark_boilerplate(self, words: Words) -> np.ndarray:
+    def list_keys(self, spellings: Spellings) -> pa.Array:
+        """Return the key that has each number. Spellings that fold alike repeat a key."""
+        return pa.concat_arrays([self.known_keys, spellings.folded])
+
+    def mark_boilerplate(self, words: Words, facts: np.ndarray) -> np.ndarray:
         """Return which tokens are boilerplate. A document that has nothing else keeps it."""
-        marks = mark_windows(words, self._boilerplate_hashes, spare_whole_documents=True)
-        if self.spared_words and marks.any():
-            spared = self.key_of(self.spared_words)
-            marks &= ~among(self.forms(words.folded), listed(spared))[words.tokens]
+        if not self._tokenizer.boilerplate:
+            return np.zeros(len(words.tokens), bool)
+        marks = mark_windows(words, self._boilerplate, spare_whole_documents=True)
+        if len(self._spared_hashes):
+            marks[marks] = ~np.isin(facts["key_hash"][words.tokens[marks]], self._spared_hashes)
         return marks
 
-    @cached_property
-    def _boilerplate_hashes(self) -> np.ndarray:
-        return parse_hashes(self.boilerplate)
-
-    @cached_property
-    def dropped_keys(self) -> pa.Array:
-        return self.key_of(self.drop_words)
-
-    def key_of(self, folded: Iterable[str]) -> pa.Array:
-        """Of words, and of phrases with single spaces."""
-        parts = pc.split_pattern(strings(folded), " ")
-        lemmas = type(parts).from_arrays(parts.offsets, self.forms(parts.values))
-        return pc.binary_join(lemmas, pa.scalar(" ", pa.large_string()))
-
-    def stop_masks(self, words: Words, stop_words: Iterable[str]) -> np.ndarray:
-        """For each spelling, the lists that it is on. What is no word is on all."""
-        masks = (among(words.folded, stop_words) | ~is_word(words.folded)).astype(np.int64)
-        if self.drop_words:
-            masks |= among(self.forms(words.folded), self.dropped_keys.to_pylist())
-        for bit, listed in enumerate(self.stop_lists.values(), 1):
-            masks |= among(words.folded, listed).astype(np.int64) << bit
-        # A kept IT is not every "it".
-        capitals = [word for word in self.literals if word.isupper() and word.isalpha()]
-        kept = among(words.folded, set(self.keep_words) - set(map(str.lower, capitals)))
-        masks[kept | among(words.spellings, capitals)] = 0
-        return masks
-
-    def units(self, words: Words, stop_words: Iterable[str]) -> Units:
-        """The longest phrase wins, from left to right. Stop words count only inside phrases."""
-        word_keys, masks = self.forms(words.folded), self.stop_masks(words, stop_words)
-        phrases, firsts, _ = self._phrase_table
-        encoded = pa.concat_arrays([phrases, word_keys]).dictionary_encode()
-        columns = encoded.indices.to_numpy()[len(phrases) :]
-        # One row for each spelling, so that a token costs one look into memory.
-        about = np.empty((len(columns), 2), np.uint64)
-        about[:, 0] = string_hashes(word_keys)
-        opens = np.isin(about[:, 0], firsts)
-        about[:, 1] = columns.astype(np.int64) << 32 | opens.astype(np.int64) << 31 | masks
-        return Units(encoded.dictionary, *self.joined(words, about))
-
-    def joined(self, words: Words, about: np.ndarray) -> tuple[np.ndarray, ...]:
-        """The arrays of `Units`. The phrases are the first terms."""
-        text, table = (words.tokens, words.gaps, words.indptr), self._phrase_table[2]
-        return _units(*text, about, table, len(self._phrase_table[0]), len(self.stop_lists))
-
-    @cached_property
-    def _phrase_table(self) -> tuple[pa.Array, np.ndarray, np.ndarray]:
-        """The phrases, their first words' hashes, and a table of their own and their prefixes'."""
-        phrases = strings([*self.phrases, *self.unknown_phrases])
-        lists = pc.split_pattern(phrases, " ")
-        known = lists.offsets[len(self.phrases)].as_py()
-        codes = np.r_[
-            string_hashes(lists.values[:known]), parse_hashes(listed(lists.values[known:]))
-        ]
-        bounds = lists.offsets.to_numpy().astype(np.int64)
-        starts, lengths = bounds[:-1], np.diff(bounds)
-        parts = [(starts, lengths)]
-        for size in range(2, lengths.max(initial=0)):
-            parts.append((starts[lengths > size], np.full((lengths > size).sum(), size)))
-        tokens = np.arange(len(lists.values), dtype=np.int32)
-        spans = (np.concatenate(part) for part in zip(*parts, strict=True))
-        hashes = run_hashes(codes, tokens, *spans)
-        return phrases, codes[starts], hash_table(hashes)
+    def find_units(self, words: Words, facts: np.ndarray) -> Units:
+        """Join phrases, the longest from left to right, and leave out the other stop words."""
+        texts = words.tokens, words.gaps, words.indptr
+        languages = len(self._tokenizer.stop_lists)
+        return Units(*_find_units(texts, facts, self._phrase_table, self._phrase_count, languages))
 
 
-_LISTS, _OPENS, _HALF = np.uint64(2**31 - 1), np.uint64(2**31), np.uint64(32)
+def find_stop_words(words: Words, tokenizer: Tokenizer) -> np.ndarray:
+    """Return the flags of the stop lists that each spelling is on."""
+    return TermTable(tokenizer).describe(words.spellings)["flags"] & (OPENS_A_PHRASE - 1)
+
+
+def find_distinct_units(words: Words, tokenizer: Tokenizer) -> tuple[Units, pa.Array]:
+    """Return the units with one number for each key, and those keys, with the phrases first."""
+    table = TermTable(tokenizer)
+    units = table.find_units(words, table.describe(words.spellings))
+    encoded = table.list_keys(words.spellings).dictionary_encode()
+    return units._replace(keys=encoded.indices.to_numpy()[units.keys]), encoded.dictionary
+
+
+def _list_known_words(tokenizer: Tokenizer, vocabulary: pa.Array | None) -> pa.Array:
+    """Return the folded words about which there is anything to know."""
+    listed = [tokenizer.stop_words, tokenizer.keep_words, *tokenizer.stop_lists.values()]
+    parts = [tokenizer.forms.old, tokenizer.spellings.old, tokenizer.dropped_keys]
+    parts += map(as_strings, listed)
+    if vocabulary is not None:
+        parts.append(vocabulary)
+    return pa.concat_arrays(parts).unique()
+
+
+def _find_stop_lists(tokenizer: Tokenizer, words: pa.Array, keys: pa.Array) -> np.ndarray:
+    is_stop = is_among(words, tokenizer.stop_words) | is_among(keys, tokenizer.dropped_keys)
+    flags = np.where(is_stop, STOP_EVERYWHERE, 0)
+    for bit, stop_list in enumerate(tokenizer.stop_lists.values(), 1):
+        flags[is_among(words, stop_list)] |= 1 << bit
+    return flags
+
+
+def _compile_phrases(phrases: pa.Array, spelt_out: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return a hash table of the phrases and then of their prefixes, and one of their first words.
+
+    The first phrases are `spelt_out`, and the others are given as hashes.
+    """
+    lists = pc.split_pattern(phrases, " ")
+    bounds = lists.offsets.to_numpy().astype(np.int64)
+    hashed = parse_hashes(as_list(lists.values[bounds[spelt_out] :]))
+    codes = np.concatenate([hash_strings(lists.values[: bounds[spelt_out]]), hashed])
+    starts = [bounds[:-1]]
+    lengths = [np.diff(bounds)]
+    for size in range(2, lengths[0].max(initial=0)):
+        starts.append(starts[0][lengths[0] > size])
+        lengths.append(np.full(len(starts[-1]), size))
+    tokens = np.arange(len(codes), dtype=np.int32)
+    hashes = hash_runs(codes, tokens, np.concatenate(starts), np.concatenate(lengths))
+    return build_hash_table(hashes), build_hash_table(codes[starts[0]])
 
 
 @kernel
-def _units(
-    tokens: np.ndarray,
-    gaps: np.ndarray,
-    indptr: np.ndarray,
-    about: np.ndarray,
-    table: np.ndarray,
-    phrases: int,
+def _find_units(
+    texts: tuple[np.ndarray, np.ndarray, np.ndarray],
+    facts: np.ndarray,
+    phrase_table: np.ndarray,
+    phrase_count: int,
     languages: int,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    terms, starts = np.empty(len(tokens) + 1, np.int32), np.empty(len(tokens) + 1, np.int32)
-    lengths, bounds = np.empty(len(tokens) + 1, np.uint8), np.zeros(len(indptr), np.int64)
-    hits, count = np.zeros(languages + 1, np.int64), 0
-    for document in range(len(indptr) - 1):
-        at, end, lists = indptr[document], indptr[document + 1], EVERYWHERE
+    tokens, gaps, indptr = texts
+    keys = np.empty(len(tokens) + 1, np.int32)
+    starts = np.empty(len(tokens) + 1, np.int32)
+    lengths = np.empty(len(tokens) + 1, np.uint8)
+    bounds = np.zeros(len(indptr), np.int64)
+    hits = np.zeros(languages + 1, np.int64)
+    count = 0
+    for text in range(len(indptr) - 1):
+        at = indptr[text]
+        end = indptr[text + 1]
+        stop_lists = STOP_EVERYWHERE
         if languages:
-            # The list with the most hits applies, or on a tie the corpus's first language's. So
-            # does one with a third as many that are its own, as in a text that quotes at length.
-            best = 0
-            for _ in range(2):
-                hits[:] = 0
-                for token in tokens[at:end]:
-                    mask = np.int64(about[token, 1] & _LISTS)
-                    for bit in range(1, languages + 1 if not mask & lists else 0):
-                        hits[bit] += mask >> bit & 1
-                bit = 1 + int(hits[1:].argmax())
-                if lists == EVERYWHERE or (hits[bit] >= 3 and 3 * hits[bit] >= best):
-                    lists, best = lists | 1 << bit, hits[bit]
+            stop_lists = _choose_stop_lists(tokens[at:end], facts, hits)
         while at < end:
-            token = np.uint32(tokens[np.uint64(at)])
-            facts, length = about[token, 1], 1
-            term, is_kept = int(np.int64(facts >> _HALF)), facts & np.uint64(lists) == 0
-            if facts & _OPENS:
-                run, last = chained(np.uint64(0), about[token, 0]), at + 1
+            word = facts[np.uint32(tokens[np.uint64(at)])]
+            key = np.int64(word.key)
+            length = 1
+            is_kept = word["flags"] & stop_lists == 0
+            if word["flags"] & OPENS_A_PHRASE:
+                run = chain(np.uint64(0), word.key_hash)
+                last = at + 1
                 while last < end and gaps[last] <= HYPHEN:
-                    run = chained(run, about[tokens[last], 0])
+                    run = chain(run, facts[tokens[last]].key_hash)
                     last += 1
-                    place = find(table, run)
+                    place = find(phrase_table, run)
                     if place < 0:
                         break
-                    if place < phrases:
-                        term, length, is_kept = place, last - at, True
-            terms[count], starts[count], lengths[count] = term, at, length
+                    if place < phrase_count:  # Otherwise the run is only a prefix.
+                        key = np.int64(place)
+                        length = last - at
+                        is_kept = True
+            # A stop word is written too, and then overwritten, which spares a branch.
+            keys[count] = key
+            starts[count] = at
+            lengths[count] = length
             count += is_kept
             at += length
-        bounds[document + 1] = count
-    return terms[:count], starts[:count], lengths[:count], bounds
+        bounds[text + 1] = count
+    return keys[:count], starts[:count], lengths[:count], bounds
 
 
-@kernel
-def _counts(
-    terms: np.ndarray, indptr: np.ndarray, width: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    values, indices = np.empty(len(terms) + 1, np.float32), np.empty(len(terms) + 1, np.int32)
-    bounds, latest, entries = np.zeros(len(indptr), np.int32), np.full(width, -1, np.int32), 0
-    for document in range(len(indptr) - 1):
-        first = entries
-        for at in range(np.uint64(indptr[document]), np.uint64(indptr[document + 1])):
-            # With no branch, since whether a term is new to its document cannot be predicted.
-            term = np.uint32(terms[at])
-            is_new = latest[term] < first
-            latest[term] += is_new * (entries - latest[term])
-            indices[entries], values[entries] = term, 0
-            values[np.uint32(latest[term])] += 1
-            entries += is_new
-        bounds[document + 1] = entries
-    return values[:entries], indices[:entries], bounds
+@inner
+def _choose_stop_lists(tokens: np.ndarray, facts: np.ndarray, hits: np.ndarray) -> int:
+    """Return the flags of the stop lists that apply to one text.
+
+    The list with the most hits applies, or on a tie the corpus's first language's. So does one with
+    a third as many hits of its own, as in a text that quotes at length.
+    """
+    chosen = STOP_EVERYWHERE
+    most_hits = 0
+    for _ in range(2):
+        hits[:] = 0
+        for token in tokens:
+            flags = np.int64(facts[token]["flags"])
+            if not flags & chosen:
+                for bit in range(1, len(hits)):
+                    hits[bit] += flags >> bit & 1
+        best = 1 + int(hits[1:].argmax())
+        if chosen == STOP_EVERYWHERE or (hits[best] >= _FEWEST_HITS and 3 * hits[best] >= most_hits):
+            chosen |= 1 << best
+            most_hits = hits[best]
+    return chosen

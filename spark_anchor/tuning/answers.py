@@ -1,0 +1,47 @@
+"""Constants that shape what a model shows and answers. Stored models answer by them too."""
+
+# From counts to probabilities
+
+ONE_TOPIC_SMOOTHING = 0.05  # More than for mixtures, as a word's tokens fall into fewer topics.
+SPARSE_FLOOR = 0.002  # In tokens. Small topics would drown in the smoothing of large ones.
+SPARSE_BACKGROUND = 0.05  # This share of a mean topic follows the corpus, if documents have one.
+BACKGROUND_FLOOR = 0.002  # Taking the corpus's rate out leaves a word this probability at least.
+HALF_COMMON = 0.001  # A word of this probability in the corpus loses half of that rate.
+TRACE_TOKENS = 1e-3  # A smaller count is far below the smoothing, and is not kept.
+ALPHA_RANGE = 0.01, 1.0  # The sketch's estimate of the mean of alpha is noisy beyond these.
+EVEN_ALPHA_SHARE = 0.001  # This share of alpha is dealt evenly, so that no topic has none.
+
+# Documents that have one topic, and labels
+
+BACKGROUND_SHARE = 0.1  # This share of any document's tokens follows the corpus and not its topic.
+HALF_TRUSTED_TOKENS = 10  # A word of so many gets half its weight: a rare one is peaked by chance.
+USUAL_KNOWN_SHARE = 0.8  # The model knows this share of the tokens of a document like its corpus.
+
+# Anchors, names and relations
+
+ANCHOR_CANDIDATES = 5000  # A replaced anchor is one of so many frequent words.
+ANCHOR_EXCLUSIVITY = 8  # An anchor's mark is p(word, topic) times this power of p(topic | word).
+OBSCURE_ANCHOR = 0.3  # An anchor with less of the best word's mark is replaced.
+NAME_CANDIDATES = 10  # A default name is chosen among a topic's likeliest terms.
+NAME_TERMS = 3  # It has up to so many,
+NAME_CHARACTERS = 40  # if they fit in a chart's label.
+NAME_EXCLUSIVITY = 0.7  # A term's probability is weighed by this power of the topic's share of it,
+NAME_PHRASE_BONUS = 2**1.5  # by this for a phrase, which says more,
+NAME_BORROWED_PENALTY = 0.2  # and by this if another topic has more of it.
+RELATED_TOPICS = 20  # A sparse model keeps so many correlations of each topic.
+WALK_STEPS = 3  # The tree compares topics by where a walk of up to so many steps leads,
+WALK_STAYING = 0.25  # in which this share stays at each step,
+WALK_NEIGHBOURS = 20  # among each topic's nearest.
+BROADEST_LEVEL = 20  # A reader can take in so many topics at the top of a tree,
+CHILDREN_PER_LEVEL = 10  # and about so many under each.
+
+# Comparing topics. On real corpora, two fits of different documents gave one subject a similarity
+# of 0.43 or more, and unrelated subjects 0.32 or less.
+
+SAME_TOPIC = 0.35
+DRIFTED = 0.6  # Below this, a name that fitted one of them may not fit the other.
+FAINT_PROFILE = 0.005  # Smaller parts of a sparse profile hardly change a similarity.
+DUPLICATE_COSINE = 0.9  # Topics this alike have the same top words.
+RELATED_MODELS = 0.7  # If this share of the pairs by words are pairs by id, one model is the other's.
+RISING_RATIO = 1.2  # A smaller rise of a word's probability is noise.
+SCORING_UNIGRAM_SHARE = 0.01  # It is mixed into topics for scoring, so that one zero is not fatal.

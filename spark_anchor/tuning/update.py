@@ -1,0 +1,54 @@
+"""Constants that shape an update or an edit."""
+
+# Rows and words
+
+FORGOTTEN_WEIGHT = 0.01  # A row or an input that weighs less may be given again.
+LEAST_CHANCE = 1e-5  # Short rows that recur with a smaller chance are repeats, and not new.
+FEWEST_RECURRENCES = 5  # Fewer recurring rows are no evidence of an overlap.
+MOST_REPEATS = 0.1  # A feed repeats a few per cent from day to day, which must not stop a job.
+MOST_WAITING_WORDS = 50_000  # So many words that are still too rare are followed across updates,
+LEAST_WAITING_DF = 0.3  # until they have faded to this many documents.
+FADED_WORD_TOKENS = 0.2  # A word that has fewer remembered tokens leaves the vocabulary.
+NEW_WORD_TOKENS = 0.1  # A new word starts with so few, dealt to all topics, so documents place it.
+
+# Passes
+
+PASSES_PER_SHARE = 10  # The larger the input is beside the memory, the longer it takes to settle.
+MOST_PASSES = 6  # Further passes change almost nothing.
+PASSES_WITH_NEW_TOPICS = 3  # A new topic needs so many to gather its documents.
+LEAST_LEFT_TO_OLD_TOPICS = 0.02  # They keep this share of a new topic's words, to win them back.
+
+# New subjects
+
+NOVELTY_TOKENS = 2_000_000  # New subjects are sought in a sample of this size, on the driver.
+MOST_NEW_TOPICS = 5  # An update adds so many, or a tenth of k, so that one odd day cannot flood it.
+YOUNG_UPDATES = 21  # For so long, a topic's story is still bringing words that are not a new one.
+SURGE_RATIO = 3  # A word surges if it is so many times as frequent as the memory predicts.
+LEAST_SURGE_SCORE = 50  # Chance alone does not give a group of words this score.
+FEWEST_LEADER_DOCUMENTS = 10  # A subject's leading word is in at least so many documents,
+LEADER_SHARE = 0.004  # and in this share of them,
+ENOUGH_LEADER_DOCUMENTS = 100  # though never more than this many are asked for.
+MOST_LEADERS = 30  # Weaker words seldom lead a subject of their own.
+JOINING_ROUNDS = 2  # Twice, a subject takes in the words that surge with it,
+JOINING_SHARE = 0.25  # if it has this share of their documents.
+HEAD_WORDS = 5  # So many words mark a story.
+KNOWN_SIMILARITY = 0.5  # A topic this similar has the subject already.
+OWN_WORDS_OF_A_TICKET = 2.5  # Copies of one formula differ by less: a name or a place.
+LEAST_NOVELTY_GAIN = 0.05  # A new topic must predict each held-out token this much better.
+
+# Retiring and returning
+
+FADED_SIZE = 0.1  # A topic has faded below this share of the mean size, in memory and in the input.
+MOST_GROWTH = 1.5  # k may grow to this many times the first fit's,
+LEAST_ROOM = 10  # or by this many topics.
+MOST_RETIRED = 1000  # So many retired topics are remembered,
+PROFILE_WORDS = 50  # each by this many words.
+UNMOVED_COSINE = 0.9  # A topic this like its old self has not turned. It is quick to find.
+RETURNING_SIMILARITY = 0.45  # A new topic this like a retired one gets its id.
+
+# Edits
+
+FEWEST_DOCUMENTS_PER_PART = 5  # With fewer, the parts of a split are noise.
+ADDING_PASSES = 5  # An added topic has gathered its words after so many passes.
+RIVAL_SEED_SHARE = 0.1  # The other topics keep only this share of a seed, so the new one can win it.
+NOMINAL_TOKENS = 1e6  # Topics from elsewhere are taken to rest on so many.
