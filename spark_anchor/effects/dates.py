@@ -5,8 +5,7 @@ from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date, datetime
-from functools import cache, lru_cache
-from importlib import import_module
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +13,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_anchor.effects.cells import distinct_labels
-from spark_anchor.settings.report import DAY_FIRST, MONTH_FIRST, TIME_UNITS
+from spark_anchor.effects.months import OTHER_SPELLINGS, find_languages, list_words, month_numbers
+from spark_anchor.settings.report import (
+    DAY_FIRST,
+    MONTH_FIRST,
+    NAMED_FORMATS,
+    TIME_UNITS,
+    YEAR_FIRST,
+)
 
 _DAY, _MONTH, _QUARTER, _YEAR = map(TIME_UNITS.index, ("day", "month", "quarter", "year"))
 _TIME_OF_DAY = (
@@ -23,7 +29,9 @@ _TIME_OF_DAY = (
 )
 _GAP = r"\s*[-/.\s年月년월]\s*"
 _YEAR_FIRST = re.compile(rf"(\d{{4}})(?:{_GAP}(\d\d?)(?:{_GAP}(\d\d?))?)?[.年月日년월일]?")
-_PACKED = re.compile(r"([12]\d{3})(\d\d)(?:(\d\d)(?:T?(?:[01]\d|2[0-3])(?:[0-5]\d){0,2}Z?)?)?")
+_PACKED = re.compile(
+    r"(1\d{3}|20\d\d)(0\d|1[0-2])(?:(\d\d)(?:T?(?:[01]\d|2[0-3])(?:[0-5]\d){0,2}Z?)?)?"
+)
 _YEAR_LAST = re.compile(rf"(\d\d?){_GAP}(\d\d?)(?:{_GAP}|,\s*)(\d{{4}}|\d\d)\.?")
 _MONTH_AND_YEAR = re.compile(rf"(\d\d?){_GAP}(\d{{4}})")
 _QUARTERS = re.compile(r"(\d{4})[-\s]?Q([1-4])|Q([1-4])[-/\s]?(\d{4})", re.IGNORECASE)
@@ -31,21 +39,40 @@ _WHOLE_FLOAT = re.compile(r"\d+\.0|\d{9,10}\.\d+|\d\.\d+[eE]\+?\d\d?")
 _UNIX = re.compile(r"(\d{9,10})(?:\d{3})?")  # seconds or milliseconds
 _EXCEL_DAY = re.compile(r"([1-6]\d{4})(?:\.\d+)?")  # since the end of 1899: 1927 to 2091
 _HAS_YEAR = re.compile(r"\d{4}|\d\D+\d\d|^\D+[-']\d\d$")  # as Jan-20 has, and May 15 has not
-_MONTHS = (
-    *("january", "february", "march", "april", "may", "june", "july", "august", "september"),
-    *("october", "november", "december"),
+_PACKED_YEAR_LAST = re.compile(r"(\d\d?)(\d\d)((?:19|20)\d\d)")  # a number loses its first zero
+_THREE_PAIRS = re.compile(rf"(\d\d){_GAP}(\d\d){_GAP}(\d\d)[.日일]?")
+_TWO_YEARS = re.compile(r"(\d{4})\s*[-/–]\s*(\d\d|\d{4})")
+_LAST_UNIX_DAY = 25_569  # 2040 if days are counted from 1970, and 1970 as Excel counts them
+# What is replaced in the bytes of a date, in order: Unicode's other spaces and its marks of
+# direction; all that follows a whole date in numbers; and a time of day beside any other date.
+_CLEANING = (
+    (r"\xc2\xa0|\xe2\x80[\x80-\x8f\xaa-\xaf]", " "),
+    (r"^\s*(\d{1,4}[./-]\d\d?[./-]\d{1,4})\.?[\s,T_/].*", r"\1"),
+    (_TIME_OF_DAY, " "),
+    (r"(\d{4})[\s,]+(?:\S+\s+)?\d\d?[.h]\d\d(?:\.\d\d)?(?:\s+\D+)?$", r"\1"),
 )
 
 
 class Reading(NamedTuple):
-    """A date's ordinal if a day comes before its month, and if after. 0 is no date."""
+    """The ordinals of the dates that a text may stand for. 0 is no date, and -1 an empty cell."""
 
     day_first: int
     month_first: int
     precision: int = _DAY  # the finest of TIME_UNITS that the text names
+    year_first: int = 0  # if it may be as 23-01-31
+    two_years: int = 0  # the start of the first, if it may be as 2005-06
+    is_day_count: bool = False  # a number of days, which may be counted from 1900, 1960 or 1970
+    month_name: str = ""
+    by_month: tuple[tuple[int, int], ...] = ()  # for each month that the name is in some language
+
+    @property
+    def is_date(self) -> bool:
+        return max(self.day_first, self.month_first, self.year_first, self.two_years) > 0
 
     @property
     def kind(self) -> str:
+        if self.is_day_count:
+            return "day count"
         if self.day_first == self.month_first:
             return {-1: "missing", 0: "unreadable"}.get(self.day_first, "plain")
         if self.day_first and self.month_first:
@@ -68,6 +95,16 @@ class DateCensus:
         for text, reading, rows in zip(texts, readings, np.bincount(places).tolist(), strict=True):
             self.rows[reading] += rows
             self._note(reading.kind, text)
+            if reading.year_first:
+                self._note(YEAR_FIRST, text)
+
+    @property
+    def dated_rows(self) -> int:
+        return sum(rows for reading, rows in self.rows.items() if reading.is_date)
+
+    @property
+    def unreadable_rows(self) -> int:
+        return self.rows.total() - self.dated_rows - self.rows[_ABSENT]
 
     def merge(self, other: "DateCensus") -> None:
         self.rows.update(other.rows)
@@ -82,11 +119,24 @@ def read_dates(
     cells: pa.Array, time_format: str | None
 ) -> tuple[list[str], list[Reading], np.ndarray]:
     """The distinct texts, their readings, and each cell's place among them."""
-    pattern = None if time_format in (DAY_FIRST, MONTH_FIRST) else time_format
+    pattern = None if time_format in NAMED_FORMATS else time_format
     if pattern is None:  # the date is taken as written, whatever its hour and zone
-        cells = pc.replace_substring_regex(cells.cast(pa.large_binary()), _TIME_OF_DAY, " ")
+        cells = cells.cast(pa.large_binary())
+        for old, new in _CLEANING:
+            cells = pc.replace_substring_regex(cells, old, new)
     texts, places = distinct_labels(cells)
     return texts, [read_date(text, pattern) for text in texts], places
+
+
+def looks_like_date(text: str) -> bool:
+    """Whether a text is meant as a date, even if it cannot be read, and is no name of a period."""
+    if text.startswith(("(", "[")):  # a band of numbers
+        return False
+    numbers = re.findall(r"\d+", text)
+    digits = [len(number) for number in numbers]
+    if numbers and any(word in month_numbers("en") for word in list_words(text)):
+        return True
+    return max(digits, default=0) >= 6 or (len(digits) >= 3 and sum(digits) >= 5)
 
 
 @lru_cache(maxsize=1 << 16)
@@ -94,7 +144,7 @@ def read_date(text: str, pattern: str | None = None) -> Reading:
     if text.lower() in ("", "na", "n/a", "nan", "nat", "null", "none"):
         return _ABSENT
     with suppress(ValueError, ArithmeticError):
-        return _by_pattern(text, pattern) if pattern else _by_shape(text)
+        return _by_pattern(text, pattern) if pattern else _with_rare_shapes(text)
     return _UNREADABLE
 
 
@@ -102,6 +152,25 @@ def _by_pattern(text: str, pattern: str) -> Reading:
     found = datetime.strptime(text, pattern)
     has_day, has_month = re.search("%[djaAuw]", pattern), re.search("%[mbBjUW]", pattern)
     return _reading(found.year, found.month if has_month else 0, found.day if has_day else 0)
+
+
+def _with_rare_shapes(text: str) -> Reading:
+    """Add the readings that hold only if the whole column bears them out."""
+    reading = _by_shape(text)
+    if found := _THREE_PAIRS.fullmatch(text):
+        year, month, day = map(int, found.groups())
+        if month and day:
+            return reading._replace(year_first=_reading(_in_full(year), month, day).day_first)
+    if found := _TWO_YEARS.fullmatch(text):
+        year = int(found[1])
+        if int(found[2]) in (year + 1, (year + 1) % 100):
+            return reading._replace(two_years=_reading(year, 0, 0).day_first)
+    return reading
+
+
+def _in_full(year: int) -> int:
+    """Two digits run from 1969 to 2068, as in strptime."""
+    return year + (1900 if year >= 69 else 2000)
 
 
 def _by_shape(text: str) -> Reading:
@@ -114,11 +183,11 @@ def _by_shape(text: str) -> Reading:
         return _reading(*map(int, found.groups("0")))
     if found := _EXCEL_DAY.fullmatch(text):
         ordinal = date(1899, 12, 30).toordinal() + int(found[1])
-        return Reading(ordinal, ordinal)
-    if found := _YEAR_LAST.fullmatch(text):
+        return Reading(ordinal, ordinal, is_day_count=int(found[1]) < _LAST_UNIX_DAY)
+    if found := _YEAR_LAST.fullmatch(text) or _PACKED_YEAR_LAST.fullmatch(text):
         first, second, year = map(int, found.groups())
         if len(found[3]) == 2:
-            year += 1900 if year >= 69 else 2000  # as strptime does
+            year = _in_full(year)
         one, other = _reading(year, second, first), _reading(year, first, second)
         return Reading(one.day_first, other.month_first, max(one.precision, other.precision))
     if found := _MONTH_AND_YEAR.fullmatch(text):
@@ -136,26 +205,28 @@ def _with_month_name(text: str) -> Reading:
     text = re.sub(r"^(\d{4} [A-Z][a-z]{2})-[A-Z][a-z]{2}$", r"\1", text)  # PubMed's 2018 Mar-Apr
     if not _HAS_YEAR.search(text) or len(text) > 60:
         return _UNREADABLE
-    # Left to try every language, the parser takes 50 ms to refuse a text.
-    words = set(re.findall(r"[^\d\s.,/'-]+", text.lower()))
-    languages = _languages(words, ("en",)) or _languages(words, None)
-    found = _parser(languages).get_date_data(text) if languages else None
-    if found is None or (day := found.date_obj) is None or found.period == "year":
+    for other, usual in OTHER_SPELLINGS.items():
+        text = re.sub(rf"(?i)\b{other}\b", usual, text)
+    # Left to try every language, the parser takes 50 ms to refuse a text. A word may also be a
+    # month in one language and a weekday in another, so each is tried until one gives a date.
+    words = list_words(text)
+    for name in sorted(words, key=lambda word: word not in month_numbers("en")):
+        readings = {
+            month: reading
+            for month, languages in find_languages(name).items()
+            if (reading := _parse(text, languages)).is_date
+        }
+        if readings:
+            by_month = tuple((month, each.day_first) for month, each in readings.items())
+            return next(iter(readings.values()))._replace(month_name=name, by_month=by_month)
+    return _UNREADABLE
+
+
+def _parse(text: str, languages: tuple[str, ...]) -> Reading:
+    found = _parser(languages).get_date_data(text)
+    if (day := found.date_obj) is None or found.period == "year":
         return _UNREADABLE
     return _reading(day.year, day.month, day.day if found.period == "day" else 0)
-
-
-def _languages(words: set[str], among: tuple[str, ...] | None) -> tuple[str, ...]:
-    """Those in which one of the words is a month, the most widely used first."""
-    from dateparser.data import language_order
-
-    return tuple(code for code in among or language_order if words & _month_names(code))
-
-
-@cache
-def _month_names(language: str) -> set[str]:
-    names = import_module(f"dateparser.data.date_translation_data.{language}").info
-    return {word for month in _MONTHS for name in names[month] for word in name.split()[-1:]}
 
 
 @lru_cache(maxsize=64)

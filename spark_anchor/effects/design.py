@@ -2,21 +2,20 @@
 
 import re
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from spark_anchor.dataset.base import Batches, Dataset, Path
-from spark_anchor.effects.dates import DateCensus
+from spark_anchor.effects.cells import distinct_labels, fold
+from spark_anchor.effects.dates import DateCensus, looks_like_date
 from spark_anchor.effects.tables import plain_column
-from spark_anchor.effects.timeline import Timeline, plan_timeline
+from spark_anchor.effects.timeline import Timeline, plan_timeline, take_date_census
 from spark_anchor.effects.variables import (
     MOST_CATEGORIES,
     Categories,
     ColumnCensus,
-    canonical,
     numbers,
 )
 from spark_anchor.errors import InputError, suggestion
@@ -36,6 +35,15 @@ class Axis(Protocol):
     def __call__(self, cells: pa.Array) -> np.ndarray: ...
 
 
+class Placed(NamedTuple):
+    """Where some rows stand in a design."""
+
+    cells: np.ndarray
+    terms: np.ndarray  # (rows, terms) of the controls
+    clusters: np.ndarray  # hashes of their names
+    lacking: np.ndarray  # (rows, needed columns) whether it has no value there
+
+
 @dataclass(frozen=True)
 class Control:
     name: str
@@ -43,6 +51,11 @@ class Control:
     categories: Categories | None  # or else it is a number
     centre: float
     is_shown: bool  # its slope is a result
+    timeline: Timeline | None = None  # reads the number, if that is a date
+
+    @property
+    def unit(self) -> str:
+        return "year" if self.timeline else "unit"
 
     @property
     def width(self) -> int:
@@ -50,6 +63,8 @@ class Control:
 
     def __call__(self, cells: pa.Array) -> np.ndarray:
         """(rows, width), with NaN where the value is missing."""
+        if self.timeline:
+            return self.timeline.count_years(cells)[:, None]
         if self.categories is None:
             return numbers(cells)[:, None] - self.centre
         return np.vstack([np.eye(self.width), np.full(self.width, np.nan)])[self.categories(cells)]
@@ -78,8 +93,7 @@ class Design:
         """The columns without whose value a row is left out."""
         return [each.name for each in self.controls] + list(filter(None, [self.settings.cluster]))
 
-    def __call__(self, rows: pa.RecordBatch) -> tuple[np.ndarray, ...]:
-        """Each row's cell, terms and cluster, and which of the `needed` columns it lacks."""
+    def __call__(self, rows: pa.RecordBatch) -> Placed:
         cells, keys = np.zeros((2, len(rows)), np.int64)
         if self.groups:
             cells += self.groups(rows["by"]) * self.shape[1]
@@ -88,11 +102,12 @@ class Design:
         terms = [control(rows[control.role]) for control in self.controls]
         lacking = [np.isnan(values[:, 0]) for values in terms]
         if "cluster" in self.paths:
-            names = pc.ascii_trim_whitespace(rows["cluster"].fill_null(""))
-            keys = string_hashes(names.cast(pa.large_binary())).view(np.int64)
-            lacking.append(np.array(pc.is_in(names, pa.array(["", "nan", "NaN"], names.type))))
+            names, places = distinct_labels(rows["cluster"])
+            folded = pa.array([fold(name) for name in names], pa.large_string())
+            keys = string_hashes(folded).view(np.int64)[places]
+            lacking.append(np.array([not name for name in folded.to_pylist()])[places])
         none = np.zeros((len(rows), 0), bool)
-        return (
+        return Placed(
             cells,
             np.hstack([none, *terms]).astype(float, copy=False),
             keys,
@@ -106,7 +121,8 @@ class Design:
             return np.zeros(1, int)
         filled = sizes.sum(axis=1 if self.groups else 0) > 0
         known = [name for name, is_filled in zip(axis.labels, filled, strict=True) if is_filled]
-        name = known[0] if asked.baseline is None else canonical(asked.baseline.strip())
+        name = known[0] if asked.baseline is None else asked.baseline
+        name = {fold(each): each for each in known}.get(fold(name), name)
         if name not in known:
             raise InputError(
                 f"--baseline {name!r} has no documents in {asked.by or asked.over!r}."
@@ -138,13 +154,18 @@ def plan_design(rows: Dataset, settings: CompareSettings) -> Design:
         is_measure = census.is_numeric and census.sums[2] and len(census.sizes) > _MEASURED
         is_shown = option == "--covariates" or (role == "by" and bool(is_measure))
         is_forced = option == "--controls" and settings.controls[int(role[1:])] != name
+        is_long_control = option == "--controls" and not is_forced and census.has_over(_MOST_TERMS)
         if role == "over":
             periods = _periods(found.dates, census, settings)
-        elif is_shown and not census.is_numeric:
-            raise InputError(
-                f"{option} {name!r} holds {census.word or next(iter(census.sizes))!r}, which is no "
-                "number. Clean the column, or name it with --by or --controls."
-            )
+        elif not census.is_numeric and (is_shown or is_long_control):
+            timeline = _read_as_dates(rows, paths[role], f"{option} {name!r}", settings)
+            if timeline is None and is_shown:
+                raise InputError(
+                    f"{option} {name!r} holds {census.word or next(iter(census.sizes))!r}, which "
+                    "is no number or date. Clean the column, or name it with --by or --controls."
+                )
+            categories = None if timeline else _categories(census, name, option, _MOST_TERMS)
+            controls.append(Control(name, role, categories, 0, is_shown, timeline))
         elif is_shown or (option == "--controls" and census.is_numeric and not is_forced):
             controls.append(Control(name, role, None, census.sums[1] / census.sums[0], is_shown))
         elif role == "by":
@@ -160,7 +181,7 @@ def bare(control: str) -> str:
 
 
 def _categories(census: ColumnCensus, name: str, option: str, most: int) -> Categories:
-    if len(census.sizes) > most:
+    if census.has_over(most):
         fix = "For a change per unit, name it with --covariates"
         if not census.is_numeric:
             fix = f"It is no column of numbers, as it holds {census.word!r}. Join values into fewer"
@@ -175,13 +196,25 @@ def _periods(
     dates: DateCensus, census: ColumnCensus, settings: CompareSettings
 ) -> Timeline | Categories:
     """Values that are no dates, such as the waves of a survey, are periods as they stand."""
-    dated = sum(rows for reading, rows in dates.rows.items() if max(reading[:2]) > 0)
+    date_like = sum(rows for name, rows in census.sizes.items() if looks_like_date(name))
+    are_dates = 2 * max(dates.dated_rows, date_like) >= census.sizes.total()
     is_asked = settings.time_format or settings.time_unit
-    if 2 * dated < census.sizes.total() and not (census.has_too_many or is_asked):
-        return census.categories()
+    if not (are_dates or is_asked or census.has_over(MOST_CATEGORIES)):
+        return census.categories(are_periods=True)
     return plan_timeline(
         dates, f"--over {settings.over!r}", settings.time_format, settings.time_unit
     )
+
+
+def _read_as_dates(
+    rows: Dataset, path: Path, column: str, settings: CompareSettings
+) -> Timeline | None:
+    """Return None if the column does not hold dates. This takes one more pass."""
+    dates = take_date_census(rows, path, settings.time_format)
+    example = dates.examples.get("unreadable", "")
+    if dates.dated_rows <= dates.unreadable_rows and not looks_like_date(example):
+        return None
+    return plan_timeline(dates, column, settings.time_format, None)
 
 
 class _Census:

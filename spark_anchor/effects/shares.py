@@ -12,8 +12,9 @@ import scipy.sparse as sp
 
 from spark_anchor.corpus.counts import lengths_of
 from spark_anchor.errors import InputError
-from spark_anchor.infer.tables import dense, topic_sums
+from spark_anchor.infer.tables import Table, dense, grouping, topic_sums
 from spark_anchor.model.state import counts_of
+from spark_anchor.model.tree import find_finest
 from spark_anchor.runtime.threads import chunks
 
 if TYPE_CHECKING:
@@ -24,18 +25,19 @@ _CHUNK = 4096
 
 
 class LinearShares:
+    """A level of the tree is estimated on its finest topics, and summed."""
+
     def __init__(self, model: "TopicModel"):
         if model.k > MOST_TOPICS:
             raise InputError(
                 f"At most {MOST_TOPICS:,} topics can be compared, and the model has {model.k:,}. "
                 "Compare broader ones, from a level of its tree."
             )
-        # The topics shown for short texts lack the common words, so they do not add up to the text.
-        table = (
-            counts_of(model)[:, : model.k]
-            if model._longest or model._is_sparse
-            else model.topic_word.T
-        )
+        finest = find_finest(model, MOST_TOPICS)
+        model = finest.model
+        self.members = grouping(finest.groups)  # finest topics x the model's
+        self.words = len(model.vocabulary)
+        table = _word_table(model)
         sizes = topic_sums(table).clip(1e-30)
         gram, self._inverse = np.zeros((model.k, model.k)), np.empty(table.shape, np.float32)
         for words in chunks(table.shape[0], _CHUNK):
@@ -48,6 +50,25 @@ class LinearShares:
         for words in chunks(table.shape[0], _CHUNK):
             self._inverse[words] = self._inverse[words] @ solved
 
+    def of_finest(self, counts: sp.csr_matrix) -> np.ndarray:
+        return (counts @ self._inverse) / lengths_of(counts).clip(1e-30)[:, None]
+
     def __call__(self, counts: sp.csr_matrix) -> np.ndarray:
         """(documents, k). A row sums to 1, or is zero if the document is empty."""
-        return (counts @ self._inverse) / lengths_of(counts).clip(1e-30)[:, None]
+        return self.of_finest(counts) @ self.members
+
+
+def find_peaks(model: "TopicModel") -> np.ndarray:
+    """Return each word's highest probability in any topic."""
+    table = _word_table(model)
+    sizes = topic_sums(table).clip(1e-30)
+    parts = chunks(table.shape[0], _CHUNK)
+    return np.concatenate([(dense(table[words]) / sizes).max(axis=1) for words in parts])
+
+
+def _word_table(model: "TopicModel") -> Table:
+    """Return weights of words x topics."""
+    # The topics shown for short texts lack the common words, so they do not add up to the text.
+    if model._longest or model._is_sparse:
+        return counts_of(model)[:, : model.k]
+    return model.topic_word.T

@@ -9,6 +9,7 @@ import pyarrow as pa
 from spark_anchor.corpus.documents import Documents, as_column
 from spark_anchor.dataset.base import Dataset, Path
 from spark_anchor.dataset.local import LocalDataset
+from spark_anchor.dataset.pandas_types import plain_values
 from spark_anchor.errors import InputError, suggestion
 
 Table = pd.DataFrame | pa.Table | Mapping
@@ -28,7 +29,7 @@ def documents_of(table: Any, text_col: str, wanted: Iterable[str]) -> Documents:
     documents = as_column(column_of(table, text_col, "text"))
     used = {part for name in wanted for part in (name.lower(), name.lower().partition(".")[0])}
     columns = {
-        str(name): arrow_values(table[name]) if str(name).lower() in used else None
+        str(name): read_column(table, name) if str(name).lower() in used else None
         for name in names_of(table)
     }
     for name, values in columns.items():
@@ -54,16 +55,22 @@ def column_of(table: Any, given: Any, role: str) -> Any:
         raise InputError(
             f"{role}_col names {given!r}, which the input lacks.{suggestion(given, names)} {fix}"
         )
-    return table[given]
+    return table[given] if role == "text" else read_column(table, given)
+
+
+def read_column(table: Any, name: Any) -> pa.Array | pa.ChunkedArray:
+    if isinstance(table, pa.Table):
+        return plain_values(table[name], table.field(name))
+    return arrow_values(table[name])
 
 
 def arrow_values(values: Any) -> pa.Array | pa.ChunkedArray:
     if isinstance(values, pa.Array | pa.ChunkedArray):
-        return values
+        return plain_values(values)
     if not isinstance(values, pd.Series):
         values = list(values) if isinstance(values, Iterable) else [values]
     try:
-        return pa.array(values, from_pandas=True)
+        return plain_values(pa.array(values, from_pandas=True))
     except (pa.ArrowException, OverflowError, TypeError):  # such as mixed types
         return pa.array([None if pd.isna(v) is True else str(v) for v in values])
 

@@ -1,14 +1,15 @@
 """Cut time into a bounded number of periods, and put each row into one or into a remainder."""
 
-from collections import Counter
 from dataclasses import dataclass
 from datetime import date
 
 import numpy as np
 import pyarrow as pa
 
+from spark_anchor.dataset.base import Batches, Dataset, Path
 from spark_anchor.effects.cells import MISSING
-from spark_anchor.effects.dates import DateCensus, Reading, read_dates
+from spark_anchor.effects.conventions import Convention, choose_convention
+from spark_anchor.effects.dates import DateCensus, read_dates
 from spark_anchor.errors import InputError
 from spark_anchor.settings.report import DAY_FIRST, MONTH_FIRST, TIME_UNITS
 
@@ -17,6 +18,7 @@ AUTOMATIC_PERIODS, MOST_PERIODS = 250, 1000
 _FEW_PERIODS, _ROWS_PER_PERIOD = 30, 20
 _DAYS = {"day": 1, "week": 7}
 _MONTHS = {"month": 1, "quarter": 3, "year": 12, "decade": 120, "century": 1200}
+_DAYS_A_YEAR = 365.2425
 _EPOCH = date(1970, 1, 1).toordinal()
 
 
@@ -25,7 +27,7 @@ class Timeline:
     unit: str
     periods: range  # numbered as by `_period`
     span: str  # the first and the last date in them, for people
-    time_format: str
+    convention: Convention
     unreadable: str | None  # an example
     partial: tuple[int, ...] = ()  # the places of end periods that the dates cover only in part
 
@@ -34,12 +36,19 @@ class Timeline:
 
     def __call__(self, cells: pa.Array) -> np.ndarray:
         """Each cell's place in `labels`."""
-        _, readings, places = read_dates(cells, self.time_format)
-        days, precisions = _columns(readings, self.time_format)
+        _, readings, places = read_dates(cells, self.convention.time_format)
+        days, precisions = self.convention.resolve(readings)
         period, size = _period(days, self.unit) - self.periods.start, len(self.periods)
         vague, far = precisions > TIME_UNITS.index(self.unit), (period < 0) | (period >= size)
         remainders = [days < 0, days == 0, vague, far]
         return np.select(remainders, list(range(size, len(self))), period)[places]
+
+    def count_years(self, cells: pa.Array) -> np.ndarray:
+        """Return each cell's years since the first period began, or NaN if it is in no period."""
+        _, readings, places = read_dates(cells, self.convention.time_format)
+        days, _ = self.convention.resolve(readings)
+        years = (days[places] - self.starts[0].toordinal()) / _DAYS_A_YEAR
+        return np.where(self(cells) < len(self.periods), years, np.nan)
 
     @property
     def starts(self) -> list[date]:
@@ -50,23 +59,46 @@ class Timeline:
 
     @property
     def labels(self) -> list[str]:
-        return [*(_name(start, self.unit) for start in self.starts), *REMAINDERS]
+        names = [_name(start, self.unit) for start in self.starts]
+        if self.convention.has_two_years and self.unit == "year":
+            names = [f"{start.year}-{(start.year + 1) % 100:02}" for start in self.starts]
+        return [*names, *REMAINDERS]
+
+
+def take_date_census(rows: Dataset, path: Path, time_format: str | None) -> DateCensus:
+    """Make one pass over a column."""
+    cells = rows.select({"time": path}, ["time"])
+    return cells.merge(_add_dates, time_format, DateCensus())
+
+
+def _add_dates(batches: Batches, time_format: str | None) -> DateCensus:
+    dates = DateCensus()
+    for batch in batches:
+        dates.add(batch["time"], time_format)
+    return dates
 
 
 def plan_timeline(
     census: DateCensus, column: str, time_format: str | None, time_unit: str | None
 ) -> Timeline:
     """`column` is the option with its value, for messages."""
-    time_format = time_format or _detected_order(census, column)
-    days, precisions = _columns(list(census.rows), time_format)
-    rows = np.array(list(census.rows.values())) * (days > 0)
-    other_order = MONTH_FIRST if time_format == DAY_FIRST else DAY_FIRST
+    convention = choose_convention(census, column, time_format)
+    days, precisions = convention.resolve(list(census.rows))
+    all_rows = np.array(list(census.rows.values()), np.int64)
+    rows = np.where(days > 0, all_rows, 0)
+    other_order = MONTH_FIRST if convention.time_format == DAY_FIRST else DAY_FIRST
     unreadable = census.examples.get("unreadable") or census.examples.get(other_order)
     if not rows.any():
         found = f"values such as {unreadable!r}" if unreadable else "no values"
         raise InputError(
             f"{column} holds no date that can be read, but {found}. Give "
             "their pattern with --time-format, as in %d.%m.%Y, or use the column for groups."
+        )
+    if time_format is None and all_rows[days == 0].sum() > rows.sum():
+        # The few that can be read are then likely to be misread.
+        raise InputError(
+            f"Most values of {column} cannot be read as dates, such as {unreadable!r}. Give their "
+            "pattern with --time-format, as in %d.%m.%Y, or use the column for groups."
         )
     finest = _quantile(precisions, rows, 0.95)
     # One slip such as 0209 for 2009 must not squeeze all other dates into a single period.
@@ -88,7 +120,7 @@ def plan_timeline(
         raise InputError(f"--time-unit {unit} {cause}. Use --time-unit {allowed[0]}.")
     ends = (_name(date.fromordinal(day), units[0]) for day in (near.min(), near.max()))
     span, partial = " to ".join(dict.fromkeys(ends)), _partial(near, unit, units[0])
-    return Timeline(unit, periods(unit), span, time_format, unreadable, partial)
+    return Timeline(unit, periods(unit), span, convention, unreadable, partial)
 
 
 def _partial(days: np.ndarray, unit: str, finest: str) -> tuple[int, ...]:
@@ -98,32 +130,6 @@ def _partial(days: np.ndarray, unit: str, finest: str) -> tuple[int, ...]:
     ends = [days.min(), days.min() - 1 - slack, days.max(), days.max() + round(step) + slack]
     first, before, last, after = _period(np.array(ends), unit).tolist()
     return (0,) * (before == first) + (last - first,) * (after == last)
-
-
-def _detected_order(census: DateCensus, column: str) -> str:
-    """Dates that can be read only one way decide. A few the other way round are slips."""
-    rows: Counter[str] = Counter()
-    for reading, count in census.rows.items():
-        rows[reading.kind] += count
-    other, order = sorted((DAY_FIRST, MONTH_FIRST), key=rows.__getitem__)
-    fix = f"Give --time-format {DAY_FIRST} or --time-format {MONTH_FIRST}."
-    if rows[other] > 0.02 * rows[order]:
-        raise InputError(
-            f"{column} has both day-first dates ({census.examples[DAY_FIRST]!r}) and "
-            f"month-first dates ({census.examples[MONTH_FIRST]!r}). {fix} The others are then "
-            "counted as unreadable."
-        )
-    if rows["ambiguous"] and not rows[order]:
-        raise InputError(
-            f"The dates in {column} are ambiguous: in "
-            f"{census.examples['ambiguous']!r}, either number could be the month. {fix}"
-        )
-    return order
-
-
-def _columns(readings: list[Reading], time_format: str) -> tuple[np.ndarray, np.ndarray]:
-    day_first, month_first, precisions = np.array(readings, np.int64).reshape(-1, 3).T
-    return day_first if time_format == DAY_FIRST else month_first, precisions
 
 
 def _quantile(values: np.ndarray, weights: np.ndarray, share: float) -> int:

@@ -1,7 +1,8 @@
 """The words that each group favours within one topic.
 
 Each token counts for the topic by its posterior. A word's rate in a group is a ratio of two sums
-over documents, and its variance is taken over documents too, since words come in bursts.
+over documents, and its variance is taken over documents too, since words come in bursts. Copies of
+a text count once in each group.
 """
 
 from typing import TYPE_CHECKING, Any
@@ -12,14 +13,22 @@ import scipy.sparse as sp
 from scipy.special import ndtr
 
 from spark_anchor.corpus.counts import lengths_of
-from spark_anchor.corpus.documents import Documents
 from spark_anchor.dataset.base import Arrays, Batches
+from spark_anchor.effects.coding import (
+    CODED,
+    code_rows,
+    decode_rows,
+    mix_keys,
+    usable_batches,
+    with_keys,
+)
+from spark_anchor.effects.copies import Families, find_families, read_marks
 from spark_anchor.effects.design import Design, plan_design
 from spark_anchor.effects.regression import Sums, false_discovery_rates, summed_by
 from spark_anchor.effects.tables import documents_of
 from spark_anchor.errors import InputError
 from spark_anchor.learn.heldout import token_probabilities
-from spark_anchor.model.inference import WordCounter, solver_of
+from spark_anchor.model.inference import solver_of
 from spark_anchor.model.naming import topic_number
 from spark_anchor.settings.base import checked, whole
 from spark_anchor.settings.comparing import CompareSettings
@@ -34,8 +43,9 @@ _PRIOR_TOKENS = 1.0  # for each word, shared between the two sides by their size
 
 
 class _Counter:
-    def __init__(self, model: "TopicModel", documents: Documents, design: Design, topic: int):
-        self.counter, self.design, self.topic = WordCounter(model, documents), design, topic
+    def __init__(self, model: "TopicModel", design: Design, topic: int):
+        self.design = design
+        self.topic = topic
         self.solver = solver_of(model, InferenceSettings())
         self.word_topic = model._word_topic
         self.chances = model._topic_word[topic]
@@ -47,10 +57,33 @@ class _Counter:
         return {name: np.zeros(shape) for name in ("c", "cc", "cn")}
 
 
+def _key_by_family(batches: Batches, families: Families) -> Batches:
+    for batch in usable_batches(batches):
+        keys = mix_keys(families(read_marks(batch["marks"])), batch["cell"].to_numpy())
+        yield with_keys(batch, keys)
+
+
+def _one_of_each_key(batches: Batches) -> Batches:
+    """Keep the row with the lowest hash of its text, so that the rows' order does not matter.
+
+    The keys come in order. The last of a batch may go on in the next, so its row waits.
+    """
+    waiting: list[pa.RecordBatch] = []
+    for batch in filter(len, batches):
+        rows = pa.Table.from_batches([*waiting, batch]).combine_chunks().to_batches()[0]
+        keys = rows["key"].to_numpy()
+        order = np.lexsort((read_marks(rows["marks"])[:, 0], keys))
+        chosen = rows.take(order[np.unique(keys[order], return_index=True)[1]])
+        yield chosen[:-1]
+        waiting = [chosen[-1:]]
+    yield from waiting
+
+
 def _count(batches: Batches, given: _Counter) -> Arrays:
     sums = given.empty()
-    for piece, rows in given.counter.pieces(batches):
-        counts, groups = given.counter(piece)[0], given.design(rows)[0]
+    for rows in decode_rows(_one_of_each_key(batches), len(given.chances)):
+        counts = rows.counts
+        groups = rows.cells
         mixtures, own = given.solver(counts).mixtures, counts.astype(np.float64)
         own.data *= np.repeat(mixtures[:, given.topic], np.diff(counts.indptr))
         own.data *= given.chances[counts.indices]
@@ -72,8 +105,11 @@ def favoured_words(
     design = plan_design(documents.rows, settings)
     if design.groups is None:
         raise InputError(f"--by {by!r} is a measure, and names no groups. Cut it into a few bands.")
-    given = _Counter(model, documents, design, topic)
-    documents.for_pass(**design.paths).reduce(_count, given, sums := given.empty())
+    given = _Counter(model, design, topic)
+    sums = given.empty()
+    with code_rows(model, documents, design) as coded:
+        by_family = coded.map(_key_by_family, CODED, find_families(coded)).shuffle("key")
+        by_family.reduce(_count, given, sums)
     groups = np.flatnonzero(sums["c"][:, -1] >= 1)
     if len(groups) < 2:
         raise InputError(

@@ -96,6 +96,17 @@ def outline(nodes: pa.Table) -> str:
     return "\n".join(lines)
 
 
+def find_finest(model: "TopicModel", most: int | None = None) -> Finer:
+    """Return the finest level, of at `most` so many topics, whose topics sum to this model's."""
+    finest = model._finer or Finer(model, np.arange(model.k), np.empty(0))
+    if most is None or finest.model.k <= most:
+        return finest
+    groups = np.empty(most, int)
+    groups[finest.model.tree.groups(most)] = finest.groups
+    level = coarsened(finest.model, most)
+    return Finer(level, groups, finest.merges)
+
+
 def coarsened(model: "TopicModel", size: Any) -> "TopicModel":
     """A broad topic has the id of its largest member, and its name and anchor if that is most."""
     groups = model.tree.groups(size)

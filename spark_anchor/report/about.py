@@ -111,13 +111,14 @@ def methods(model: TopicModel, findings: Findings, settings: ReportSettings) -> 
             f"{findings.stability.mean():.2f}."
         )
     if (findings.over_time or findings.by_group) and model.k <= MOST_TOPICS:
-        errors = "heteroskedasticity-robust errors, with documents taken as independent"
+        errors = "robust errors, with copies of a text as one cluster"
         if settings.cluster_col:
-            errors = f"errors clustered by “{settings.cluster_col}”"
+            errors = f"errors clustered by “{settings.cluster_col}” and by copies of a text"
         said.append(
             "Prevalence by period or group is the unweighted mean of an unbiased linear estimate "
-            f"of each document's shares. Its 95% intervals use {errors}, and take the topics as "
-            "fixed."
+            f"of each document's shares, projected on the simplex. Its 95% intervals use {errors}, "
+            "never less than the pooled errors. With fitted topics, they are widened by a bound on "
+            "how much those shrink differences."
         )
     return " ".join(said)
 

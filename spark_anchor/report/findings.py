@@ -1,6 +1,5 @@
 """What a report says: a tally's sums as means and scores, or else what the model itself holds."""
 
-import re
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -8,7 +7,9 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 
-from spark_anchor.effects.regression import Estimates
+from spark_anchor.effects.intervals import Estimates
+from spark_anchor.effects.ordering import sort_names
+from spark_anchor.effects.regression import Errors
 from spark_anchor.effects.timeline import Timeline
 from spark_anchor.errors import InputError, TopicWarning
 from spark_anchor.model.evaluation import npmi
@@ -27,7 +28,6 @@ class Breakdown:
     labels: list[str]
     regular: int  # how many of them are no remainders
     documents: np.ndarray
-    prevalence: np.ndarray  # (labels, k), NaN where no document has a known word
     trends: Trends
 
 
@@ -76,7 +76,7 @@ def corpus_findings(
             over_time = _breakdown(timeline, sums["time"], periods, means("time"))
             _warn_of_undated(over_time, timeline.unreadable)
         if groups:
-            order = sorted(range(len(groups.names)), key=lambda at: _natural(groups.names[at]))
+            order = [groups.names.index(name) for name in sort_names(groups.names, naturally=True)]
             if timeline:
                 order = _in_order_of_time(order, sums["group by time"][:, : len(timeline.periods)])
             by_group = _breakdown(groups, sums["group"], order, means("group"))
@@ -107,17 +107,18 @@ def _breakdown(
     labels = axis.labels
     rows = regular + [row for row in range(len(regular), len(labels)) if sums[row, 0]]
     documents, sizes = sums[rows, 0].astype(np.int64), sums[rows, 1]
-    mixtures = sums[rows, 2:] / np.where(sizes > 0, sizes, np.nan)[:, None]
     if isinstance(axis, Timeline):
         is_thin = thin_periods(sizes, len(regular), axis.partial)
     else:
         is_thin = thin_groups(sizes, len(regular))
     if means:
-        found = Estimates(means.values[rows], means.errors[rows], means.freedom[rows])
-    else:
-        found = Estimates(mixtures, np.full(mixtures.shape, np.nan), np.ones(len(rows)))
+        found = means.take(rows)
+    else:  # there are too many topics for the linear estimate
+        mixtures = sums[rows, 2:] / np.where(sizes > 0, sizes, np.nan)[:, None]
+        unknown = np.full(mixtures.shape, np.nan)
+        found = Estimates(mixtures, unknown, unknown, Errors(unknown, np.ones(len(rows))), unknown)
     trends = trends_of(found, sizes, is_thin)
-    return Breakdown([labels[row] for row in rows], len(regular), documents, mixtures, trends)
+    return Breakdown([labels[row] for row in rows], len(regular), documents, trends)
 
 
 def _warn_of_undated(over_time: Breakdown, unreadable: str | None) -> None:
@@ -131,12 +132,6 @@ def _warn_of_undated(over_time: Breakdown, unreadable: str | None) -> None:
             TopicWarning,
             stacklevel=2,
         )
-
-
-def _natural(name: str) -> list[tuple[int, str]]:
-    """So that "week 9" comes before "week 10"."""
-    pieces = re.findall(r"([0-9]+)|([^0-9]+)", name.casefold())
-    return [(int(digits) if digits else -1, letters) for digits, letters in pieces]
 
 
 def _in_order_of_time(order: list[int], documents: np.ndarray) -> list[int]:

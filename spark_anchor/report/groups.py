@@ -1,5 +1,6 @@
 """Put each row into one of the largest groups, or into a remainder."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,7 @@ import pyarrow.compute as pc
 
 from spark_anchor.corpus.frequencies import CELLS, PartialSums, SummedFrequencies, bucket_count
 from spark_anchor.dataset.base import Batches, Dataset
-from spark_anchor.effects.cells import MISSING, distinct_labels
+from spark_anchor.effects.cells import MISSING, canonical, choose_spellings, distinct_labels, fold
 
 MOST_GROUPS = 50
 REMAINDERS = "(other groups)", MISSING
@@ -25,8 +26,8 @@ class Groups:
         """Each cell's place in `labels`."""
         found, places = distinct_labels(cells)
         size = len(self.names)
-        place = {name: n for n, name in enumerate(self.names)} | {"": size + 1}
-        return np.array([place.get(name, size) for name in found], np.int64)[places]
+        place = {fold(name): n for n, name in enumerate(self.names)} | {"": size + 1}
+        return np.array([place.get(fold(name), size) for name in found], np.int64)[places]
 
     @property
     def labels(self) -> list[str]:
@@ -37,7 +38,25 @@ def largest_groups(rows: Dataset) -> Groups:
     """Of the column "group"."""
     cells = rows.select(["group"]).map(_sizes, CELLS, bucket_count(rows))
     with SummedFrequencies(cells, MOST_GROUPS) as sizes:
-        return Groups(sizes.top["word"].to_pylist())
+        largest = sizes.top["word"].to_pylist()
+    spellings = rows.select(["group"]).merge(_count_spellings, set(largest), _Spellings())
+    chosen = choose_spellings(spellings)
+    return Groups([chosen[name] for name in largest])
+
+
+class _Spellings(Counter[str]):
+    def merge(self, other: "_Spellings") -> None:
+        self.update(other)
+
+
+def _count_spellings(batches: Batches, wanted: set[str]) -> _Spellings:
+    spellings = _Spellings()
+    for batch in batches:
+        found, places = distinct_labels(batch["group"])
+        for name, size in zip(found, np.bincount(places).tolist(), strict=True):
+            if fold(name) in wanted:
+                spellings[canonical(name)] += size
+    return spellings
 
 
 def _sizes(batches: Batches, buckets: int) -> Batches:
@@ -45,6 +64,7 @@ def _sizes(batches: Batches, buckets: int) -> Batches:
     for batch in batches:
         found, places = distinct_labels(batch["group"])
         sizes = np.bincount(places, minlength=len(found))
-        table = pa.table({"word": pa.array(found, pa.large_string()), "df": sizes})
+        folded = pa.array([fold(name) for name in found], pa.large_string())
+        table = pa.table({"word": folded, "df": sizes})
         yield from sums.add(table.filter(pc.not_equal(table["word"], "")), len(batch))
     yield from sums.flush()

@@ -12,13 +12,12 @@ import pyarrow as pa
 from spark_anchor.corpus.documents import Documents, as_column
 from spark_anchor.dataset.base import Batches
 from spark_anchor.dataset.local import LocalDataset
-from spark_anchor.effects.comparing import regressed
-from spark_anchor.effects.dates import DateCensus
 from spark_anchor.effects.design import Design
-from spark_anchor.effects.regression import Estimates, plain_means
+from spark_anchor.effects.estimating import estimate_effects
+from spark_anchor.effects.intervals import Estimates
 from spark_anchor.effects.shares import MOST_TOPICS, LinearShares
 from spark_anchor.effects.tables import arrow_values, column_of, names_of, plain_column
-from spark_anchor.effects.timeline import plan_timeline
+from spark_anchor.effects.timeline import plan_timeline, take_date_census
 from spark_anchor.errors import InputError, TopicWarning
 from spark_anchor.fit.stability import RESAMPLES, stability_of
 from spark_anchor.infer.solver import MOST_DENSE_CELLS
@@ -107,9 +106,9 @@ def report_of(
 
 
 def _read(model: TopicModel, documents: Documents, settings: ReportSettings) -> Findings:
-    """One pass over the documents, after one over each of the columns of dates and of groups.
+    """Read the documents once for the topics, and once more for each of periods and groups.
 
-    Clusters take two more for each of those.
+    The figures of those come from the estimator of `compare`.
     """
     asked = {"id": documents.id_column, "time": settings.time_col, "group": settings.group_col}
     paths = {
@@ -119,7 +118,7 @@ def _read(model: TopicModel, documents: Documents, settings: ReportSettings) -> 
     }
     cells, timeline, groups = documents.rows.select(paths, as_text=paths), None, None
     if "time" in paths:
-        dates = cells.select(["time"]).merge(_dates, settings.time_format, DateCensus())
+        dates = take_date_census(documents.rows, paths["time"], settings.time_format)
         timeline = plan_timeline(
             dates, f"--time-col {settings.time_col!r}", settings.time_format, settings.time_unit
         )
@@ -127,35 +126,25 @@ def _read(model: TopicModel, documents: Documents, settings: ReportSettings) -> 
         groups = largest_groups(cells)
     cluster, can_estimate = settings.cluster_col, model.k <= MOST_TOPICS
     sources = {"cluster": plain_column(documents.rows, cluster, "--cluster-col")} if cluster else {}
-    linear = LinearShares(model) if (timeline or groups) and can_estimate and not cluster else None
-    tallier = Tallier(model, documents, timeline, groups, linear)
+    shares = LinearShares(model) if (timeline or groups) and can_estimate else None
+    tallier = Tallier(model, documents, timeline, groups)
     tally = documents.for_pass(**paths).merge(_tally, tallier, tallier.empty())
 
     def means(role: str) -> Estimates | None:
-        if not can_estimate:
+        if shares is None:
             warnings.warn(
                 f"Over {MOST_TOPICS:,} topics have no intervals. Report a --level of the tree.",
                 TopicWarning,
                 stacklevel=2,
             )
             return None
-        if not cluster:
-            sums = tally.sums
-            return plain_means(sums[role][:, 1], sums[f"{role} shares"], sums[f"{role} squares"])
         wanted = CompareSettings(by=asked[role], cluster=cluster)
         axis = timeline if role == "time" else groups
         design = Design(wanted, {"by": paths[role], **sources}, axis, None, [])
-        regression, _, spread = regressed(model, documents, design)
-        return regression.estimates(spread)[0]
+        # With no clusters, only empty documents are left out, and the page counts those itself.
+        return estimate_effects(model, shares, documents, design, check_rows=bool(cluster)).means
 
     return corpus_findings(model, tallier, tally, means)
-
-
-def _dates(batches: Batches, time_format: str | None) -> DateCensus:
-    dates = DateCensus()
-    for batch in batches:
-        dates.add(batch["time"], time_format)
-    return dates
 
 
 def _tally(batches: Batches, tallier: Tallier) -> Tally:

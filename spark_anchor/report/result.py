@@ -81,11 +81,7 @@ class Report:
         tables = []
         for by, breakdown in axes.items():
             if breakdown:
-                means, margins = (
-                    breakdown.trends.prevalence.ravel(),
-                    breakdown.trends.margins.ravel(),
-                )
-                ends = {"prevalence": means, "low": means - margins, "high": means + margins}
+                ends = {"low": breakdown.trends.low.ravel(), "high": breakdown.trends.high.ravel()}
                 tables.append(self._long_form("label", breakdown).assign(by=by, **ends)[columns])
         return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=columns)
 
@@ -123,6 +119,6 @@ class Report:
                 "documents": breakdown.documents.repeat(k),
                 "topic": np.tile(np.arange(k), size),
                 "name": self._model.topic_names * size,
-                "prevalence": breakdown.prevalence.flatten(),
+                "prevalence": breakdown.trends.prevalence.flatten(),
             }
         )

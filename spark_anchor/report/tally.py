@@ -13,7 +13,6 @@ from spark_anchor.corpus.documents import Documents, Piece
 from spark_anchor.dataset.base import Batches
 from spark_anchor.effects.cells import decoded, label
 from spark_anchor.effects.regression import summed_by
-from spark_anchor.effects.shares import LinearShares
 from spark_anchor.effects.timeline import Timeline
 from spark_anchor.model.evaluation import COHERENCE_WORDS, documents_in_common
 from spark_anchor.model.inference import WordCounter, solver_of
@@ -47,26 +46,21 @@ class Tallier:
         documents: Documents,
         timeline: Timeline | None,
         groups: Groups | None,
-        linear: LinearShares | None = None,
     ):
         self.timeline, self.groups, self.counter = timeline, groups, WordCounter(model, documents)
         self._word_topic = np.ascontiguousarray(model.topic_word.T)
         self._solver = solver_of(model, InferenceSettings())
         self._top = np.array(model._ranked(COHERENCE_WORDS, {}))
         self._axes = {name: a for name, a in (("time", timeline), ("group", groups)) if a}
-        self._linear = linear
 
     def empty(self) -> Tally:
         """A row of "corpus", "time" or "group" holds sums over its documents: of 1, of 1 if the
-        document has a known word, and then of the mixtures of those that have. "time shares" and
-        "time squares", and those of "group", hold sums of the linear estimates.
+        document has a known word, and then of the mixtures of those that have.
         """
         k, top = self._top.shape
         sums = {name: np.zeros((len(axis), 2 + k)) for name, axis in self._axes.items()}
         sums["corpus"], sums["tokens"] = np.zeros((1, 2 + k)), np.zeros(2)  # known, and all
         sums["pairs"], sums["together"] = np.zeros((k, k)), np.zeros((k, top, top))
-        for name, axis in self._axes.items() if self._linear else ():
-            sums[f"{name} shares"], sums[f"{name} squares"] = np.zeros((2, len(axis), k))
         if self.timeline and self.groups:
             sums["group by time"] = np.zeros((len(self.groups), len(self.timeline)))
         return Tally(sums, Shortlist(k))
@@ -85,11 +79,6 @@ class Tallier:
         places = {name: axis(cells[name]) for name, axis in self._axes.items()}
         for name, place in {"corpus": np.zeros(rows, int), **places}.items():
             sums[name] += summed_by(place, len(sums[name]), terms)
-        if self._linear:
-            shares = self._linear(counts)
-            for name, place in places.items():
-                sums[f"{name} shares"] += summed_by(place, len(sums[name]), shares)
-                sums[f"{name} squares"] += summed_by(place, len(sums[name]), shares**2)
         if "group by time" in sums:
             np.add.at(sums["group by time"], (places["group"], places["time"]), 1)
         sums["tokens"] += known.sum(), lengths.sum()

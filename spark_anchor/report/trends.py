@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
-from spark_anchor.effects.regression import Estimates
+from spark_anchor.effects.intervals import Estimates
 
 _FEW_DOCUMENTS = 10
 _NEIGHBOURS = 4  # periods on each side, of whose usual size a period needs half
@@ -14,7 +14,8 @@ _NEIGHBOURS = 4  # periods on each side, of whose usual size a period needs half
 @dataclass(frozen=True)
 class Trends:
     prevalence: np.ndarray  # (labels, k), NaN where no document has a known word
-    margins: np.ndarray  # half of the 95% interval, NaN where there is none
+    low: np.ndarray  # the ends of the 95% interval, NaN where there is none
+    high: np.ndarray
     average: np.ndarray  # (k,) over all documents
     is_thin: np.ndarray  # (labels,) it sets no peak and no scale
     peaks: np.ndarray  # (k,) places among the labels
@@ -23,14 +24,15 @@ class Trends:
 
 def trends_of(found: Estimates, sizes: np.ndarray, is_thin: np.ndarray) -> Trends:
     """The peak is where the interval's lower end is highest, so that noise does not win."""
-    values, margins = found.values, found.margins
+    values = found.values
+    errors = found.errors
     average = sizes @ np.nan_to_num(values) / sizes.sum()
-    floors = np.where(np.isnan(margins), values - 10, values - margins)
+    floors = np.where(np.isnan(found.low), values - 10, found.low)
     peaks = np.where(is_thin[:, None] | np.isnan(floors), -np.inf, floors).argmax(axis=0)
-    needed = stdtrit(found.freedom, 1 - 0.025 / max(np.sum(~is_thin), 1))[:, None]  # Bonferroni
-    varies = (values - average > needed * found.errors + 1e-9)[~is_thin].any(axis=0)
+    needed = stdtrit(errors.freedom, 1 - 0.025 / max(np.sum(~is_thin), 1))[:, None]  # Bonferroni
+    varies = (values - average > needed * errors.deviations + 1e-9)[~is_thin].any(axis=0)
     is_clear = varies & (floors[peaks, np.arange(len(peaks))] > average)
-    return Trends(values, margins, average, is_thin, peaks, is_clear)
+    return Trends(values, found.low, found.high, average, is_thin, peaks, is_clear)
 
 
 def thin_groups(sizes: np.ndarray, regular: int) -> np.ndarray:

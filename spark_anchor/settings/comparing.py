@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from spark_anchor.errors import InputError
-from spark_anchor.settings.base import Settings, flag, option, string, strings
+from spark_anchor.settings.base import Settings, option, string, strings
 from spark_anchor.settings.report import time_format_option, time_unit_option
 from spark_anchor.settings.words import Typed
 
@@ -46,7 +46,7 @@ class CompareSettings(Settings):
         (),
         columns,
         "A,B",
-        "columns of numbers whose change per unit is wanted (default: none)",
+        "columns of numbers or dates whose change per unit or year is wanted (default: none)",
         repeat=True,
     )
     baseline: str | None = option(
@@ -67,6 +67,7 @@ class CompareSettings(Settings):
             )
         if self.baseline is not None and not (self.by or self.over):
             raise InputError("--baseline names a group or a period. Add --by or --over.")
-        for name in ("time_format", "time_unit"):
-            if getattr(self, name) and self.over is None:
-                raise InputError(f"{flag(name)} needs --over. Name the column of dates.")
+        if self.time_unit and self.over is None:
+            raise InputError("--time-unit needs --over. Name the column of dates.")
+        if self.time_format and not (self.over or self.covariates or self.controls):
+            raise InputError("--time-format needs --over. Name the column of dates.")

@@ -8,11 +8,13 @@ from spark_anchor.errors import InputError
 from spark_anchor.settings.base import Settings, auto_or, flag, one_of, option, string, switch
 
 TIME_UNITS = "day", "week", "month", "quarter", "year", "decade", "century"
-DAY_FIRST, MONTH_FIRST = "day-first", "month-first"
+DAY_FIRST, MONTH_FIRST, YEAR_FIRST = "day-first", "month-first", "year-first"
+EXCEL_DAYS = "excel-days"
+NAMED_FORMATS = DAY_FIRST, MONTH_FIRST, YEAR_FIRST, EXCEL_DAYS
 
 
 def time_format(value: Any) -> str:
-    if value in (DAY_FIRST, MONTH_FIRST):
+    if value in NAMED_FORMATS:
         return value
     try:
         if "%y" in string(value).lower():
@@ -20,7 +22,7 @@ def time_format(value: Any) -> str:
             return value
     except Exception:  # a repeated directive raises re.error
         pass
-    raise ValueError(f"{DAY_FIRST}, {MONTH_FIRST}, or a pattern with a year, such as %d.%m.%Y")
+    raise ValueError(f"{', '.join(NAMED_FORMATS)}, or a pattern with a year, such as %d.%m.%Y")
 
 
 def time_format_option() -> Any:
@@ -28,7 +30,7 @@ def time_format_option() -> Any:
         None,
         auto_or(time_format),
         "FORMAT",
-        f"{DAY_FIRST}, {MONTH_FIRST}, or a strptime pattern such as %d.%m.%Y (default: detected)",
+        f"{', '.join(NAMED_FORMATS)}, or a strptime pattern such as %d.%m.%Y (default: detected)",
     )
 
 

@@ -56,8 +56,7 @@ const axes = [data.time, data.groups].filter((axis) => axis?.labels.length);
 const cellName = (axis, at) => (axis.unit === "week" && at < axis.regular ? "the week of " : "") + axis.labels[at];
 
 function estimate(axis, topic, at) {
-  const [share, margin] = [axis.shares, axis.margins].map((all) => (all[topic.id][at] === null ? null : all[topic.id][at] / 1e6));
-  const [low, high] = margin === null ? [null, null] : [share - margin, share + margin];
+  const [share, low, high] = [axis.shares, axis.lows, axis.highs].map((all) => (all[topic.id][at] === null ? null : all[topic.id][at] / 1e6));
   const average = axis.average[topic.id];
   return { share, low, high, excess: (share ?? 0) - average, isAbove: low !== null && low > average, isBelow: high !== null && high < average };
 }

@@ -6,7 +6,7 @@ const HEATS = [[1, "fill"], [1.5, "bar"], [2.5, "accent"], [4, "deep"]];
 function matrixView(axis) {
   const isTime = axis === data.time;
   const size = isTime ? axis.regular : axis.labels.length;
-  const hasIntervals = axis.margins[0].some((margin) => margin !== null);
+  const hasIntervals = axis.lows[0].some((low) => low !== null);
   const [columns, body] = [el("div"), el("div")];
   const heading = el("div", { class: "heading" }, el("div", { class: "corner note" }, "In order of peak"), columns);
   const grid = el("div", { class: "matrix", style: `--least:${isTime ? size : 11 * size}px` }, heading, body);

@@ -1,0 +1,197 @@
+"""Sort documents into families of copies, each of which is one piece of evidence.
+
+A document has a few marks, which are hashes that its copies are likely to share:
+
+- its text, without case, punctuation, links, mentions and a retweet's "RT";
+- its known words, all together;
+- in each of a few random orders of the vocabulary, its first known words (a bottom-k MinHash).
+
+Words make a mark only if no topic is likely to give them to two documents by chance. A document's
+family is the mark that it shares with the most others. So families cannot grow in chains, and they
+depend on neither the order of the documents nor their partitioning.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import scipy.sparse as sp
+
+from spark_anchor.corpus.counts import lengths_of
+from spark_anchor.corpus.documents import Piece
+from spark_anchor.corpus.hashing import document_keys, draws
+from spark_anchor.dataset.base import Batches, Dataset
+from spark_anchor.runtime.compiled import kernel
+from spark_anchor.text.hashes import BASIS, PRIME, bytes_of, chained
+
+_ORDERS = 6  # more would find more distant copies, and make the shuffle larger
+MARKS = 2 + _ORDERS  # of a document. The first is of its text, and 0 is no mark.
+_FEWEST_WORDS, _ENOUGH_WORDS = 3, 8  # of a mark: half of the document's, within these limits
+# Minus the logarithm of the chance that a document holds these words. A part of a document has
+# more ways to agree with another than the whole has.
+_SURPRISE_OF_ALL, _SURPRISE_OF_A_PART = 6.0, 10.0
+_MOST_SHARED = 1_000_000  # marks on the driver. Beyond them, only equal texts are families.
+_WRAPPING = r"https?://\S+|www\.\S+|(?:\b(?i:rt|via)\s+)?\B@[\w.]+|^\s*RT\b"
+_MARK_ROWS = pa.schema({"mark": pa.int64(), "documents": pa.int64()})
+
+
+class Marker:
+    def __init__(self, peaks: np.ndarray):
+        """`peaks` is each word's highest probability in any topic."""
+        self._surprises = -np.log(peaks.clip(1e-30))
+        self._word_keys = draws(np.zeros(1, np.uint64), np.arange(len(peaks)))
+        self._ranks = draws(self._word_keys[None], np.arange(_ORDERS)[:, None])
+
+    def __call__(self, documents: Piece, counts: sp.csr_matrix) -> np.ndarray:
+        """Return the marks, documents x MARKS. `counts` are of the documents' known words."""
+        marks = np.zeros((counts.shape[0], MARKS), np.uint64)
+        if sp.issparse(documents):
+            marks[:, 0] = document_keys(counts, self._word_keys)
+        else:
+            _hash_letters(*bytes_of(_unwrap(documents)), marks)
+        words = counts.indices.astype(np.int64)
+        bounds = counts.indptr.astype(np.int64)
+        _mark_words(words, bounds, lengths_of(counts), self._surprises, self._ranks, marks)
+        return marks.view(np.int64)
+
+
+def _unwrap(documents: pa.Array) -> pa.Array:
+    """Return bytes, since Spark does not validate UTF-8."""
+    if pa.types.is_large_list(documents.type):
+        tokens = documents.values.fill_null("")
+        lists = pa.LargeListArray.from_arrays(documents.offsets, tokens)
+        documents = pc.binary_join(lists, pa.scalar(" ", pa.large_string()))
+    texts = documents.fill_null("").cast(pa.large_binary())
+    return pc.replace_substring_regex(texts, _WRAPPING, " ")
+
+
+@kernel
+def _hash_letters(content: np.ndarray, bounds: np.ndarray, marks: np.ndarray) -> None:
+    """Of ASCII, only letters and digits count, in either case."""
+    for row in range(len(marks)):
+        code = BASIS
+        for at in range(bounds[row], bounds[row + 1]):
+            byte = np.int64(content[at])
+            if ord("A") <= byte <= ord("Z"):
+                byte += ord("a") - ord("A")
+            if byte > 127 or ord("a") <= byte <= ord("z") or ord("0") <= byte <= ord("9"):
+                code = (code ^ np.uint64(byte)) * PRIME
+        marks[row, 0] = chained(code, PRIME)
+
+
+@kernel
+def _mark_words(
+    words: np.ndarray,
+    bounds: np.ndarray,
+    lengths: np.ndarray,
+    surprises: np.ndarray,
+    ranks: np.ndarray,
+    marks: np.ndarray,
+) -> None:
+    for row in range(len(marks)):
+        own = words[bounds[row] : bounds[row + 1]]
+        # A word of probability p is among n tokens with a chance of at most n p.
+        log_length = np.log(max(lengths[row], 1.0))
+        surprise = 0.0
+        mark = np.uint64(0)
+        for word in own:
+            surprise += max(surprises[word] - log_length, 0.0)
+            mark += ranks[0, word]
+        if len(own) > 1 and surprise >= _SURPRISE_OF_ALL:
+            marks[row, 1] = chained(mark, BASIS)
+        if surprise < _SURPRISE_OF_A_PART:
+            continue
+
+        fewest = min(max((len(own) + 1) // 2, _FEWEST_WORDS), _ENOUGH_WORDS)
+        for order in range(len(ranks)):
+            surprise = 0.0
+            mark = np.uint64(0)
+            passed = np.uint64(0)
+            for taken in range(1, len(own) + 1):
+                following = -1
+                for word in own:
+                    if ranks[order, word] > passed and (
+                        following < 0 or ranks[order, word] < ranks[order, following]
+                    ):
+                        following = word
+                passed = ranks[order, following]
+                mark = chained(mark, passed)
+                surprise += max(surprises[following] - log_length, 0.0)
+                if taken >= fewest and surprise >= _SURPRISE_OF_A_PART:
+                    marks[row, 2 + order] = mark
+                    break
+
+
+@dataclass
+class Families:
+    """The marks that several documents share, ascending, and how many documents do."""
+
+    marks: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))
+    documents: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))
+
+    def __bool__(self) -> bool:
+        return len(self.marks) > 0
+
+    def __call__(self, marks: np.ndarray) -> np.ndarray:
+        """Return each document's family, from its marks."""
+        if not self:
+            return marks[:, 0]
+        places = np.searchsorted(self.marks, marks).clip(max=len(self.marks) - 1)
+        documents = np.where(self.marks[places] == marks, self.documents[places], 0)
+        return marks[np.arange(len(marks)), documents.argmax(axis=1)]
+
+    def merge(self, other: "Families") -> None:
+        """The two have no mark in common. The largest families are kept."""
+        marks = np.r_[self.marks, other.marks]
+        documents = np.r_[self.documents, other.documents]
+        largest = np.lexsort((marks, -documents))[:_MOST_SHARED]
+        kept = largest[np.argsort(marks[largest])]
+        self.marks = marks[kept]
+        self.documents = documents[kept]
+
+
+def read_marks(cells: pa.Array) -> np.ndarray:
+    """From a column with the bytes of each document's marks."""
+    content, _ = bytes_of(cells.cast(pa.large_binary()))
+    return content.view(np.int64).reshape(len(cells), MARKS)
+
+
+def find_families(rows: Dataset) -> Families:
+    """From the column "marks", with one shuffle."""
+    counted = rows.select(["marks"]).map(_count_marks, _MARK_ROWS).shuffle("mark")
+    return counted.merge(_shared_marks, None, Families())
+
+
+def _count_marks(batches: Batches, _: None) -> Batches:
+    for batch in filter(len, batches):
+        marks = read_marks(batch["marks"])
+        yield pa.record_batch(
+            list(np.unique(marks[marks != 0], return_counts=True)), schema=_MARK_ROWS
+        )
+
+
+def _shared_marks(batches: Batches, _: None) -> Families:
+    """The marks come in order. The last of a batch may go on in the next, so it waits."""
+    families = Families()
+    found: list[Families] = []
+    marks = documents = np.zeros(0, np.int64)
+
+    def merge_found() -> None:
+        all_marks = np.concatenate([each.marks for each in found])
+        families.merge(Families(all_marks, np.concatenate([each.documents for each in found])))
+        found.clear()
+
+    for batch in filter(len, batches):
+        listed = np.r_[marks[-1:], batch["mark"].to_numpy()]
+        starts = np.flatnonzero(np.r_[True, listed[1:] != listed[:-1]])
+        marks = listed[starts]
+        documents = np.add.reduceat(np.r_[documents[-1:], batch["documents"].to_numpy()], starts)
+        shared = np.flatnonzero(documents[:-1] > 1)
+        found.append(Families(marks[shared], documents[shared]))
+        if sum(len(each.marks) for each in found) > _MOST_SHARED:
+            merge_found()
+    is_shared = documents[-1:] > 1
+    found.append(Families(marks[-1:][is_shared], documents[-1:][is_shared]))
+    merge_found()
+    return families
