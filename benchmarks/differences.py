@@ -1,7 +1,9 @@
-"""Check `compare` and `runs`: python benchmarks/differences.py planted|statsmodels|cost|consensus
+"""Check `compare` and `runs`: python benchmarks/differences.py COMMAND
 
+findings CORPUS.parquet [N]       false discoveries and power in N studies; the corpus has a `label`
+coverage CORPUS.parquet [N]       coverage of a difference planted in real text, with fitted topics
 planted true|fitted [N [FILLER]]  how large a planted difference comes out in N studies; coverage
-statsmodels                       the largest gap to its regression on the same per-document values
+statsmodels                       the gaps to its regression on the same per-document values
 cost CORPUS.parquet               `compare` by week against `transform`; the corpus has a `date`
 consensus CORPUS.parquet RUNS     how many of 50 topics two seeds share, and held-out perplexity
 """
@@ -11,6 +13,7 @@ import sys
 import tempfile
 import time
 import warnings
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
@@ -25,6 +28,146 @@ from spark_anchor.fit.consensus import cosines, matched
 from spark_anchor.model.changes import shared_words
 
 K, WORDS, DOCUMENTS, AUTHORS, ALPHA, GAP = 10, 2000, 4000, 80, 0.1, 0.05
+ROWS, GROUPS = 3000, 30  # of a study of real text
+SMALL_GAP, LARGE_GAP = 0.05, 0.25  # what is planted there, in two groups and in one of 30
+COMMENTS = ["", "", "so true", "wow", "read this", "interesting", "good question", "need help"]
+
+Random = np.random.Generator
+
+
+def deal_to_two(rows: pd.DataFrame, random: Random) -> pd.DataFrame:
+    return rows.assign(group=random.integers(2, size=len(rows)))
+
+
+def deal_equally(rows: pd.DataFrame, random: Random) -> pd.DataFrame:
+    return rows.assign(group=random.integers(GROUPS, size=len(rows)))
+
+
+def deal_by_zipf(rows: pd.DataFrame, random: Random) -> pd.DataFrame:
+    """The groups have about 25 to 750 rows, and the baseline is the largest."""
+    weights = 1 / np.arange(1, GROUPS + 1)
+    return rows.assign(group=random.choice(GROUPS, len(rows), p=weights / weights.sum()))
+
+
+def deal_authors(rows: pd.DataFrame, random: Random, groups: int = 2) -> pd.DataFrame:
+    """Each of 200 authors has a favourite label and a group. Some write far more than others."""
+    activity = random.lognormal(size=200)
+    labels = rows.label.to_numpy()
+    favourites = random.choice(np.unique(labels), len(activity))
+    weights = activity * np.where(labels[:, None] == favourites, 10, 1)
+    authors = (np.log(weights) + random.gumbel(size=weights.shape)).argmax(axis=1)
+    return rows.assign(author=authors, group=random.integers(groups, size=len(activity))[authors])
+
+
+def deal_authors_to_ten(rows: pd.DataFrame, random: Random) -> pd.DataFrame:
+    return deal_authors(rows, random, 10)
+
+
+def copy_rows(rows: pd.DataFrame, random: Random) -> pd.DataFrame:
+    """Most rows stay single, and a few get up to 200 copies in their own group."""
+    return rows.loc[rows.index.repeat(random.zipf(2.2, len(rows)).clip(max=200))]
+
+
+def retweet_rows(rows: pd.DataFrame, random: Random) -> pd.DataFrame:
+    """Each further copy gets a mention, a link of its own, and mostly a comment."""
+    rows = copy_rows(rows, random)
+    comments = random.choice(COMMENTS, len(rows))
+    numbers = random.integers(10**6, size=len(rows))
+    retweets = [
+        f"{comment} RT @user{number}: {text} https://example.com/{number}"
+        for comment, number, text in zip(comments, numbers, rows.text, strict=True)
+    ]
+    return rows.assign(text=np.where(rows.index.duplicated(), retweets, rows.text))
+
+
+def retweet_by_others(rows: pd.DataFrame, random: Random) -> pd.DataFrame:
+    """The retweets are by other authors of the same group."""
+    rows = retweet_rows(rows, random)
+    others = rows.groupby("group").author.transform(lambda own: random.permutation(own.to_numpy()))
+    return rows.assign(author=np.where(rows.index.duplicated(), others, rows.author))
+
+
+Step = Callable[[pd.DataFrame, Random], pd.DataFrame]
+# How rows get their groups, what happens to them afterwards, and the difference that is planted.
+DESIGNS: dict[str, tuple[Step, Step | None, float]] = {
+    "2 equal groups": (deal_to_two, None, SMALL_GAP),
+    "30 equal groups": (deal_equally, None, LARGE_GAP),
+    "30 Zipf-sized groups": (deal_by_zipf, None, SMALL_GAP * 2),
+    "clusters, 2 groups": (deal_authors, None, SMALL_GAP * 2),
+    "clusters, 10 groups": (deal_authors_to_ten, None, LARGE_GAP),
+    "exact copies": (deal_to_two, copy_rows, SMALL_GAP * 2),
+    "retweets": (deal_to_two, retweet_rows, SMALL_GAP * 2),
+    "copies, Zipf-sized groups": (deal_by_zipf, copy_rows, LARGE_GAP),
+    "retweets and clusters": (deal_authors, retweet_by_others, SMALL_GAP * 2),
+}
+
+
+def plant_label(
+    rows: pd.DataFrame, spare: pd.DataFrame, label: object, gap: float, random: Random
+) -> pd.DataFrame:
+    """Give group 1 `gap` more of the label: some of its other rows become spare rows with it."""
+    others = rows.index[(rows.group == 1) & (rows.label != label)]
+    chosen = others[random.random(len(others)) < gap / np.mean(rows.label != label)]
+    fresh = spare.text[spare.label == label]
+    rows = rows.copy()
+    rows.loc[chosen, "text"] = random.choice(fresh, len(chosen), len(chosen) > len(fresh))
+    rows.loc[chosen, "label"] = label
+    return rows
+
+
+def match_topic(model: TopicModel, corpus: pd.DataFrame, label: object) -> int:
+    """Return the topic that the label's documents have the most more of than the rest."""
+    sample = corpus.sample(min(len(corpus), 2000), random_state=0)
+    mixtures = np.stack(model.infer(sample.text)["topicDistribution"].to_numpy())
+    is_own = (sample.label == label).to_numpy()
+    return int((mixtures[is_own].mean(axis=0) - mixtures[~is_own].mean(axis=0)).argmax())
+
+
+def findings(path: str, repeats: str = "100") -> None:
+    """One model is fitted to the corpus, and each study draws its rows anew."""
+    corpus = pd.read_parquet(path, columns=["text", "label"])
+    model = fit_topics(corpus.text, k=20)
+    topics = {label: match_topic(model, corpus, label) for label in sorted(set(corpus.label))}
+    print("design: studies with a false discovery; planted points, and studies that find them")
+    for name, (deal, spread, gap) in DESIGNS.items():
+        false, found = [], []
+        for seed in range(int(repeats)):
+            random = np.random.default_rng(seed)
+            rows = deal(corpus.sample(ROWS, random_state=seed), random)
+            label = list(topics)[seed % len(topics)]
+            changed = plant_label(rows, corpus.drop(rows.index), label, gap, random)
+            cluster = "author" if "author" in rows else None
+            null, real = (
+                model.compare(spread(each, random) if spread else each, "group", cluster=cluster)
+                for each in (rows, changed)
+            )
+            false.append((null.q < 0.05).any())
+            found.append((real.q[(real.group == "1") & (real.topic == topics[label])] < 0.05).any())
+        print(f"{name:26} {np.mean(false):4.0%} {100 * gap:4.0f} {np.mean(found):4.0%}", flush=True)
+
+
+def coverage(path: str, repeats: str = "100", labels: str = "10") -> None:
+    """Each study fits as many topics as it has labels. The truth is the planted share of a label.
+
+    That is strict, since no topic is quite a label.
+    """
+    whole = pd.read_parquet(path, columns=["text", "label"])
+    results = []
+    for seed in range(int(repeats)):
+        random = np.random.default_rng(seed)
+        chosen = random.permutation(sorted(set(whole.label)))[: int(labels)]
+        corpus = whole[whole.label.isin(chosen)]
+        rows = deal_to_two(corpus.sample(ROWS, random_state=seed), random)
+        rows = plant_label(rows, corpus.drop(rows.index), chosen[0], GAP, random)
+        model = fit_topics(rows.text, k=len(chosen))
+        table = model.compare(rows, "group")
+        is_planted = (table.group == "1") & (table.topic == match_topic(model, rows, chosen[0]))
+        row = table[is_planted].iloc[0]
+        covers = row.differenceLow <= GAP <= row.differenceHigh
+        width = row.differenceHigh - row.differenceLow
+        results.append([row.difference, width, covers, row.q < 0.05])
+    means = 100 * np.mean(results, axis=0)
+    print("estimate {:.2f}, width {:.2f}, covers {:.0f}%, found {:.0f}%".format(*means))
 
 
 def planted_topics(shared: float) -> np.ndarray:
@@ -69,18 +212,19 @@ def one_study(topics: np.ndarray, is_fitted: bool, *design: object) -> list[floa
     a, b = units[::2], units[1::2]
     plain, margin = b.mean() - a.mean(), 1.98 * np.sqrt((a.var(ddof=1) + b.var(ddof=1)) / len(a))
     covers = row.differenceLow <= gap <= row.differenceHigh
-    return [row.difference, covers, plain, abs(plain - gap) <= margin]
+    width = row.differenceHigh - row.differenceLow
+    return [row.difference, width, covers, plain, abs(plain - gap) <= margin]
 
 
 def planted(kind: str = "true", repeats: str = "300", fillers: str = "0.2") -> None:
-    print("filler tokens planted clustered | compare covers | mixtures covers")
+    print("filler tokens planted clustered | compare width covers | mixtures covers")
     for shared in map(float, fillers.split(",")):
         topics = planted_topics(shared)
         for length in (8, 30, 150):
-            for gap, clustered in (GAP, False), (GAP, True), (0, False), (0, True):
+            for gap, clustered in (GAP, False), (GAP, True):
                 designs = ((length, gap, clustered, seed) for seed in range(int(repeats)))
                 found = 100 * np.mean([one_study(topics, kind == "fitted", *d) for d in designs], 0)
-                cells = "{:7.2f} {:5.0f}% | {:8.2f} {:5.0f}%".format(*found)
+                cells = "{:7.2f} {:5.2f} {:5.0f}% | {:8.2f} {:5.0f}%".format(*found)
                 print(f"{shared:6} {length:6} {100 * gap:7} {clustered!s:>9} | {cells}", flush=True)
 
 
@@ -94,14 +238,16 @@ def statsmodels() -> None:
         for cluster in None, "author":
             found = model.compare(table, "side", None, cluster, controls).query("group == 'b'")
             errors = {"cov_type": "cluster", "cov_kwds": {"groups": frame.author}}
-            formula, gaps = " + ".join(["y ~ side", *controls]), []
+            formula = " + ".join(["y ~ side", *controls])
+            gaps, ratios = [], []
             for y, row in zip(shares.T, found.itertuples(), strict=True):
                 fit = ols(formula, frame.assign(y=y)).fit(
                     **errors if cluster else {"cov_type": "HC1"}
                 )
-                theirs = fit.params["side[T.b]"], fit.bse["side[T.b]"]
-                gaps.append(np.abs(np.subtract(theirs, (row.difference, row.differenceError))))
-            print(f"{formula}, cluster {cluster}: largest gaps {np.max(gaps, axis=0)}")
+                gaps.append(abs(row.difference - fit.params["side[T.b]"]))
+                ratios.append(row.differenceError / fit.bse["side[T.b]"])
+            errors_apart = f"errors {min(ratios):.3f} to {max(ratios):.3f} times theirs"
+            print(f"{formula}, cluster {cluster}: largest gap {max(gaps):.1g}, {errors_apart}")
 
 
 def cost(corpus: str, engine: str = "local") -> None:
@@ -134,4 +280,6 @@ def consensus(corpus: str, runs: str = "10", pairs: str = "1") -> None:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", TopicWarning)
-    {f.__name__: f for f in (planted, statsmodels, cost, consensus)}[sys.argv[1]](*sys.argv[2:])
+    {f.__name__: f for f in (findings, coverage, planted, statsmodels, cost, consensus)}[
+        sys.argv[1]
+    ](*sys.argv[2:])
