@@ -5,58 +5,73 @@ type's name tells them from other integers and structs.
 """
 
 import json
+from typing import NamedTuple
 
 import pyarrow as pa
 
-_NAME, _SETTINGS = b"ARROW:extension:name", b"ARROW:extension:metadata"
-_PATTERNS = {"Y": "%Y", "A": "%Y", "M": "%Y-%m"}  # by a frequency's unit; the default is a day
+Values = pa.Array | pa.ChunkedArray
+_PERIOD, _INTERVAL = "pandas.period", "pandas.interval"
+# By frequency. Any other period, such as a week or a fiscal year, is written as its first day.
+_PATTERNS = {"Y-DEC": "%Y", "A-DEC": "%Y", "Q-DEC": "%YQ%q", "M": "%Y-%m"}
 
 
-def plain_values(
-    values: pa.Array | pa.ChunkedArray, field: pa.Field | None = None
-) -> pa.Array | pa.ChunkedArray:
-    """Return periods and intervals as text, and other values as they are.
+class PandasType(NamedTuple):
+    name: str
+    settings: dict[str, str]
 
-    Until pandas has registered its types, a file's `field` holds their names in its metadata.
-    """
+    def write(self, stored: Values) -> pa.Array:
+        """Return the text of each value, from the integers or structs that store them."""
+        if self.name == _PERIOD:
+            return _write_periods(stored, self.settings["freq"])
+        return _write_intervals(stored, self.settings["closed"])
+
+
+def find_pandas_type(field: pa.Field) -> PandasType | None:
+    """Return the field's type, if it holds periods or intervals."""
+    if isinstance(field.type, pa.ExtensionType):
+        name = field.type.extension_name
+        settings = field.type.__arrow_ext_serialize__()
+    else:  # until pandas has registered its types, a file has their names in its metadata
+        metadata = field.metadata or {}
+        name = metadata.get(b"ARROW:extension:name", b"").decode()
+        settings = metadata.get(b"ARROW:extension:metadata", b"")
+    return PandasType(name, json.loads(settings)) if name in (_PERIOD, _INTERVAL) else None
+
+
+def plain_values(values: Values, field: pa.Field | None = None) -> Values:
+    """Return periods and intervals as text, and other values as they are."""
     kind = values.type
-    if pa.types.is_dictionary(kind) and isinstance(kind.value_type, pa.BaseExtensionType):
+    if pa.types.is_dictionary(kind) and isinstance(kind.value_type, pa.ExtensionType):
         values = values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
         return plain_values(values.dictionary).take(values.indices)
-    if isinstance(kind, pa.ExtensionType):
-        name = kind.extension_name
-        settings = kind.__arrow_ext_serialize__()
-        stored = kind.storage_type
-    else:
-        metadata = (field.metadata if field is not None else None) or {}
-        name = metadata.get(_NAME, b"").decode()
-        settings = metadata.get(_SETTINGS, b"")
-        stored = kind
-    if name == "pandas.period":
-        return write_periods(values.cast(stored), json.loads(settings)["freq"])
-    if name == "pandas.interval":
-        return _write_intervals(values.cast(stored), json.loads(settings)["closed"])
-    return values
+    pandas_type = find_pandas_type(pa.field("", kind) if field is None else field)
+    if pandas_type is None:
+        return values
+    is_wrapped = isinstance(kind, pa.ExtensionType)
+    return pandas_type.write(values.cast(kind.storage_type) if is_wrapped else values)
 
 
-def write_periods(counts: pa.Array | pa.ChunkedArray, frequency: str) -> pa.Array:
+def plain_table(table: pa.Table) -> pa.Table:
+    """Return the table with its periods and intervals as text."""
+    columns = list(map(plain_values, table.columns, table.schema))
+    return pa.table(columns, table.column_names)
+
+
+def _write_periods(counts: Values, frequency: str) -> pa.Array:
     """Write each period's start, as exactly as the period names it."""
     import pandas as pd
 
     missing = pd.NaT.value  # type: ignore[attr-defined]
-    ordinals = counts.fill_null(missing).to_numpy()
+    ordinals = counts.cast(pa.int64()).fill_null(missing).to_numpy()
     periods = pd.PeriodIndex(pd.arrays.PeriodArray(ordinals, pd.PeriodDtype(frequency)))
-    unit = periods.freqstr.lstrip("0123456789")
-    if unit == "Q-DEC":
-        texts = periods.strftime("%YQ%q")
-    elif unit in ("Y-DEC", "A-DEC", "M"):
-        texts = periods.strftime(_PATTERNS[unit[0]])
-    else:  # a fiscal year or quarter, a week, a day or less
+    if pattern := _PATTERNS.get(periods.freqstr.lstrip("0123456789")):
+        texts = periods.strftime(pattern)
+    else:
         texts = periods.asfreq("D", "start").strftime("%Y-%m-%d")
     return pa.array(texts, pa.string(), from_pandas=True)
 
 
-def _write_intervals(ends: pa.Array | pa.ChunkedArray, closed: str) -> pa.Array:
+def _write_intervals(ends: Values, closed: str) -> pa.Array:
     opening = "[" if closed in ("left", "both") else "("
     closing = "]" if closed in ("right", "both") else ")"
     texts = [

@@ -4,7 +4,8 @@ import re
 
 from spark_anchor.effects.months import number_in_calendar
 
-_BAND = re.compile(r"[(\[](-?inf|-?\d+\.?\d*(?:e[+-]?\d+)?), .*[)\]]")  # as pandas.cut writes it
+# A band of numbers, as pandas.cut writes it.
+_BAND = re.compile(r"[(\[](-?inf|-?Infinity|-?\d+\.?\d*(?:e[+-]?\d+)?), .*[)\]]")
 _FEWEST_IN_CALENDAR, _MOST_IN_CALENDAR = 3, 36  # two short names may be months by chance
 
 

@@ -8,6 +8,7 @@ from typing import IO
 
 import pyarrow as pa
 
+from spark_anchor.dataset.pandas_types import plain_table
 from spark_anchor.errors import InputError
 
 COLUMNAR = ("parquet", "orc")
@@ -41,6 +42,7 @@ def read_columnar(stream: IO[bytes], format: str, name: str) -> pa.Table:
         raise InputError(
             f"{name} is not a whole {format.title()} file. Get a new copy, or check --format."
         ) from None
+    table = plain_table(table)
     kinds = [as_in_spark(field.type, field.name in instants) for field in table.schema]
     columns = [one.cast(kind, safe=False) for one, kind in zip(table.columns, kinds, strict=True)]
     return pa.table(columns, table.column_names)

@@ -13,6 +13,7 @@ from pyspark.sql import Column, DataFrame, SparkSession, Window
 from pyspark.sql import functions as F
 from pyspark.sql.types import StructType
 
+from spark_anchor.dataset.pandas_types import PandasType, find_pandas_type
 from spark_anchor.errors import InputError, suggestion
 from spark_anchor.readers.columnar import hashed_columns
 from spark_anchor.readers.inputs import Input
@@ -26,6 +27,7 @@ from spark_anchor.spark.connect_files import ConnectFiles
 from spark_anchor.spark.dataset import SparkDataset
 from spark_anchor.spark.failures import errors_unlogged, first_sentence
 from spark_anchor.spark.files import for_spark
+from spark_anchor.spark.udf import arrow_udf
 from spark_anchor.spark.where import filtered
 from spark_anchor.storage.files import scheme
 
@@ -53,7 +55,8 @@ def read_columnar(
 
     for (base, depth, *_), chosen in groups.items():
         group, number = [sources[at] for at in chosen], F.lit(facts[SOURCE][chosen[0]].as_py())
-        frame, nanoseconds = _load_files(spark, input.storage, group, base, sources)
+        footer = _read_footer(input.storage, group[0])
+        frame, nanoseconds = _load_files(spark, input.storage, group, base, sources, footer)
         input.add_layout(frame.columns, group[0].name)
         path = F.url_decode(F.replace(F.col("_metadata.file_path"), F.lit("+"), F.lit("%2B")))
         file = F.translate(path, "/", "\x01")  # sorts as folders are listed
@@ -74,6 +77,9 @@ def read_columnar(
                 "div", named(name), F.lit(1000)
             )
             frame = frame.withColumn(name, F.expr(epoch) + passed)
+        for field in footer.to_arrow_schema() if footer else ():
+            if pandas_type := find_pandas_type(field):
+                frame = frame.withColumn(field.name, _write_as_text(spark, field.name, pandas_type))
         yield filtered(frame, input.settings.where)
 
 
@@ -108,7 +114,12 @@ def _whole_folder(group: list[Source], sources: list[Source]) -> str | None:
 
 
 def _load_files(
-    spark: SparkSession, storage: Storage, group: list[Source], base: str, sources: list[Source]
+    spark: SparkSession,
+    storage: Storage,
+    group: list[Source],
+    base: str,
+    sources: list[Source],
+    footer: pq.ParquetSchema | None,
 ) -> tuple[DataFrame, dict[str, bool]]:
     """Also gives the columns of nanoseconds, which are left as numbers."""
     # Without mergeSchema, columns that the first file lacks are dropped in silence.
@@ -124,7 +135,7 @@ def _load_files(
     else:
         reader = reader.option("recursiveFileLookup", True)  # so that no partitions are sought
     name = group[0].name if len(group) == 1 else folder
-    if nanoseconds := _in_nanoseconds(storage, group[0]):
+    if nanoseconds := _in_nanoseconds(footer):
         before = spark.conf.get(_NANOSECONDS)
         spark.conf.set(_NANOSECONDS, True)
         try:  # the setting is needed only to find the schema
@@ -155,14 +166,30 @@ def _loaded(load: Callable[[], DataFrame], name: str, format: str) -> DataFrame:
         raise InputError(f"Cannot read {name} as {format}: {reason} Check the input.") from None
 
 
-def _in_nanoseconds(storage: Storage, source: Source) -> dict[str, bool]:
-    """pandas writes times that Spark refuses. Gives their columns, and whether each has a zone."""
+def _read_footer(storage: Storage, source: Source) -> pq.ParquetSchema | None:
+    """Return a Parquet file's own schema, which says more about pandas' types than Spark's."""
     # A Connect server would load the whole file to give its end.
     is_costly = source.size > 64 << 20 and isinstance(storage.of(source.path), ConnectFiles)
     if source.format != "parquet" or is_costly:
-        return {}
+        return None
     with damage_named(source.name, pa.ArrowException), storage.open(source.path) as stream:
-        kinds = {one.path: one.logical_type.to_json() for one in pq.read_metadata(stream).schema}
+        return pq.read_metadata(stream).schema
+
+
+def _write_as_text(spark: SparkSession, name: str, pandas_type: PandasType) -> Column:
+    """The values travel as JSON, since a UDF would get integers beside nulls as floats."""
+
+    def write(cells: pa.Array) -> pa.Table:
+        stored = pa.array([json.loads(cell).get("stored") for cell in cells.to_pylist()])
+        return pa.table({"text": pandas_type.write(stored)})
+
+    as_json = F.to_json(F.struct(named(name).alias("stored")))
+    return arrow_udf(spark, write, pa.schema({"text": pa.string()}))(as_json)["text"]
+
+
+def _in_nanoseconds(footer: pq.ParquetSchema | None) -> dict[str, bool]:
+    """pandas writes times that Spark refuses. Gives their columns, and whether each has a zone."""
+    kinds = {one.path: one.logical_type.to_json() for one in footer or ()}
     return {
         name: json.loads(kind)["isAdjustedToUTC"]
         for name, kind in kinds.items()
