@@ -2,6 +2,7 @@
 
 findings CORPUS.parquet [N]       false discoveries and power in N studies; the corpus has a `label`
 coverage CORPUS.parquet [N]       coverage of a difference planted in real text, with fitted topics
+words CORPUS.parquet [N]          the same as `findings`, for the words that groups favour
 planted true|fitted [N [FILLER]]  how large a planted difference comes out in N studies; coverage
 statsmodels                       the gaps to its regression on the same per-document values
 cost CORPUS.parquet               `compare` by week against `transform`; the corpus has a `date`
@@ -146,6 +147,33 @@ def findings(path: str, repeats: str = "100") -> None:
         print(f"{name:26} {np.mean(false):4.0%} {100 * gap:4.0f} {np.mean(found):4.0%}", flush=True)
 
 
+def words(path: str, repeats: str = "100") -> None:
+    """What is planted: group 1 writes the topic's second word in place of its third."""
+    corpus = pd.read_parquet(path, columns=["text"])
+    model = fit_topics(corpus.text, k=20)
+    print("design: studies with a false discovery, and studies that find a planted word")
+    for name in "2 equal groups", "30 Zipf-sized groups", "exact copies":
+        deal, spread, _ = DESIGNS[name]
+        false, found = [], []
+        for seed in range(int(repeats)):
+            random = np.random.default_rng(seed)
+            rows = deal(corpus.sample(ROWS, random_state=seed), random)
+            rows = spread(rows, random) if spread else rows
+            topic = seed % model.k
+            ranked = (model.vocabulary[at] for at in np.argsort(-model.topic_word[topic]))
+            _, second, third, *_ = filter(str.isalpha, ranked)
+            swapped = rows.text.str.replace(rf"(?i)\b{third}\b", second, regex=True)
+            changed = rows.assign(text=np.where(rows.group == 1, swapped, rows.text))
+            null, real = (
+                model.words_by_group(each, "group", topic, top=None) for each in (rows, changed)
+            )
+            false.append((null.q < 0.05).any())
+            found.append(
+                (real.q[(real.group == "1") & real.word.isin([second, third])] < 0.05).any()
+            )
+        print(f"{name:26} {np.mean(false):4.0%} {np.mean(found):4.0%}", flush=True)
+
+
 def coverage(path: str, repeats: str = "100", labels: str = "10") -> None:
     """Each study fits as many topics as it has labels. The truth is the planted share of a label.
 
@@ -280,6 +308,5 @@ def consensus(corpus: str, runs: str = "10", pairs: str = "1") -> None:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", TopicWarning)
-    {f.__name__: f for f in (findings, coverage, planted, statsmodels, cost, consensus)}[
-        sys.argv[1]
-    ](*sys.argv[2:])
+    commands = findings, words, coverage, planted, statsmodels, cost, consensus
+    {command.__name__: command for command in commands}[sys.argv[1]](*sys.argv[2:])

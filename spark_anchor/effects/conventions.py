@@ -52,6 +52,7 @@ def choose_convention(census: DateCensus, column: str, time_format: str | None) 
     language = choose_language(names) if names else "en"
     if time_format is None:
         _refuse_day_counts(census, column)
+        _refuse_decimals(census, column)
         time_format = YEAR_FIRST if _is_year_first(census, column) else _find_order(census, column)
     return Convention(time_format, language, _has_two_years(census))
 
@@ -70,6 +71,16 @@ def _refuse_day_counts(census: DateCensus, column: str) -> None:
             f"{column} holds numbers such as {census.examples['day count']!r}, which may count "
             "days from 1900 (Excel), 1960 (SAS, Stata) or 1970 (pandas, R). Store them as dates, "
             f"or give --time-format {EXCEL_DAYS}."
+        )
+
+
+def _refuse_decimals(census: DateCensus, column: str) -> None:
+    decimals = sum(rows for reading, rows in census.rows.items() if reading.is_decimal)
+    if decimals > _SLIPS * census.dated_rows:
+        raise InputError(
+            f"{column} holds numbers such as {census.examples['decimal']!r}, whose last digit may "
+            "be a month, a month that lost its zero, or a part of a year. Store them as dates, or "
+            "give --time-format %Y.%m if .1 is January."
         )
 
 

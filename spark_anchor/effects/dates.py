@@ -36,12 +36,15 @@ _YEAR_LAST = re.compile(rf"(\d\d?){_GAP}(\d\d?)(?:{_GAP}|,\s*)(\d{{4}}|\d\d)\.?"
 _MONTH_AND_YEAR = re.compile(rf"(\d\d?){_GAP}(\d{{4}})")
 _QUARTERS = re.compile(r"(\d{4})[-\s]?Q([1-4])|Q([1-4])[-/\s]?(\d{4})", re.IGNORECASE)
 _WHOLE_FLOAT = re.compile(r"\d+\.0|\d{9,10}\.\d+|\d\.\d+[eE]\+?\d\d?")
-_UNIX = re.compile(r"(\d{9,10})(?:\d{3})?")  # seconds or milliseconds
+# Seconds or milliseconds. Finer times count only from 2001 to 2033, as other clocks look alike.
+_UNIX = re.compile(r"(\d{9,10})(?:\d{3})?|(1\d{9})(?:\d{6}|\d{9})")
 _EXCEL_DAY = re.compile(r"([1-6]\d{4})(?:\.\d+)?")  # since the end of 1899: 1927 to 2091
 _HAS_YEAR = re.compile(r"\d{4}|\d\D+\d\d|^\D+[-']\d\d$")  # as Jan-20 has, and May 15 has not
 _PACKED_YEAR_LAST = re.compile(r"(\d\d?)(\d\d)((?:19|20)\d\d)")  # a number loses its first zero
 _THREE_PAIRS = re.compile(rf"(\d\d){_GAP}(\d\d){_GAP}(\d\d)[.日일]?")
 _TWO_YEARS = re.compile(r"(\d{4})\s*[-/–]\s*(\d\d|\d{4})")
+_YEAR_AND_TENTHS = re.compile(r"\d{4}\.[1-9]")
+_SLASHED_PAIR = re.compile(r"(\d\d?)/(\d\d?)")
 _LAST_UNIX_DAY = 25_569  # 2040 if days are counted from 1970, and 1970 as Excel counts them
 # What is replaced in the bytes of a date, in order: Unicode's other spaces and its marks of
 # direction; all that follows a whole date in numbers; and a time of day beside any other date.
@@ -62,6 +65,7 @@ class Reading(NamedTuple):
     year_first: int = 0  # if it may be as 23-01-31
     two_years: int = 0  # the start of the first, if it may be as 2005-06
     is_day_count: bool = False  # a number of days, which may be counted from 1900, 1960 or 1970
+    is_decimal: bool = False  # 2023.1 may be January, October, a first term or a tenth of a year
     month_name: str = ""
     by_month: tuple[tuple[int, int], ...] = ()  # for each month that the name is in some language
 
@@ -73,6 +77,8 @@ class Reading(NamedTuple):
     def kind(self) -> str:
         if self.is_day_count:
             return "day count"
+        if self.is_decimal:
+            return "decimal"
         if self.day_first == self.month_first:
             return {-1: "missing", 0: "unreadable"}.get(self.day_first, "plain")
         if self.day_first and self.month_first:
@@ -132,6 +138,8 @@ def looks_like_date(text: str) -> bool:
     """Whether a text is meant as a date, even if it cannot be read, and is no name of a period."""
     if text.startswith(("(", "[")):  # a band of numbers
         return False
+    if found := _SLASHED_PAIR.fullmatch(text):  # as 03/23 is, but the season 22/23 is a name
+        return int(found[2]) != int(found[1]) + 1
     numbers = re.findall(r"\d+", text)
     digits = [len(number) for number in numbers]
     if numbers and any(word in month_numbers("en") for word in list_words(text)):
@@ -157,6 +165,8 @@ def _by_pattern(text: str, pattern: str) -> Reading:
 def _with_rare_shapes(text: str) -> Reading:
     """Add the readings that hold only if the whole column bears them out."""
     reading = _by_shape(text)
+    if _YEAR_AND_TENTHS.fullmatch(text):
+        return reading._replace(is_decimal=True)
     if found := _THREE_PAIRS.fullmatch(text):
         year, month, day = map(int, found.groups())
         if month and day:
@@ -196,7 +206,7 @@ def _by_shape(text: str) -> Reading:
         year, quarter = int(found[1] or found[4]), int(found[2] or found[3])
         return _reading(year, 3 * quarter - 2, 0)._replace(precision=_QUARTER)
     if found := _UNIX.fullmatch(text):
-        ordinal = date(1970, 1, 1).toordinal() + int(found[1]) // 86400
+        ordinal = date(1970, 1, 1).toordinal() + int(found[1] or found[2]) // 86400
         return Reading(ordinal, ordinal)
     return _with_month_name(text)
 

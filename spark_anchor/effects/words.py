@@ -2,7 +2,8 @@
 
 Each token counts for the topic by its posterior. A word's rate in a group is a ratio of two sums
 over documents, and its variance is taken over documents too, since words come in bursts. Copies of
-a text count once in each group.
+a text count once in each group. A normal test is far too sure of a word that a small group happens
+to use once or twice, so a word must also pass a binomial test of its count.
 """
 
 from typing import TYPE_CHECKING, Any
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
-from scipy.special import ndtr
+from scipy.special import betainc, ndtr, ndtri
 
 from spark_anchor.corpus.counts import lengths_of
 from spark_anchor.dataset.base import Arrays, Batches
@@ -40,6 +41,7 @@ if TYPE_CHECKING:
 _WORDS = 2000  # the topic's likeliest
 _LEAST_TOKENS = 5  # of a word in the topic, for it to be tested
 _PRIOR_TOKENS = 1.0  # for each word, shared between the two sides by their sizes
+_TINY = 1e-9  # tokens, in place of none
 
 
 class _Counter:
@@ -124,6 +126,7 @@ def favoured_words(
         (values[:, words] for values in _rates(side, overall)) for side in (own, rest)
     )
     z = (logs - other_logs) / np.sqrt(variances + other_variances)
+    z = np.sign(z) * np.minimum(np.abs(z), _test_counts(own, sums)[:, words])
     numbers = {
         "tokens": own["c"][:, words],
         "rate": rates,
@@ -154,3 +157,27 @@ def _rates(sums: Sums, overall: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.
     scatter = sums["cc"] - 2 * rates * sums["cn"] + rates**2 * squares
     # Never surer than if the tokens were independent.
     return rates, np.log(smoothed / size), np.maximum(scatter, smoothed) / smoothed**2
+
+
+def _test_counts(own: Sums, sums: Sums) -> np.ndarray:
+    """Return the size of z for each group's count of each word, given the count of all groups.
+
+    With no difference, a use of the word falls to a group with the chance of the group's share of
+    the topic. Tokens come in bursts, so the counts are first divided by their dispersion.
+    """
+    overall = {name: values.sum(axis=0) for name, values in sums.items()}
+    totals = overall["c"].clip(_TINY)
+    rates = totals / totals[-1]
+    chances = (own["c"][:, -1:] / totals[-1]).clip(max=1)
+
+    def scatter(side: Sums) -> np.ndarray:
+        return side["cc"] - 2 * rates * side["cn"] + rates**2 * side["cc"][..., -1:]
+
+    in_group = scatter(own) / np.maximum(own["c"], chances * totals)
+    dispersions = np.maximum(in_group, scatter(overall) / totals).clip(1)
+    inside = (own["c"] / dispersions).clip(_TINY)
+    outside = ((totals - own["c"]) / dispersions).clip(_TINY)
+    # Of n draws with the chance p, at least x succeed with the chance I_p(x, n - x + 1).
+    as_many = betainc(inside, outside + 1, chances)
+    as_few = betainc(outside, inside + 1, 1 - chances)
+    return (-ndtri(np.minimum(as_many, as_few))).clip(0)

@@ -20,20 +20,32 @@ def test_sums_give_what_the_dense_regression_gives(seed, q, clustered, batch):
     for each in rows:
         add_moments(moments, each)
     fitted = Regression(moments, base, np.arange(q))
-    spreads = [fitted.spread(rows)] + [fitted.plain_spread(moments)] * (not q and not clustered)
+    spread = fitted.spread(rows)
 
     x = np.c_[np.eye(size)[cells], terms - terms.mean(axis=0)]
-    solver, unit, count = np.linalg.pinv(x), np.eye(size + q), len(set(clusters))
-    residuals = shares - x @ solver @ shares
-    factor = count / (count - 1) * (n - 1) / (n - size - q)
+    solver, unit = np.linalg.pinv(x), np.eye(size + q)
+    np.testing.assert_allclose(np.vstack([fitted.means, fitted.slopes]), solver @ shares, atol=1e-9)
+
+    # Each cluster moves a cell's plain mean, which is scaled for leverage, and the slopes.
+    residuals = np.c_[shares - x @ solver @ shares, np.ones(n)]
+    members = (clusters == np.unique(clusters)[:, None]).astype(float)
+    plain = np.eye(size)[cells].T / np.bincount(cells)[:, None]
+    of_means = np.einsum("gi,ci,ik->gck", members, plain, residuals)
+    of_means[:, :, :k] /= np.sqrt(1 - of_means[:, :, k:])
+    direct = np.pad(plain, [(0, q), (0, 0)])
+    moves = np.einsum("gi,ci,ik->gck", members, solver - direct, residuals)
+    moves[:, :size] += of_means
+
+    variance = np.square(residuals[:, :k]).sum(axis=0) / (n - size - q)
+    effective = n**2 / np.square(members.sum(axis=1)).sum()
     contrasts = unit[:size], unit[:size] - unit[base], unit[size:]
-    for spread in spreads:
-        for found, contrast in zip(fitted.estimates(spread), contrasts, strict=True):
-            weights = contrast @ solver
-            moves = [weights[:, clusters == g] @ residuals[clusters == g] for g in set(clusters)]
-            errors = np.sqrt(factor * np.square(moves).sum(axis=0))
-            np.testing.assert_allclose(found.values, weights @ shares, atol=1e-9)
-            np.testing.assert_allclose(found.errors, errors, atol=1e-7)
+    scales = 1, 1, effective / (effective - 1)
+    errors = fitted.estimate_errors(spread, are_copies=True)
+    for found, contrast, scale in zip(errors, contrasts, scales, strict=True):
+        sandwich = np.square(contrast @ moves).sum(axis=0)
+        own = sandwich[:, :k] * scale * (n - size) / (n - size - q)
+        expected = np.maximum(own, sandwich[:, k:] * variance)
+        np.testing.assert_allclose(found.variances, expected, atol=1e-9)
 
 
 def test_false_discovery_rates_by_hand():

@@ -39,6 +39,8 @@ def placed(texts, **options):
             ["13 февраля 2009 г.", "2009. február 13.", "13 lutego 2009", "13 Şubat 2009"],
         ),
         ("2009-02", ["Feb-09", "2009 Feb-Mar", "febbraio 2009"]),
+        ("2009-02-13", ["1234567890123456", "1234567890123456789", "13022009", "2132009"]),
+        ("2009-02-13", ["2/13/09, 2:07\u202fPM", "13.02.2009 14.07", "\u200e13/02/2009"]),
         ("2009 Q3", ["2009Q3", "Q3 2009"]),
         ("1790", ["1790", "1790.0", "00/00/1790"]),
     ],
@@ -54,12 +56,36 @@ def test_the_column_decides_between_day_and_month():
     assert placed(["21|04|03"], time_format="%y|%m|%d") == ["2021-04-03"]
 
 
+def test_a_column_has_one_convention():
+    assert placed(["23-01-03"], time_format="year-first") == ["2023-01-03"]
+    assert placed(["2023.1"], time_format="%Y.%m") == ["2023-01"]
+    years = [f"{year}-{(year + 1) % 100:02}" for year in range(1998, 2015)]
+    assert placed(years) == years
+    assert placed(["2005-06", "2005-07"]) == ["2005-06", "2005-07"]
+    assert placed(["2005-06", "2006-07"], time_unit="decade") == ["2000s"] * 2
+
+
+@pytest.mark.parametrize(
+    ("texts", "months"),
+    [
+        (["3. listopada 2023", "3. studenoga 2023"], ["2023-10", "2023-11"]),  # Croatian
+        (["3 listopada 2023", "3 grudnia 2023"], ["2023-11", "2023-12"]),  # Polish
+        (["3. Mrz 2023", "3. Okt 2023"], ["2023-03", "2023-10"]),
+    ],
+)
+def test_a_column_has_one_language(texts, months):
+    assert placed(texts, time_unit="month") == months
+
+
 @pytest.mark.parametrize(
     ("texts", "options", "message"),
     [
         (["03/04/2021", "2021-01-20"], {}, "'when' are ambiguous.*'03/04/2021'.*day-first"),
         (["13/04/2021", "04/14/2021"], {}, "both day-first.*'13/04/2021'.*'04/14/2021'"),
         (["spring", "7", "May 5", "May 15", "ABC-2009"], {}, "no date.*'7'.*`time_format`"),
+        (["23-01-03", "23-02-28"], {}, "the year could be first or last.*year-first"),
+        (["2023.09", "2023.1", "2023.11"], {}, "'2023.1', whose last digit may be"),
+        (["19358", "19400"], {}, "may count days from 1900"),
         ([None, ""], {}, "no values"),
         (["1990", "1991"], {"time_unit": "month"}, "finer than the dates.*`time_unit` year"),
         (["1990-01-01", "2020-01-01"], {"time_unit": "day"}, "10,958 periods.*unit` month"),

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spark_anchor import InputError, TopicModel, TopicWarning, report_topics
+from spark_anchor.effects.shares import LinearShares
 from spark_anchor.model import inference
 from spark_anchor.report import about
 from spark_anchor.report.groups import MOST_GROUPS
@@ -38,7 +39,9 @@ def test_the_tables_equal_their_definitions(table):
     for found, column in ((report.over_time, table.year), (report.by_group, table.shop)):
         assert list(found.iloc[::4, 0]) == [str(value) for value in sorted(set(column))]
         assert list(found.documents[::4]) == list(column.value_counts().sort_index())
-        np.testing.assert_allclose(found.prevalence, mixtures.groupby(column).mean().stack())
+        shares = pd.DataFrame(LinearShares(MODEL)(CORPUS.counts))
+        means = shares.groupby(column).mean().stack()
+        np.testing.assert_allclose(found.prevalence, means, atol=1e-6)
     typical = report.typical_documents
     assert set(typical.topic) == {0, 1, 2, 3} and typical.share.min() > 0.6
     for row in typical.itertuples():
