@@ -148,7 +148,7 @@ def findings(path: str, repeats: str = "100") -> None:
 
 
 def words(path: str, repeats: str = "100") -> None:
-    """What is planted: group 1 writes the topic's second word in place of its third."""
+    """What is planted: group 1 writes the topic's second word in place of its first."""
     corpus = pd.read_parquet(path, columns=["text"])
     model = fit_topics(corpus.text, k=20)
     print("design: studies with a false discovery, and studies that find a planted word")
@@ -161,15 +161,15 @@ def words(path: str, repeats: str = "100") -> None:
             rows = spread(rows, random) if spread else rows
             topic = seed % model.k
             ranked = (model.vocabulary[at] for at in np.argsort(-model.topic_word[topic]))
-            _, second, third, *_ = filter(str.isalpha, ranked)
-            swapped = rows.text.str.replace(rf"(?i)\b{third}\b", second, regex=True)
+            first, second, *_ = filter(str.isalpha, ranked)
+            swapped = rows.text.str.replace(rf"(?i)\b{first}\b", second, regex=True)
             changed = rows.assign(text=np.where(rows.group == 1, swapped, rows.text))
             null, real = (
                 model.words_by_group(each, "group", topic, top=None) for each in (rows, changed)
             )
             false.append((null.q < 0.05).any())
             found.append(
-                (real.q[(real.group == "1") & real.word.isin([second, third])] < 0.05).any()
+                (real.q[(real.group == "1") & real.word.isin([first, second])] < 0.05).any()
             )
         print(f"{name:26} {np.mean(false):4.0%} {np.mean(found):4.0%}", flush=True)
 

@@ -6,12 +6,14 @@ A document has a few marks, which are hashes that its copies are likely to share
 - its known words, all together;
 - in each of a few random orders of the vocabulary, its first known words (a bottom-k MinHash).
 
-Words make a mark only if no topic is likely to give them to two documents by chance. A document's
-family is the mark that it shares with the most others. So families cannot grow in chains, and they
-depend on neither the order of the documents nor their partitioning.
+Words make a mark only if no topic is likely to give them to two documents by chance. Copies that
+each add a word share only some of their marks. So each mark points to the commonest mark of any
+document that has it, and a document's family is the commonest that its marks point to. That is one
+step, so families cannot grow in chains, and they depend on neither the order of the documents nor
+their partitioning.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
@@ -124,31 +126,48 @@ def _mark_words(
 
 
 @dataclass
-class Families:
+class _Shared:
     """The marks that several documents share, ascending, and how many documents do."""
 
     marks: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))
     documents: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))
 
-    def __bool__(self) -> bool:
-        return len(self.marks) > 0
-
-    def __call__(self, marks: np.ndarray) -> np.ndarray:
-        """Return each document's family, from its marks."""
-        if not self:
-            return marks[:, 0]
-        places = np.searchsorted(self.marks, marks).clip(max=len(self.marks) - 1)
-        documents = np.where(self.marks[places] == marks, self.documents[places], 0)
-        return marks[np.arange(len(marks)), documents.argmax(axis=1)]
-
-    def merge(self, other: "Families") -> None:
-        """The two have no mark in common. The largest families are kept."""
+    def merge(self, other: "_Shared") -> None:
+        """The two have no mark in common. The commonest marks are kept."""
         marks = np.r_[self.marks, other.marks]
         documents = np.r_[self.documents, other.documents]
         largest = np.lexsort((marks, -documents))[:_MOST_SHARED]
         kept = largest[np.argsort(marks[largest])]
         self.marks = marks[kept]
         self.documents = documents[kept]
+
+
+@dataclass
+class Families:
+    """Gives each document its family."""
+
+    marks: np.ndarray  # those that several documents share, ascending
+    leaders: np.ndarray  # of each, the rank of the mark that it points to. The commonest is last.
+
+    def __bool__(self) -> bool:
+        return len(self.marks) > 0
+
+    def __call__(self, marks: np.ndarray) -> np.ndarray:
+        """Return a key for each document's family. That of a lone document is its text's mark."""
+        if not self:
+            return marks[:, 0]
+        _, leaders = self.look_up(marks)
+        best = leaders.max(axis=1)
+        # Any key will do that is well mixed and differs by rank, and the marks are such keys.
+        return np.where(best >= 0, self.marks[best], marks[:, 0])
+
+    def look_up(self, marks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return each mark's place, and its leader, which is -1 if the mark is not shared."""
+        places = np.searchsorted(self.marks, marks).clip(max=len(self.marks) - 1)
+        return places, np.where(self.marks[places] == marks, self.leaders[places], -1)
+
+    def merge(self, other: "Families") -> None:
+        self.leaders = np.maximum(self.leaders, other.leaders)
 
 
 def read_marks(cells: pa.Array) -> np.ndarray:
@@ -158,9 +177,23 @@ def read_marks(cells: pa.Array) -> np.ndarray:
 
 
 def find_families(rows: Dataset) -> Families:
-    """From the column "marks", with one shuffle."""
-    counted = rows.select(["marks"]).map(_count_marks, _MARK_ROWS).shuffle("mark")
-    return counted.merge(_shared_marks, None, Families())
+    """From the column "marks", with one shuffle, and one more pass if there are copies."""
+    marks = rows.select(["marks"])
+    counted = marks.map(_count_marks, _MARK_ROWS).shuffle("mark")
+    shared = counted.merge(_shared_marks, None, _Shared())
+    ranks = np.argsort(np.argsort(shared.documents, kind="stable")).astype(np.int32)
+    unlinked = Families(shared.marks, ranks)
+    return marks.merge(_link_marks, unlinked, replace(unlinked)) if unlinked else unlinked
+
+
+def _link_marks(batches: Batches, unlinked: Families) -> Families:
+    """In `unlinked`, each mark points to itself."""
+    leaders = unlinked.leaders.copy()
+    for batch in filter(len, batches):
+        places, ranks = unlinked.look_up(read_marks(batch["marks"]))
+        rows, columns = np.nonzero(ranks >= 0)
+        np.maximum.at(leaders, places[rows, columns], ranks.max(axis=1)[rows])
+    return Families(unlinked.marks, leaders)
 
 
 def _count_marks(batches: Batches, _: None) -> Batches:
@@ -171,15 +204,15 @@ def _count_marks(batches: Batches, _: None) -> Batches:
         )
 
 
-def _shared_marks(batches: Batches, _: None) -> Families:
+def _shared_marks(batches: Batches, _: None) -> _Shared:
     """The marks come in order. The last of a batch may go on in the next, so it waits."""
-    families = Families()
-    found: list[Families] = []
+    all_shared = _Shared()
+    found: list[_Shared] = []
     marks = documents = np.zeros(0, np.int64)
 
     def merge_found() -> None:
         all_marks = np.concatenate([each.marks for each in found])
-        families.merge(Families(all_marks, np.concatenate([each.documents for each in found])))
+        all_shared.merge(_Shared(all_marks, np.concatenate([each.documents for each in found])))
         found.clear()
 
     for batch in filter(len, batches):
@@ -188,10 +221,10 @@ def _shared_marks(batches: Batches, _: None) -> Families:
         marks = listed[starts]
         documents = np.add.reduceat(np.r_[documents[-1:], batch["documents"].to_numpy()], starts)
         shared = np.flatnonzero(documents[:-1] > 1)
-        found.append(Families(marks[shared], documents[shared]))
+        found.append(_Shared(marks[shared], documents[shared]))
         if sum(len(each.marks) for each in found) > _MOST_SHARED:
             merge_found()
     is_shared = documents[-1:] > 1
-    found.append(Families(marks[-1:][is_shared], documents[-1:][is_shared]))
+    found.append(_Shared(marks[-1:][is_shared], documents[-1:][is_shared]))
     merge_found()
-    return families
+    return all_shared
