@@ -177,10 +177,11 @@ def words(path: str, repeats: str = "100") -> None:
 def coverage(path: str, repeats: str = "100", labels: str = "10") -> None:
     """Each study fits as many topics as it has labels. The truth is the planted share of a label.
 
-    That is strict, since no topic is quite a label.
+    That is strict, since no topic is quite a label. A label has a topic if its documents have at
+    least 50 points more of that than the others have.
     """
     whole = pd.read_parquet(path, columns=["text", "label"])
-    results = []
+    results, has_topic = [], []
     for seed in range(int(repeats)):
         random = np.random.default_rng(seed)
         chosen = random.permutation(sorted(set(whole.label)))[: int(labels)]
@@ -188,14 +189,18 @@ def coverage(path: str, repeats: str = "100", labels: str = "10") -> None:
         rows = deal_to_two(corpus.sample(ROWS, random_state=seed), random)
         rows = plant_label(rows, corpus.drop(rows.index), chosen[0], GAP, random)
         model = fit_topics(rows.text, k=len(chosen))
+        topic = match_topic(model, rows, chosen[0])
         table = model.compare(rows, "group")
-        is_planted = (table.group == "1") & (table.topic == match_topic(model, rows, chosen[0]))
-        row = table[is_planted].iloc[0]
+        row = table[(table.group == "1") & (table.topic == topic)].iloc[0]
+        by_label = model.compare(rows.assign(is_own=rows.label == chosen[0]), "is_own")
+        has_topic.append(by_label.difference[by_label.topic == topic].max() >= 0.5)
         covers = row.differenceLow <= GAP <= row.differenceHigh
         width = row.differenceHigh - row.differenceLow
         results.append([row.difference, width, covers, row.q < 0.05])
     means = 100 * np.mean(results, axis=0)
     print("estimate {:.2f}, width {:.2f}, covers {:.0f}%, found {:.0f}%".format(*means))
+    among = np.array(results)[has_topic, 2].mean()
+    print(f"the label has a topic in {sum(has_topic)} studies; of those, covers {among:.0%}")
 
 
 def planted_topics(shared: float) -> np.ndarray:

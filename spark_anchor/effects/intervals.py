@@ -44,12 +44,12 @@ def estimate_intervals(
 
     `linear` holds the same before the projection. Those are unbiased, but may be impossible, so an
     interval reaches around both, and a test takes the one that is nearer to zero. Fitted topics may
-    have shrunk the distance from `centre` by up to `factors`, so the interval also reaches around
-    the value with that undone. Shrinking makes no difference out of none, so it changes no test.
+    have shrunk the distance from `centre`, and its error, by up to `factors`, so the interval also
+    holds its ends with that undone. Shrinking makes no difference of none, so it changes no test.
     """
-    unshrunk = centre + (values - centre) / factors
-    candidates = np.stack([values, linear, unshrunk])
-    low = (candidates.min(axis=0) - errors.margins).clip(*limits)
-    high = (candidates.max(axis=0) + errors.margins).clip(*limits)
+    low = np.minimum(values, linear) - errors.margins
+    high = np.maximum(values, linear) + errors.margins
+    low = np.minimum(low, centre + (low - centre) / factors).clip(*limits)
+    high = np.maximum(high, centre + (high - centre) / factors).clip(*limits)
     nearest = np.clip(0, np.minimum(values, linear), np.maximum(values, linear))
     return Estimates(values, low, high, errors, errors.test(nearest))

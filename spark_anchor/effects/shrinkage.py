@@ -6,9 +6,11 @@ that is wholly of the true topic gets a share below 1. Every share is then pulle
     estimate - average = factor * (true share - average).
 
 The text cannot tell the factor, but it bounds it. No document has a true share over 1, so the
-factor is at least (purest - average) / (1 - average), where `purest` is the mean estimate for the
-topic's purest documents. These are chosen by half of their tokens and measured on the other half,
-since documents that are chosen and measured on the same tokens look pure by luck.
+factor is at least (own - average) / (1 - average), where `own` is the mean estimate for the topic's
+own documents: those with the most of it, as many as its share of the corpus. They are chosen by
+half of their tokens and measured on the other half, since documents that are chosen and measured on
+the same tokens look pure by luck. The very purest would give a tighter bound, but in real text they
+are purer than the topic, and say nothing of the ordinary documents that a difference is made of.
 """
 
 from typing import TYPE_CHECKING
@@ -28,11 +30,11 @@ if TYPE_CHECKING:
     from spark_anchor.model.topic_model import TopicModel
 
 _BINS = 100  # of a topic's share in the half that chooses
-_PUREST = 0.1  # of a topic's documents
-_FEWEST_HALVES = 30  # of the purest, so that their mean is steady
-_DOCUMENTS_A_TOPIC = 1000  # a sample of so many gives 200 halves as the purest of a mean topic
-# Where no document is even half of a topic, that says more about the documents than of the topic.
-_LEAST_FACTOR = 0.5
+_FEWEST_HALVES = 30  # of a topic's own documents, so that their mean is steady
+_DOCUMENTS_A_TOPIC = 300  # in the sample. That gives a mean topic's factor to about 0.02.
+# A lower bound comes from documents that mix topics, or whose halves are too short to place. A
+# floor of 0.5 covers planted differences no more often, and one of 0.67 less often.
+_LEAST_FACTOR = 0.6
 _LOWEST_KEY, _HIGHEST_KEY = -(2**63), 2**63 - 1
 
 
@@ -66,12 +68,12 @@ def bound_shrinkage(
     rows.reduce(_sum_halves, halver, sums)
 
     halves = sums["halves"][:, ::-1]  # the purest first
-    wanted = np.maximum(_PUREST * average * halves.sum(axis=1), _FEWEST_HALVES)
+    wanted = np.maximum(average * halves.sum(axis=1), _FEWEST_HALVES)
     before = np.cumsum(halves, axis=1) - halves
     taken = (wanted[:, None] - before).clip(0, halves)
     means = sums["shares"][:, ::-1] / halves.clip(1)
-    purest = (taken * means).sum(axis=1) / taken.sum(axis=1).clip(1)
-    factors = (purest - average) / (1 - average).clip(1e-9)
+    own = (taken * means).sum(axis=1) / taken.sum(axis=1).clip(1)
+    factors = (own - average) / (1 - average).clip(1e-9)
     return factors.clip(_LEAST_FACTOR, 1)
 
 

@@ -9,7 +9,7 @@ function aboutView() {
   const largest = topics.reduce((a, b) => (b.prevalence > a.prevalence ? b : a));
   const sources = cluster
     ? `It allows for documents of one ${cluster} being alike.`
-    : "It takes the documents as independent, so it is too narrow if many come from the same few authors or occasions.";
+    : "It takes different texts as independent, so it is too narrow if many come from the same few authors or occasions.";
   const glossary = [
     [
       "Prevalence",
@@ -19,7 +19,7 @@ function aboutView() {
     ],
     axes.length && [
       "Trends, groups and intervals",
-      `By period or group, prevalence is estimated in a way that does not flatten differences, so its average can differ somewhat from the overall figure. The 95% interval shows how far chance could move it. ${sources} It does not cover the doubt in the topics themselves. Among many intervals, one in twenty misses. A peak is named only where it stands out from chance, and never in a thin or partial period.`,
+      `By period or group, prevalence is estimated in a way that does not flatten differences, so its average can differ somewhat from the overall figure. The 95% interval shows how far chance could move it. ${sources} Copies of a text count as one piece of evidence. Fitted topics understate differences, so the interval reaches further on the side away from the average. Among many intervals, one in twenty misses. A peak is named only where it stands out from chance, and never in a thin or partial period.`,
     ],
     corpus && ["Coherence", "How often the topic's ten main words turn up in the same documents: 0 is as by chance, and 1 is always. Above about 0.1 a topic usually reads as one subject. Short texts give lower figures, so compare topics within this report."],
     ["Stability", `How closely the topic comes back when the model is fitted again, from 0 to 1. From ${data.stable} up, it is much the same topic each time.`],
