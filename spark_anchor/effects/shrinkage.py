@@ -32,9 +32,8 @@ if TYPE_CHECKING:
 _BINS = 100  # of a topic's share in the half that chooses
 _FEWEST_HALVES = 30  # of a topic's own documents, so that their mean is steady
 _DOCUMENTS_A_TOPIC = 300  # in the sample. That gives a mean topic's factor to about 0.02.
-# A lower bound comes from documents that mix topics, or whose halves are too short to place. A
-# floor of 0.5 covers planted differences no more often, and one of 0.67 less often.
-_LEAST_FACTOR = 0.6
+# Under a half, the bound says more of mixed or tiny documents than of the topic.
+_LEAST_FACTOR = 0.5
 _LOWEST_KEY, _HIGHEST_KEY = -(2**63), 2**63 - 1
 
 

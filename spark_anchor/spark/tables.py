@@ -4,6 +4,7 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -178,13 +179,14 @@ def _read_footer(storage: Storage, source: Source) -> pq.ParquetSchema | None:
 
 def _write_as_text(spark: SparkSession, name: str, pandas_type: PandasType) -> Column:
     """The values travel as JSON, since a UDF would get integers beside nulls as floats."""
-
-    def write(cells: pa.Array) -> pa.Table:
-        stored = pa.array([json.loads(cell).get("stored") for cell in cells.to_pylist()])
-        return pa.table({"text": pandas_type.write(stored)})
-
     as_json = F.to_json(F.struct(named(name).alias("stored")))
+    write = partial(_write_stored, pandas_type)
     return arrow_udf(spark, write, pa.schema({"text": pa.string()}))(as_json)["text"]
+
+
+def _write_stored(pandas_type: PandasType, cells: pa.Array) -> pa.Table:
+    stored = pa.array([json.loads(cell).get("stored") for cell in cells.to_pylist()])
+    return pa.table({"text": pandas_type.write(stored)})
 
 
 def _in_nanoseconds(footer: pq.ParquetSchema | None) -> dict[str, bool]:
