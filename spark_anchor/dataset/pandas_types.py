@@ -5,11 +5,11 @@ type's name tells them from other integers and structs.
 """
 
 import json
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import pyarrow as pa
 
-Values = pa.Array | pa.ChunkedArray
+Values: TypeAlias = pa.Array | pa.ChunkedArray
 _PERIOD, _INTERVAL = "pandas.period", "pandas.interval"
 # By frequency. Any other period, such as a week or a fiscal year, is written as its first day.
 _PATTERNS = {"Y-DEC": "%Y", "A-DEC": "%Y", "Q-DEC": "%YQ%q", "M": "%Y-%m"}
@@ -61,7 +61,7 @@ def _write_periods(counts: Values, frequency: str) -> pa.Array:
     """Write each period's start, as exactly as the period names it."""
     import pandas as pd
 
-    missing = pd.NaT.value  # type: ignore[attr-defined]
+    missing = pd.NaT.value
     ordinals = counts.cast(pa.int64()).fill_null(missing).to_numpy()
     periods = pd.PeriodIndex(pd.arrays.PeriodArray(ordinals, pd.PeriodDtype(frequency)))
     if pattern := _PATTERNS.get(periods.freqstr.lstrip("0123456789")):
