@@ -85,7 +85,7 @@ def differences_text(table: pa.Table, form: str = "table") -> str:
     return (
         f"{as_table(rows, formats | {'q': '.3f', '': 's'})}\n\n"
         "% is the topic's mean share of a document; points are its difference from the baseline.\n"
-        "A share that is estimated below zero means that the topic is all but absent.\n"
+        "Fitted topics understate differences, so an interval reaches further on one side.\n"
         f"* q < 0.05, which allows for the many tests: {found:,} of {tested:,} differences."
     )
 

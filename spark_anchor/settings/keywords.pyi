@@ -16,25 +16,30 @@ class Rank(TypedDict, total=False):
 
 class Compare(TypedDict, total=False):
     covariates: Any
-    """columns of numbers whose change per unit is wanted (default: none) (default: ())"""
+    """columns of numbers or dates whose change per unit or year is wanted (default: none) (default:
+    ())"""
     time_format: Any
-    """day-first, month-first, or a strptime pattern such as %d.%m.%Y (default: detected)"""
+    """day-first, month-first, year-first, excel-days, or a strptime pattern such as %d.%m.%Y
+    (default: detected)"""
     time_unit: Any
     """one of day, week, month, quarter, year, decade, century (default: the finest that has enough
     documents)"""
 
 class CompareParams(TypedDict, total=False):
     covariates: Any
-    """columns of numbers whose change per unit is wanted (default: none) (default: ())"""
+    """columns of numbers or dates whose change per unit or year is wanted (default: none) (default:
+    ())"""
     timeFormat: Any
-    """day-first, month-first, or a strptime pattern such as %d.%m.%Y (default: detected)"""
+    """day-first, month-first, year-first, excel-days, or a strptime pattern such as %d.%m.%Y
+    (default: detected)"""
     timeUnit: Any
     """one of day, week, month, quarter, year, decade, century (default: the finest that has enough
     documents)"""
 
 class Report(TypedDict, total=False):
     time_format: Any
-    """day-first, month-first, or a strptime pattern such as %d.%m.%Y (default: detected)"""
+    """day-first, month-first, year-first, excel-days, or a strptime pattern such as %d.%m.%Y
+    (default: detected)"""
     time_unit: Any
     """one of day, week, month, quarter, year, decade, century (default: the finest that has enough
     documents)"""
@@ -47,7 +52,8 @@ class ReportParams(TypedDict, total=False):
     timeCol: Any
     """column of dates or years, to show the topics over time"""
     timeFormat: Any
-    """day-first, month-first, or a strptime pattern such as %d.%m.%Y (default: detected)"""
+    """day-first, month-first, year-first, excel-days, or a strptime pattern such as %d.%m.%Y
+    (default: detected)"""
     timeUnit: Any
     """one of day, week, month, quarter, year, decade, century (default: the finest that has enough
     documents)"""
