@@ -1,48 +1,39 @@
 """Which of a document's tokens belong to some of a model's topics."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable
 
 import numpy as np
 import scipy.sparse as sp
 
-from spark_anchor.infer.one_topic import OneTopic
+from spark_anchor.infer.likelihood import predict_tokens
 from spark_anchor.infer.solver import Solver, batch_rows
-from spark_anchor.learn.fit import sparse_topics
-from spark_anchor.learn.heldout import token_probabilities
-from spark_anchor.learn.refine import SMOOTHING
-from spark_anchor.model.state import counts_of
 from spark_anchor.runtime.threads import chunks
 from spark_anchor.settings.inference import InferenceSettings
-
-if TYPE_CHECKING:
-    from spark_anchor.model.topic_model import TopicModel
+from spark_anchor.topics.document_model import MIXTURES
+from spark_anchor.topics.topics import Topics
 
 
 class Attribution:
-    def __init__(self, model: "TopicModel", topics: Sequence[int]):
+    """Keeps the entries of counts that are likelier than not to be of the chosen topics."""
+
+    def __init__(self, topics: Topics, chosen: Iterable[int]):
         """The dropped topics take part, and have the numbers from k on."""
-        counts = counts_of(model)
-        if sp.issparse(counts):
-            self._word_topic: Any = sparse_topics(counts, 0)
-        else:
-            self._word_topic = counts.astype(np.float64) + SMOOTHING
-            self._word_topic /= self._word_topic.sum(axis=0)
-        alpha = np.r_[model.alpha, [alpha for _, alpha in model._history.dropped]]
-        one_topic = OneTopic.of(counts, model._longest) if model._longest else None
-        self._solver = Solver(self._word_topic, alpha, InferenceSettings(), None, one_topic)
-        self._chosen = np.isin(np.arange(len(alpha)), topics)
+        every = topics.restore_dropped()
+        # Every token needs a topic here, so the common words stay in.
+        self._word_topic = MIXTURES.estimate_probabilities(every.counts).prepare_for_solver()
+        scores = every.one_topic_scores if every.document_model.uses_one_topic else None
+        self._solver = Solver(self._word_topic, every.alpha, InferenceSettings(), None, scores)
+        self._is_chosen = np.isin(np.arange(every.k), list(chosen))
 
     def __call__(self, counts: sp.csr_matrix) -> sp.csr_matrix:
-        """The entries that are likelier to be theirs than not."""
-        if counts.shape[0] > (rows := batch_rows(len(self._chosen))):
-            return sp.vstack([self(counts[some]) for some in chunks(counts.shape[0], rows)], "csr")
+        most_rows = batch_rows(len(self._is_chosen))
+        if counts.shape[0] > most_rows:
+            parts = [self(counts[rows]) for rows in chunks(counts.shape[0], most_rows)]
+            return sp.vstack(parts, "csr")
         mixtures = self._solver(counts).mixtures
-        theirs, every = (
-            token_probabilities(counts, shares, self._word_topic)
-            for shares in (mixtures * self._chosen, mixtures)
-        )
+        by_chosen = predict_tokens(counts, mixtures * self._is_chosen, self._word_topic)
+        by_all = predict_tokens(counts, mixtures, self._word_topic)
         own = counts.copy()
-        own.data *= 2 * theirs > every
+        own.data[2 * by_chosen <= by_all] = 0
         own.eliminate_zeros()
         return own

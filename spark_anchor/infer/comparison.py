@@ -1,17 +1,18 @@
 """Is a model clearly worse than another on the same documents?"""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from spark_anchor.infer.tables import SparseTopics, scaled
-from spark_anchor.model.evaluation import Evaluation
-from spark_anchor.model.topic_model import TopicModel
+from spark_anchor.infer.evaluation import Evaluation
+from spark_anchor.topics.model import AnyModel, Model
 
 
 @dataclass(frozen=True)
 class Comparison:
+    """The outcome, and the figures behind it."""
+
     perplexity: float | None  # on the words that both models know, if there are any
     other_perplexity: float | None
     known_tokens: int
@@ -20,48 +21,52 @@ class Comparison:
     passed: bool
 
 
-def compare(
-    model: TopicModel,
+def compare_models(
+    model: AnyModel,
     scores: Evaluation,
-    other: TopicModel,
-    score: Callable[[TopicModel], Evaluation],
+    other: AnyModel,
+    score: Callable[[AnyModel], Evaluation],
     tolerance: float,
 ) -> Comparison:
-    """A smaller vocabulary lowers perplexity by itself, so both are scored on their common words.
+    """Compare a model, whose `scores` are known, with another.
 
-    That hides what a model does not know, so it must also know nearly as many of the tokens.
+    A smaller vocabulary lowers perplexity by itself, so both are scored on their common words. That
+    hides what a model does not know, so it must also know nearly as many of the tokens.
     """
-    others = score(other)
-    known = scores.known_tokens, others.known_tokens
-    own_words, other_words = _common_words(model, other)
+    other_scores = score(other)
+    known = scores.known_tokens
+    other_known = other_scores.known_tokens
+    own_words, other_words = _find_common_words(model, other)
     if not own_words.any():
-        return Comparison(None, None, *known, tolerance, known[0] >= known[1])
-    own = scores if _is_all(model, own_words) else score(_only(model, own_words))
-    others = others if _is_all(other, other_words) else score(_only(other, other_words))
-    passed = own.perplexity <= (1 + tolerance + 1e-9) * others.perplexity
-    passed &= known[0] >= (1 - tolerance) * known[1]
-    return Comparison(own.perplexity, others.perplexity, *known, tolerance, passed)
+        return Comparison(None, None, known, other_known, tolerance, known >= other_known)
+    if not np.array_equal(own_words, _find_possible_words(model)):
+        scores = score(_restrict(model, own_words))
+    if not np.array_equal(other_words, _find_possible_words(other)):
+        other_scores = score(_restrict(other, other_words))
+    predicts_well = scores.perplexity <= (1 + tolerance + 1e-9) * other_scores.perplexity
+    passed = predicts_well and known >= (1 - tolerance) * other_known
+    return Comparison(
+        scores.perplexity, other_scores.perplexity, known, other_known, tolerance, passed
+    )
 
 
-def _common_words(model: TopicModel, other: TopicModel) -> tuple[np.ndarray, np.ndarray]:
-    """For each model, which of its words both can produce, however each spells them."""
-    found = [np.zeros(len(one.vocabulary), bool) for one in (model, other)]
+def _find_possible_words(model: Model) -> np.ndarray:
+    return model.topics.probabilities.sum_words() > 0
+
+
+def _find_common_words(model: Model, other: Model) -> tuple[np.ndarray, np.ndarray]:
+    """Return, for each model, which of its words both can produce, however each spells them."""
+    found = [np.zeros(len(each.vocabulary), bool) for each in (model, other)]
     for side, (one, two) in enumerate([(model, other), (other, model)]):
-        places = two._tokenizer.places(one.vocabulary, two.vocabulary)
-        shared = (places >= 0) & one._topic_word.any(axis=0) & two._topic_word.any(axis=0)[places]
-        found[side] |= shared
-        found[1 - side][places[shared]] = True
+        places = two.reader.tokenizer.locate(one.vocabulary, two.vocabulary)
+        is_shared = (places >= 0) & _find_possible_words(one) & _find_possible_words(two)[places]
+        found[side] |= is_shared
+        found[1 - side][places[is_shared]] = True
     return found[0], found[1]
 
 
-def _is_all(model: TopicModel, kept: np.ndarray) -> bool:
-    return np.array_equal(kept, model._topic_word.any(axis=0))
-
-
-def _only(model: TopicModel, kept: np.ndarray) -> TopicModel:
-    if isinstance(topics := model._topic_word, SparseTopics):
-        scales = (1 / (topics @ kept)).astype(np.float32)
-        floors = topics.word_floor * kept, topics.topic_floor * scales
-        return model._with(topic_word=SparseTopics(scaled(topics.cells, kept, scales), *floors))
-    topic_word = (topics + 1e-30) * kept
-    return model._with(topic_word=topic_word / topic_word.sum(axis=1, keepdims=True), _finer=None)
+def _restrict(model: AnyModel, is_kept: np.ndarray) -> AnyModel:
+    """Return a model that can produce only these words."""
+    sources = np.where(is_kept, np.arange(len(is_kept)), -1)
+    probabilities = model.topics.probabilities.take_words(sources)
+    return replace(model, topics=replace(model.topics, pinned_probabilities=probabilities), finer=None)

@@ -2,32 +2,43 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
-from spark_anchor.corpus.counts import lengths_of
 from spark_anchor.corpus.documents import Documents
-from spark_anchor.corpus.hashing import word_keys
+from spark_anchor.corpus.hashing import hash_words
+from spark_anchor.corpus.packing import count_tokens
 from spark_anchor.dataset.base import Arrays, Batches
 from spark_anchor.errors import InputError
+from spark_anchor.infer.coherence import (
+    COHERENCE_WORDS,
+    count_shared_documents,
+    measure_diversity,
+    score_npmi,
+    score_umass,
+)
+from spark_anchor.infer.counter import WordCounter, warn_if_mostly_unknown
+from spark_anchor.infer.likelihood import (
+    compute_evidence_bound,
+    compute_log_likelihood,
+    mix_in_unigram,
+    split_tokens,
+)
 from spark_anchor.infer.solver import Solver, in_full
-from spark_anchor.learn.heldout import evidence_bound, halves, log_likelihood, smoothed
-from spark_anchor.model.inference import WordCounter, warn_if_mostly_unknown
 from spark_anchor.settings.inference import InferenceSettings
+from spark_anchor.text.reader import Counts
+from spark_anchor.topics.describing import list_top_words
+from spark_anchor.topics.model import Model
+from spark_anchor.topics.ranking import find_likeliest_words
 
-if TYPE_CHECKING:
-    from spark_anchor.model.topic_model import TopicModel
-
-COHERENCE_WORDS, DIVERSITY_WORDS = 10, 25
-Sums = list[tuple[str, np.ndarray]]
+Sums = dict[str, np.ndarray]
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    """docs/fitting.md defines each score. Those of the whole model are means over topics."""
+    """A model's scores, which docs/fitting.md defines. Coherence is the mean over the topics."""
 
     documents: int
     known_tokens: int
@@ -39,139 +50,122 @@ class Evaluation:
     diversity: float
     topics: pa.Table  # topic, name, prevalence, npmi, umass, exclusivity, terms
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, object]:
+        """Return the scores as plain values that JSON can hold."""
         return {**vars(self), "topics": self.topics.to_pylist()}
 
 
-class _Predictor(ABC):
-    def __init__(self, model: "TopicModel", documents: Documents):
-        self.counter = WordCounter(model, documents)
-        self.unigram, self.alpha = model.prevalence @ model._topic_word, model.alpha
-        self.word_topic = model._word_topic
-        if not model._is_sparse:  # a sparse table has no zero, and would not stay sparse
-            self.word_topic, self.unigram = smoothed(self.word_topic, self.unigram), None
-        self._mean = Solver(self.word_topic, self.alpha, InferenceSettings())
+class _Scorer(ABC):
+    """Sums something over documents. Spark broadcasts it."""
 
-    def mixtures(self, counts: sp.csr_matrix) -> np.ndarray:
-        return self._mean(counts).mixtures
+    def __init__(self, model: Model, documents: Documents):
+        probabilities = model.topics.probabilities
+        self.counter = WordCounter(model).adapt_to(documents)
+        self.alpha = model.alpha
+        self.word_topic = probabilities.prepare_for_solver()
+        self.unigram: np.ndarray | None = probabilities.mix(model.prevalence)
+        # A sparse table has no zero, and would not stay sparse. The unigram is mixed in later.
+        if isinstance(self.word_topic, np.ndarray):
+            self.word_topic = mix_in_unigram(self.word_topic, self.unigram)
+            self.unigram = None
+        self._solver = Solver(self.word_topic, self.alpha, InferenceSettings())
 
     @abstractmethod
-    def empty_totals(self) -> dict[str, np.ndarray]: ...
+    def make_zeros(self) -> Sums:
+        """Return the sums of no documents."""
 
     @abstractmethod
-    def __call__(self, counts: sp.csr_matrix, lengths: np.ndarray) -> Sums: ...
+    def score(self, counts: Counts) -> Sums:
+        """Return the sums of one batch."""
 
-    def summed(self, documents: Documents) -> dict[str, np.ndarray]:
-        documents.for_pass().reduce(_scores, self, totals := self.empty_totals())
+    def add_up(self, documents: Documents) -> Sums:
+        """Return the sums of all the documents."""
+        totals = self.make_zeros()
+        documents.prepare_for_pass().reduce(_score_partition, self, totals)
         return totals
 
-
-def _scores(batches: Batches, scorer: _Predictor) -> Arrays:
-    totals = scorer.empty_totals()
-    for piece, _ in scorer.counter.pieces(batches):
-        for name, array in scorer(*scorer.counter(piece)):
-            totals[name] += array
-    return totals.items()
+    def infer(self, counts: sp.csr_matrix) -> np.ndarray:
+        """Return the documents' mixtures."""
+        return self._solver(counts).mixtures
 
 
-class BoundScorer(_Predictor):
-    """Sums for MLlib's logLikelihood and logPerplexity."""
+class BoundScorer(_Scorer):
+    """Sums the `bound` and the `tokens` of MLlib's logLikelihood and logPerplexity."""
 
-    def empty_totals(self) -> dict[str, np.ndarray]:
-        return {"bound and tokens": np.zeros(2)}
+    def make_zeros(self) -> Sums:
+        return {"bound": np.zeros(1), "tokens": np.zeros(1)}
 
-    def __call__(self, counts: sp.csr_matrix, lengths: np.ndarray) -> Sums:
-        bound = evidence_bound(counts, self.mixtures(counts), in_full(self.word_topic), self.alpha)
-        return [("bound and tokens", np.array([bound, lengths_of(counts).sum()]))]
+    def score(self, counts: Counts) -> Sums:
+        known = counts.known
+        bound = compute_evidence_bound(known, self.infer(known), in_full(self.word_topic), self.alpha)
+        return {"bound": np.array([bound]), "tokens": count_tokens(known).sum(keepdims=True)}
 
 
-class Scorer(_Predictor):
-    def __init__(self, model: "TopicModel", documents: Documents):
+class QualityScorer(_Scorer):
+    """Sums what `evaluate_model` needs."""
+
+    def __init__(self, model: Model, documents: Documents):
         super().__init__(model, documents)
-        self._keys = word_keys(model.vocabulary, 0)
-        self._top = np.array(model._ranked(COHERENCE_WORDS, {}))
+        self._word_keys = hash_words(model.vocabulary, 0)
+        self.top_words = np.array(find_likeliest_words(model.topics, COHERENCE_WORDS))
 
-    def empty_totals(self) -> dict[str, np.ndarray]:
-        k, top = self._top.shape
+    def make_zeros(self) -> Sums:
+        k, top = self.top_words.shape
         return {"corpus": np.zeros(5), "tokens": np.zeros(k), "together": np.zeros((k, top, top))}
 
-    def __call__(self, counts: sp.csr_matrix, lengths: np.ndarray) -> Sums:
-        """`lengths` also counts the tokens that the model does not know."""
-        given, hidden = halves(counts, self._keys)
-        known = lengths_of(counts)
-        completion = log_likelihood(hidden, self.mixtures(given), self.word_topic, self.unigram)
-        corpus = [len(known), known.sum(), lengths.sum(), lengths_of(hidden).sum(), completion]
-        expected = self.mixtures(counts) * (known + self.alpha.sum())[:, None] - self.alpha
-        return [
-            ("corpus", np.array(corpus)),
-            ("tokens", expected.clip(0).sum(axis=0)),
-            ("together", documents_in_common(counts, self._top)),
-        ]
+    def score(self, counts: Counts) -> Sums:
+        given, hidden = split_tokens(counts.known, self._word_keys)
+        known = count_tokens(counts.known)
+        predicted = compute_log_likelihood(hidden, self.infer(given), self.word_topic, self.unigram)
+        corpus = len(known), known.sum(), counts.lengths.sum(), count_tokens(hidden).sum(), predicted
+        # The posterior mean is (tokens in the topic + alpha) / (length + the sum of alpha).
+        tokens = self.infer(counts.known) * (known + self.alpha.sum())[:, None] - self.alpha
+        return {
+            "corpus": np.array(corpus),
+            "tokens": tokens.clip(0).sum(axis=0),
+            "together": count_shared_documents(counts.known, self.top_words),
+        }
 
-    def evaluation(self, model: "TopicModel", totals: dict[str, np.ndarray]) -> Evaluation:
-        documents, known, tokens, hidden, completion = totals["corpus"]
-        if hidden == 0:
-            raise InputError(
-                f"There is nothing to score: the {documents:,.0f} documents hold {known:,.0f} "
-                "tokens that the model knows. Give more documents, like those it was fitted on."
-            )
-        warn_if_mostly_unknown(known, tokens - known)
-        own = np.array([model._topic_word[pair] for pair in enumerate(self._top)])
-        scores = {
-            "npmi": npmi(totals["together"], documents),
-            "umass": _umass(totals["together"], documents),
-            "exclusivity": (own / model._topic_word.sum(axis=0)[self._top].clip(1e-300)).mean(1),
-        }
-        described = model.describe_topics(COHERENCE_WORDS)
-        table = {
-            "topic": described["topic"],
-            "name": described["name"],
-            "prevalence": totals["tokens"] / totals["tokens"].sum(),
-            **scores,
-            "terms": described["terms"],
-        }
-        return Evaluation(
-            documents=int(documents),
-            known_tokens=int(known),
-            unknown_tokens=int(tokens - known),
-            perplexity=float(np.exp(-completion / hidden)),
-            **{name: float(values.mean()) for name, values in scores.items()},
-            diversity=diversity(model),
-            topics=pa.table(table),
+
+def evaluate_model(model: Model, documents: Documents) -> Evaluation:
+    """Score a model on documents that it should not have seen."""
+    scorer = QualityScorer(model, documents)
+    totals = scorer.add_up(documents)
+    rows, known, tokens, hidden, predicted = totals["corpus"]
+    if hidden == 0:
+        raise InputError(
+            f"There is nothing to score: the {rows:,.0f} documents hold {known:,.0f} "
+            "tokens that the model knows. Give more documents, like those it was fitted on."
         )
+    warn_if_mostly_unknown(known, tokens - known)
+    probabilities = model.topics.probabilities
+    own = np.array([probabilities.get_topic(*pair) for pair in enumerate(scorer.top_words)])
+    scores = {
+        "npmi": score_npmi(totals["together"], rows),
+        "umass": score_umass(totals["together"], rows),
+        "exclusivity": (own / probabilities.sum_words()[scorer.top_words].clip(1e-300)).mean(1),
+    }
+    table = {
+        "topic": pa.array(range(model.k), pa.int32()),
+        "name": model.topic_names,
+        "prevalence": totals["tokens"] / totals["tokens"].sum(),
+        **scores,
+        "terms": list_top_words(model, COHERENCE_WORDS),
+    }
+    return Evaluation(
+        documents=int(rows),
+        known_tokens=int(known),
+        unknown_tokens=int(tokens - known),
+        perplexity=float(np.exp(-predicted / hidden)),
+        **{name: float(values.mean()) for name, values in scores.items()},
+        diversity=measure_diversity(model.topics),
+        topics=pa.table(table),
+    )
 
 
-def diversity(model: "TopicModel") -> float:
-    top = np.array(model._ranked(DIVERSITY_WORDS, {}))
-    return len(np.unique(top)) / top.size
-
-
-def documents_in_common(counts: sp.csr_matrix, top: np.ndarray) -> np.ndarray:
-    """(k, n, n): for each topic, how many documents hold each pair of its n top words."""
-    present = counts[:, top.ravel()].tocsc().sign().astype(np.float64)
-    n = top.shape[1]
-    blocks = (present[:, start : start + n] for start in range(0, top.size, n))
-    return np.array([(block.T @ block).toarray() for block in blocks])
-
-
-def npmi(together: np.ndarray, documents: float) -> np.ndarray:
-    """A pair that never meets scores -1, and one that is in every document scores 1."""
-    joint, first, second = (values / documents for values in _pairs(together))
-    with np.errstate(divide="ignore", invalid="ignore"):
-        scores = np.log(joint / (first * second)) / -np.log(joint)
-    return _mean_of_pairs(np.select([joint == 0, joint == 1], [-1.0, 1.0], scores))
-
-
-def _umass(together: np.ndarray, documents: float) -> np.ndarray:
-    """log (D(both) + 1) / D(the likelier word). If that word is absent, the lowest value."""
-    joint, likelier, _ = _pairs(together)
-    return _mean_of_pairs(np.log((joint + 1) / np.where(likelier > 0, likelier, documents)))
-
-
-def _pairs(together: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    first, second = np.triu_indices(together.shape[1], 1)
-    return together[:, first, second], together[:, first, first], together[:, second, second]
-
-
-def _mean_of_pairs(scores: np.ndarray) -> np.ndarray:
-    return scores.sum(axis=1) / max(scores.shape[1], 1)
+def _score_partition(batches: Batches, scorer: _Scorer) -> Arrays:
+    totals = scorer.make_zeros()
+    for piece, _ in scorer.counter.split(batches):
+        for name, sums in scorer.score(scorer.counter.count(piece)).items():
+            totals[name] += sums
+    return totals.items()

@@ -14,7 +14,8 @@ import scipy.sparse as sp
 from spark_anchor.infer.answer import Answer
 from spark_anchor.infer.inputs import arrays_of, scaled_to_peak
 from spark_anchor.infer.narrowing import Narrower, by_width
-from spark_anchor.infer.tables import SparseTopics, scaled
+from spark_anchor.topics.probabilities import SparseProbabilities
+from spark_anchor.topics.tables import SparseTable
 from spark_anchor.runtime.compiled import vector_inner, vector_kernel
 from spark_anchor.runtime.simd import padded
 
@@ -33,8 +34,9 @@ class MeanProblem:
 class NarrowedMeanProblem:
     """Among the few topics that a document's words vote for. The others get the prior's share."""
 
-    def __init__(self, topics: SparseTopics, sizes: np.ndarray, alpha: np.ndarray):
-        self._narrower = Narrower(scaled(topics.cells, by_topic=sizes), topics)
+    def __init__(self, topics: SparseProbabilities, sizes: np.ndarray, alpha: np.ndarray):
+        counts = SparseTable(topics.cells).scale(by_topic=sizes).values
+        self._narrower = Narrower(counts, topics)
         self.alpha = alpha
 
     def __call__(self, counts: sp.csr_matrix) -> Answer:

@@ -8,12 +8,12 @@ a column for each of that document's topics.
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
-from spark_anchor.infer.tables import SparseTopics, topic_sums
+from spark_anchor.topics.probabilities import SparseProbabilities
+from spark_anchor.topics.tables import SparseTable
 from spark_anchor.runtime.compiled import kernel
 from spark_anchor.runtime.simd import aligned_zeros, prefetch
 
@@ -35,20 +35,22 @@ class Narrow:
 
 class Narrower:
     def __init__(
-        self, counts: sp.csr_matrix, table: SparseTopics, seeds: Sequence[np.ndarray] = ()
+        self, counts: sp.csr_matrix, table: SparseProbabilities, seeds: Sequence[np.ndarray] = ()
     ):
         """`counts` gives the votes, and `table` the cells. Only seeds vote for a seeded topic."""
-        self.table, self.k = table, len(table)
+        self.table = table
+        self.k = table.shape[0]
         self.voted = np.zeros((counts.shape[0], VOTES), np.int32)
         self.votes = np.zeros((counts.shape[0], VOTES), np.float32)
         _fill_votes(*arrays(counts), self.voted, self.votes)
         self.votes[self.voted < len(seeds)] = 0
         for topic, words in enumerate(seeds):
             self.voted[words, -1], self.votes[words, -1] = topic, 1e3
-        largest = len(seeds) + np.argsort(-topic_sums(counts)[len(seeds) :], kind="stable")
+        sizes = SparseTable(counts).sum_topics()
+        largest = len(seeds) + np.argsort(-sizes[len(seeds) :], kind="stable")
         self.largest = largest.astype(np.int32)
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if name != "_rows"}
 
     @cached_property

@@ -7,12 +7,14 @@ from math import comb
 import numpy as np
 import scipy.sparse as sp
 
+from spark_anchor.corpus.packing import count_tokens
 from spark_anchor.errors import InputError, TopicWarning
 from spark_anchor.infer.answer import Answer, WordTopics
 from spark_anchor.infer.correlated import CorrelatedMeanProblem, topic_lift
 from spark_anchor.infer.mean import MeanProblem, NarrowedMeanProblem
-from spark_anchor.infer.one_topic import OneTopic
-from spark_anchor.infer.tables import SparseTopics, Table, dense
+from spark_anchor.topics.one_topic import OneTopicScores
+from spark_anchor.topics.probabilities import SparseProbabilities
+from spark_anchor.topics.tables import Table
 from spark_anchor.settings.base import flag
 from spark_anchor.settings.inference import InferenceSettings
 
@@ -40,11 +42,11 @@ class Solver:
 
     def __init__(
         self,
-        word_topic: np.ndarray | SparseTopics,
+        word_topic: np.ndarray | SparseProbabilities,
         alpha: np.ndarray,
         settings: InferenceSettings,
         correlations: Table | None = None,
-        one_topic: OneTopic | None = None,
+        one_topic: OneTopicScores | None = None,
     ):
         """`word_topic` is (V, k) float64 or sparse, p(word | topic); the prior is the model's."""
         self.settings = settings
@@ -59,10 +61,10 @@ class Solver:
             _check_map(self.name, self.alpha, settings)
         _warn_of_unread_options(settings)
         self._solve: Callable[[sp.csr_matrix], Answer]
-        if is_default and isinstance(word_topic, SparseTopics):
+        if is_default and isinstance(word_topic, SparseProbabilities):
             self._solve = NarrowedMeanProblem(word_topic, alpha, self.alpha)
         elif self.name == "correlated" and correlations is not None:
-            word_topic, lift = in_full(word_topic), topic_lift(dense(correlations), alpha)
+            word_topic, lift = in_full(word_topic), topic_lift(correlations.to_dense(), alpha)
             self._solve = CorrelatedMeanProblem(word_topic, self.alpha, lift)
         else:
             self._solve = self._prepared(in_full(word_topic))
@@ -79,11 +81,11 @@ class Solver:
             counts.eliminate_zeros()
         if self._one_topic is None:
             return self._solve(counts)
-        lengths = np.asarray(counts.sum(axis=1)).ravel()
-        others = np.flatnonzero((lengths == 0) | (lengths > self._one_topic.longest))
+        lengths = count_tokens(counts)
+        others = np.flatnonzero((lengths == 0) | ~self._one_topic.document_model.has_one_topic(lengths))
         if len(others) == len(lengths):
             return self._solve(counts)
-        mixtures = self._one_topic(counts)
+        mixtures = self._one_topic.compute_posteriors(counts)
         if len(others):
             mixtures[others] = self._solve(counts[others]).mixtures
         return Answer(mixtures)
@@ -124,16 +126,16 @@ def batch_rows(k: int) -> int:
     return min(20_000, 1 + (1 << 23) // k)
 
 
-def in_full(word_topic: np.ndarray | SparseTopics) -> np.ndarray:
+def in_full(word_topic: np.ndarray | SparseProbabilities) -> np.ndarray:
     """(V, k), for the methods that weigh every topic for every word."""
-    if isinstance(word_topic, SparseTopics):
+    if isinstance(word_topic, SparseProbabilities):
         if (cells := np.prod(word_topic.shape)) > MOST_DENSE_CELLS:
             raise InputError(
-                f"This needs all {len(word_topic):,} topics in a dense table of "
+                f"This needs all {word_topic.shape[0]:,} topics in a dense table of "
                 f"{8e-9 * cells:.0f} GB. Use the default inference, or broader topics from the "
                 "model's tree."
             )
-        word_topic = word_topic.toarray().T
+        word_topic = word_topic.to_array().T
     return np.ascontiguousarray(word_topic)
 
 

@@ -5,17 +5,19 @@ fields of `Settings` subclasses. A check takes a Python value or the text typed 
 returns the value in its one canonical form.
 """
 
+import json
 import math
 import numbers
 import os
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import MISSING, dataclass, field, fields
+from dataclasses import MISSING, asdict, dataclass, field, fields
 from typing import Any, TypeVar
 
 from spark_anchor.errors import InputError, suggestion
 
 # Raises ValueError holding what the value must be, such as "a whole number of at least 2".
 Check = Callable[[Any], Any]
+Options = dict[str, Any]  # Values by option, as a caller gives them or as JSON holds them.
 Self = TypeVar("Self", bound="Settings")
 
 
@@ -50,6 +52,10 @@ class Settings:
             else:
                 value = checked(declared.name, declared.metadata["check"], value)
             object.__setattr__(self, declared.name, value)
+
+    def to_json(self) -> Options:
+        """Return the values as they will be read back from a stored model or sketch."""
+        return json.loads(json.dumps(asdict(self)))
 
     @classmethod
     def names(cls) -> list[str]:

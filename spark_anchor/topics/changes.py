@@ -1,18 +1,16 @@
 """What is new, gone and drifted between two models."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pyarrow as pa
 
-from spark_anchor.infer.tables import inner_products
-from spark_anchor.learn.alignment import DRIFTED, matches, profiles
+from spark_anchor.topics.model import Model
+from spark_anchor.topics.similarity import match_topics
+from spark_anchor.topics.tables import multiply_rows
+from spark_anchor.tuning import answers as tuning
 
-if TYPE_CHECKING:
-    from spark_anchor.model.topic_model import TopicModel
-
-_RISING_WORDS, _LEAST_RISE = 5, 1.2
-_RELATED = 0.7  # share of the pairs by words that must be pairs by id too
+_RISING_WORDS = 5
+_FAINT = 1e-5  # This probability is added to the earlier one, so that a new word's rise is finite.
+_LEAST_GAIN = 1e-4
 _SCHEMA = pa.schema(
     {
         "topic": pa.int32(),
@@ -28,63 +26,83 @@ _SCHEMA = pa.schema(
 )
 
 
-def shared_words(model: "TopicModel", other: "TopicModel") -> tuple[np.ndarray, np.ndarray]:
-    """The words that both have, however each spells them: by number in each."""
-    places = other._tokenizer.places(model.vocabulary, other.vocabulary).copy()
-    back = model._tokenizer.places(other.vocabulary, model.vocabulary)
+def find_shared_words(model: Model, other: Model) -> tuple[np.ndarray, np.ndarray]:
+    """Return the words that both models have, however each spells them, by number in each."""
+    places = other.reader.tokenizer.locate(model.vocabulary, other.vocabulary).copy()
+    back = model.reader.tokenizer.locate(other.vocabulary, model.vocabulary)
     lone = np.flatnonzero(back >= 0)[::-1]
-    lone = lone[places[back[lone]] < 0]  # only this model knows that they are one word
+    lone = lone[places[back[lone]] < 0]  # Only `model` knows that these are forms of its words.
     places[back[lone]] = lone
     shared = np.flatnonzero(places >= 0)
     return shared, places[shared]
 
 
-def similarities(model: "TopicModel", other: "TopicModel") -> np.ndarray:
-    """(model.k, other.k), from 0 for unrelated topics to 1 for equal ones."""
-    ours, theirs = shared_words(model, other)
-    found = profiles(model._topic_word)[:, ours], profiles(other._topic_word)[:, theirs]
-    return inner_products(*found).clip(0, 1)
+def compare_topics(model: Model, other: Model) -> np.ndarray:
+    """Return (model.k, other.k), from 0 for unrelated topics to 1 for equal ones."""
+    ours, theirs = find_shared_words(model, other)
+    our_profiles = model.topics.probabilities.make_profiles()[:, ours]
+    their_profiles = other.topics.probabilities.make_profiles()[:, theirs]
+    return multiply_rows(our_profiles, their_profiles).clip(0, 1)
 
 
-def changes_between(model: "TopicModel", earlier: "TopicModel") -> pa.Table:
-    similarity, (ours, theirs) = similarities(model, earlier), shared_words(model, earlier)
-    pairs, names = _pairs(model, earlier, similarity), model.topic_names
-    rows: list[tuple] = []
-    then, overall = np.zeros(len(model.vocabulary)), earlier.prevalence @ earlier._topic_word
-    for topic, now in enumerate(model._topic_word):
-        old = pairs.get(topic)
-        then[ours] = (overall if old is None else earlier._topic_word[old])[theirs]
-        risen = np.flatnonzero(now > _LEAST_RISE * (then + 1e-5))
-        gains = now[risen] * np.log(now[risen] / (then[risen] + 1e-5))
-        best = np.argsort(-gains, kind="stable")[:_RISING_WORDS]
-        alike = similarity[topic].max() if old is None else similarity[topic, old]
-        rows.append(
-            (
-                topic,
-                model.topic_ids[topic],
-                names[topic],
-                "new" if old is None else "drifted" if alike < DRIFTED else "same",
-                alike,
-                0.0 if old is None else earlier.prevalence[old],
-                model.prevalence[topic],
-                [model.vocabulary[word] for word in risen[best[gains[best] > 1e-4]]],
-                None if old is None else earlier.topic_ids[old],
-            )
-        )
+def list_changes(model: Model, earlier: Model) -> pa.Table:
+    """Return a row for each topic of `model`, and then one for each that only `earlier` has."""
+    similarity = compare_topics(model, earlier)
+    pairs = _pair_topics(model, earlier, similarity)
+    ours, theirs = find_shared_words(model, earlier)
+    old_probabilities = earlier.topics.probabilities
+    old_corpus = old_probabilities.mix(earlier.prevalence)
+    then = np.zeros(len(model.vocabulary))
+    rows = []
+    for topic, name in enumerate(model.topic_names):
+        row = {"topic": topic, "topicId": model.topic_ids[topic], "name": name}
+        if (old := pairs.get(topic)) is None:
+            then[ours] = old_corpus[theirs]
+            row |= {"status": "new", "similarity": similarity[topic].max(), "prevalenceThen": 0.0}
+        else:
+            then[ours] = old_probabilities.get_topic(old, theirs)
+            row["status"] = "drifted" if similarity[topic, old] < tuning.DRIFTED else "same"
+            row["similarity"] = similarity[topic, old]
+            row["prevalenceThen"] = earlier.prevalence[old]
+            row["earlierTopicId"] = earlier.topic_ids[old]
+        rising = _find_rising_words(model.topics.probabilities.get_topic(topic), then)
+        row["risingWords"] = [model.vocabulary[word] for word in rising]
+        rows.append(row | {"prevalenceNow": model.prevalence[topic]})
     old_names = earlier.topic_names
     for old in sorted(set(range(earlier.k)) - set(pairs.values())):
-        number, name = earlier.topic_ids[old], old_names[old]
-        alike, prevalence = similarity[:, old].max(), earlier.prevalence[old]
-        rows.append((None, number, name, "gone", alike, prevalence, 0.0, [], number))
-    return pa.table([list(column) for column in zip(*rows, strict=True)], schema=_SCHEMA)
+        rows.append(
+            {
+                "topicId": earlier.topic_ids[old],
+                "name": old_names[old],
+                "status": "gone",
+                "similarity": similarity[:, old].max(),
+                "prevalenceThen": earlier.prevalence[old],
+                "prevalenceNow": 0.0,
+                "risingWords": [],
+                "earlierTopicId": earlier.topic_ids[old],
+            }
+        )
+    return pa.Table.from_pylist(rows, _SCHEMA)
 
 
-def _pairs(model: "TopicModel", earlier: "TopicModel", similarity: np.ndarray) -> dict[int, int]:
-    """By id, if one model comes from the other. Else their ids mean nothing, and words decide."""
-    number = {topic_id: old for old, topic_id in enumerate(earlier.topic_ids.tolist())}
-    ids = enumerate(model.topic_ids.tolist())
-    by_id = {topic: number[topic_id] for topic, topic_id in ids if topic_id in number}
-    by_words = dict(matches(similarity))
+def _find_rising_words(now: np.ndarray, then: np.ndarray) -> np.ndarray:
+    """Return the words that add most to the divergence of a topic from its earlier self."""
+    risen = np.flatnonzero(now > tuning.RISING_RATIO * (then + _FAINT))
+    gains = now[risen] * np.log(now[risen] / (then[risen] + _FAINT))
+    best = np.argsort(-gains, kind="stable")[:_RISING_WORDS]
+    return risen[best[gains[best] > _LEAST_GAIN]]
+
+
+def _pair_topics(model: Model, earlier: Model, similarity: np.ndarray) -> dict[int, int]:
+    """Pair by id, if one model comes from the other. Else ids mean nothing, and words decide."""
+    old_numbers = {topic_id: old for old, topic_id in enumerate(earlier.topic_ids.tolist())}
+    by_id = {
+        topic: old_numbers[topic_id]
+        for topic, topic_id in enumerate(model.topic_ids.tolist())
+        if topic_id in old_numbers
+    }
+    by_words = dict(match_topics(similarity))
     agreeing = sum(by_words.get(topic) == old for topic, old in by_id.items())
-    is_derived = any(one.edits or "new_topic_ids" in one.summary for one in (model, earlier))
-    return by_id if is_derived and agreeing >= _RELATED * len(by_words) > 0 else by_words
+    is_derived = any(one.history.edits or "new_topic_ids" in one.summary for one in (model, earlier))
+    are_related = is_derived and agreeing >= tuning.RELATED_MODELS * len(by_words) > 0
+    return by_id if are_related else by_words

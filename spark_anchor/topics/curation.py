@@ -5,40 +5,55 @@ each comes with the topic's words, which must still be its own.
 """
 
 import json
-from typing import TYPE_CHECKING, Any
+from typing import TypedDict
 
 from spark_anchor.errors import InputError
 from spark_anchor.storage.files import Files
-
-if TYPE_CHECKING:
-    from spark_anchor.model.topic_model import TopicModel
+from spark_anchor.topics.describing import list_top_words
+from spark_anchor.topics.edits import drop_topics, merge_topics, rename_topics
+from spark_anchor.topics.model import AnyModel, Model
 
 FORMAT = "spark-anchor edits"
-_TOP_WORDS, _LEAST_SHARED = 20, 0.5
+_TOP_WORDS = 20  # Among so many of a topic's words
+_LEAST_SHARED = 0.5  # must be this share of those that the file gives for it.
 _FIELDS = {"topicId": int, "words": list, "name": str, "mergeInto": int, "drop": bool}
 _AGAIN = "Download it again from the Edits tab of this model's report."
 
 
-def with_edits(model: "TopicModel", files: Files, path: str) -> "TopicModel":
-    entries = _entries(files, path)
+class _Entry(TypedDict, total=False):
+    """What the file says of one topic."""
+
+    topicId: int
+    words: list[str]
+    name: str
+    mergeInto: int
+    drop: bool
+
+
+def apply_edits(model: AnyModel, files: Files, path: str) -> AnyModel:
+    """Return the model with the edits in the file at `path`."""
+    entries = _read_entries(files, path)
     _check_topics(model, entries, path)
     merges: dict[int, list[int]] = {}
     for own in entries:
-        if (target := _last_target(own, entries, path)) != own:
+        if (target := _follow_merges(own, entries, path)) != own:
             merges.setdefault(target, [target]).append(own)
 
-    def numbers(ids: list[int]) -> list[int]:
-        return list(map(model.topic_ids.tolist().index, ids))
-
-    names = {own: entry["name"] for own, entry in entries.items() if "name" in entry}
-    model = model.rename_topics(dict(zip(numbers(list(names)), names.values(), strict=True)))
+    named = [own for own, entry in entries.items() if "name" in entry]
+    names = [entries[own]["name"] for own in named]
+    model = rename_topics(model, dict(zip(_find_numbers(model, named), names, strict=True)))
     for ids in merges.values():
-        model = model.merge_topics(numbers(ids))
-    drops = [own for own, entry in entries.items() if entry.get("drop")]
-    return model.drop_topics(numbers(drops)) if drops else model
+        model = merge_topics(model, _find_numbers(model, ids))
+    if drops := [own for own, entry in entries.items() if entry.get("drop")]:
+        model = drop_topics(model, _find_numbers(model, drops))
+    return model
 
 
-def _entries(files: Files, path: str) -> dict[int, dict[str, Any]]:
+def _find_numbers(model: Model, ids: list[int]) -> list[int]:
+    return list(map(model.topic_ids.tolist().index, ids))
+
+
+def _read_entries(files: Files, path: str) -> dict[int, _Entry]:
     try:
         content = json.loads(files.read(path))
     except OSError:
@@ -48,7 +63,7 @@ def _entries(files: Files, path: str) -> dict[int, dict[str, Any]]:
     is_ours = isinstance(content, dict) and content.get("format") == FORMAT
     if not is_ours or not isinstance(content.get("topics"), list) or not content["topics"]:
         raise InputError(f"{path} is not a file of edits, or has none. {_AGAIN}")
-    entries: dict[int, dict[str, Any]] = {}
+    entries: dict[int, _Entry] = {}
     for entry in content["topics"]:
         if (
             not isinstance(entry, dict)
@@ -60,12 +75,12 @@ def _entries(files: Files, path: str) -> dict[int, dict[str, Any]]:
                 f"{path} has an entry that cannot be applied: {json.dumps(entry)[:200]}. A topic "
                 "has one entry, with its topicId, and any of words, name, and mergeInto or drop."
             )
-        entries[entry["topicId"]] = entry
+        entries[entry["topicId"]] = _Entry(**entry)  # type: ignore[typeddict-item]
     return entries
 
 
-def _check_topics(model: "TopicModel", entries: dict[int, dict[str, Any]], path: str) -> None:
-    tops = dict(zip(model.topic_ids.tolist(), model.top_words(_TOP_WORDS), strict=True))
+def _check_topics(model: Model, entries: dict[int, _Entry], path: str) -> None:
+    tops = dict(zip(model.topic_ids.tolist(), list_top_words(model, _TOP_WORDS), strict=True))
     for own, entry in entries.items():
         if missing := {own, entry.get("mergeInto", own)} - tops.keys():
             raise InputError(
@@ -80,7 +95,7 @@ def _check_topics(model: "TopicModel", entries: dict[int, dict[str, Any]], path:
             )
 
 
-def _last_target(own: int, entries: dict[int, dict[str, Any]], path: str) -> int:
+def _follow_merges(own: int, entries: dict[int, _Entry], path: str) -> int:
     for _ in range(len(entries) + 1):
         if "mergeInto" not in entries.get(own, {}):
             return own

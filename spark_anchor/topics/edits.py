@@ -1,171 +1,94 @@
-"""Correct a model's topics. Each edit leaves the other topics' words, ids and names as they are."""
+"""The edits that need no documents. Each leaves the other topics' words, ids and names alone.
 
-from collections.abc import Iterable
+A split and an added topic make passes, and are in `train/edits.py`.
+"""
+
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from spark_anchor.corpus.counts import Corpus, word_totals
-from spark_anchor.corpus.documents import Documents
 from spark_anchor.errors import InputError
-from spark_anchor.infer.tables import column, dense, scaled, side_by_side
-from spark_anchor.learn.fit import learned
-from spark_anchor.learn.plan import held_out_share
-from spark_anchor.learn.refine import Refiner, with_unknown
-from spark_anchor.learn.start import AnchorFinder
-from spark_anchor.model.attribution import Attribution
-from spark_anchor.model.intake import taken_in
-from spark_anchor.model.naming import checked_name, topic_number, word_indices
-from spark_anchor.model.state import UNBORN, State, Topic
-from spark_anchor.runtime.progress import stage
-from spark_anchor.runtime.threads import single_threaded_blas
-from spark_anchor.settings.base import checked, strings, whole
-from spark_anchor.settings.fitting import FitSettings
-
-if TYPE_CHECKING:
-    from spark_anchor.model.topic_model import TopicModel
-
-_FEWEST_DOCUMENTS = 5  # for each part of a split
-_ADDING_PASSES = 5
+from spark_anchor.settings.base import checked, strings
+from spark_anchor.text.lookup import require_words
+from spark_anchor.text.reader import Reader
+from spark_anchor.topics.anchors import refresh_anchors
+from spark_anchor.topics.history import Edit
+from spark_anchor.topics.model import AnyModel, Model, derive_model
+from spark_anchor.topics.naming import check_name, check_topic_number
+from spark_anchor.topics.topics import Topics
 
 
-def merged(model: "TopicModel", topics: Any) -> "TopicModel":
-    state, numbers = State.of(model), _numbers(model, topics)
+def rename_topics(model: AnyModel, changes: Mapping[int, str | None]) -> AnyModel:
+    """Return the model with new names for some topics, by number."""
+    if not isinstance(changes, Mapping):
+        raise InputError('Give the names by topic number, as in {0: "Trade", 3: "Navy"}.')
+    names = list(model.topics.names)
+    for given, name in changes.items():
+        topic = check_topic_number(given, model.k)
+        names[topic] = None if name is None else check_name(name, topic)
+    return replace(model, topics=replace(model.topics.pin(), names=names))
+
+
+def merge_topics(model: AnyModel, given: Iterable[int]) -> AnyModel:
+    """Return the model with these topics as one, which has the first one's id and place."""
+    numbers = _check_numbers(model, given)
     if len(numbers) < 2:
         raise InputError("A merge needs two or more different topics, as in 3,7.")
-    parts = [state.topics[number] for number in numbers]
-    words = [model._topic_word[number] for number in numbers]
-    state.topics[numbers[0]] = replace(
-        parts[0],
-        cells=np.sum([part.counts for part in parts], axis=0),
-        alpha=sum(part.alpha for part in parts),
-        probabilities=np.average(words, 0, model.prevalence[numbers]),
-        name=next((part.name for part in parts if part.name), None),
-        row=max(parts, key=lambda part: part.size).row,
-    )
-    state.topics = [each for t, each in enumerate(state.topics) if t not in numbers[1:]]
-    state.record("merge", topic_ids=[part.id for part in parts])
-    return state.model()
+    targets = np.arange(model.k)
+    targets[numbers] = numbers[0]
+    leaders, groups = np.unique(targets, return_inverse=True)
+    topics = model.topics.group(groups, leaders)
+    names = list(topics.names)
+    names[groups[numbers[0]]] = next(filter(None, (model.topics.names[n] for n in numbers)), None)
+    edit = Edit(edit="merge", topic_ids=model.topic_ids[numbers].tolist())
+    return derive_model(model, replace(topics, names=names), model.history.record(edit), model.reader)
 
 
-def without_topics(model: "TopicModel", topics: Any) -> "TopicModel":
-    state, numbers = State.of(model), _numbers(model, topics)
+def drop_topics(model: AnyModel, given: Iterable[int]) -> AnyModel:
+    """Return the model with these topics set aside."""
+    numbers = _check_numbers(model, given)
     if not 0 < len(numbers) < model.k:
         raise InputError(f"Drop at least one topic, and fewer than all {model.k}.")
-    for number in numbers:
-        state.topics[number] = replace(state.topics[number], is_dropped=True)
-    state.record("drop", topic_ids=[state.topics[number].id for number in numbers])
-    return state.model()
+    topics = model.topics.pin().drop(np.isin(np.arange(model.k), numbers))
+    edit = Edit(edit="drop", topic_ids=model.topic_ids[numbers].tolist())
+    return derive_model(model, topics, model.history.record(edit), model.reader)
 
 
-def without_words(model: "TopicModel", words: Any) -> "TopicModel":
-    state = State.of(model)
-    indices = word_indices(model.vocabulary, _words(words), model._tokenizer)
-    kept = ~np.isin(np.arange(len(state.words)), indices)
-    if (emptied := np.flatnonzero(model._topic_word @ kept == 0)).size:
+def drop_words(model: AnyModel, words: str | Iterable[str]) -> AnyModel:
+    """Return the model without these words."""
+    places = list(dict.fromkeys(require_words(model.reader, check_words(words))))
+    is_kept = ~np.isin(np.arange(len(model.vocabulary)), places)
+    emptied = np.flatnonzero(model.topics.probabilities.average(is_kept) == 0)
+    if len(emptied):
         raise InputError(f"Topic {emptied[0]} would have no word left. Drop the topic instead.")
-    state.record("drop words", words=[state.words[word] for word in dict.fromkeys(indices)])
-    state.keep_words(kept)
-    return state.model()
+    edit = Edit(edit="drop words", words=[model.vocabulary[place] for place in places])
+    history = model.history.record(edit)
+    topics, vocabulary = keep_words(model.topics.pin(), model.vocabulary, is_kept, history.is_fixed)
+    topics = refresh_anchors(topics, vocabulary, changed=np.zeros(model.k, bool))
+    reader = Reader.for_vocabulary(model.reader.tokenizer, vocabulary, history.dropped_words)
+    return derive_model(model, topics, history, reader)
 
 
-def split(model: "TopicModel", topic: Any, documents: Documents, parts: Any) -> "TopicModel":
-    """Fit the topic's own tokens. The parts then share out what the topic remembered."""
-    number, parts = topic_number(topic, model.k), checked("parts", whole(2, 1000), parts)
-    scratch = State.of(model)
-    with taken_in(scratch, documents) as intake:
-        attribution = Attribution(scratch.model(), [number])
-        with intake.corpus.mapped(attribution, intake.keys) as own:
-            joint = _fitted(own, scratch.words, parts, model, number)[: len(model.vocabulary)]
-    state = State.of(model)
-    whole_topic, sizes = state.topics[number], joint.sum(axis=0)
-    shares = joint + 1e-6 * joint.mean() * sizes / sizes.sum()
-    shares /= shares.sum(axis=1, keepdims=True)
-    shares = shares[:, np.argsort(-(whole_topic.counts @ shares), kind="stable")]
-    children: list[Topic] = []
-    for share in shares.T:
-        counts = (whole_topic.counts * share).astype(np.float32)
-        alpha = whole_topic.alpha * max(counts.sum() / whole_topic.size, 1e-6)
-        shown = model._topic_word[number] * share
-        child = Topic(UNBORN, counts, alpha, shown / shown.sum(), "", row=whole_topic.row)
-        children.append(replace(child, id=state.new_id() if children else whole_topic.id))
-    state.topics[number] = replace(children[0], name=whole_topic.name)
-    state.topics += children[1:]
-    state.record("split", topic_ids=[child.id for child in children])
-    return state.model()
+def keep_words(
+    topics: Topics, vocabulary: list[str], is_kept: np.ndarray, is_fixed: bool
+) -> tuple[Topics, list[str]]:
+    """Take the other words out. In a fixed vocabulary they keep their places, with no tokens."""
+    if is_fixed:
+        return topics.take_words(np.where(is_kept, np.arange(len(is_kept)), -1)), vocabulary
+    kept = np.flatnonzero(is_kept)
+    return topics.take_words(kept), [vocabulary[word] for word in kept]
 
 
-def with_topic(model: "TopicModel", words: Any, documents: Documents, name: Any) -> "TopicModel":
-    """Passes in which only the new topic moves. It learns from the documents that hold a seed."""
-    state, words = State.of(model), _words(words)
-    name = None if name is None else checked_name(name, model.k)
-    if name and name in model._names:
-        raise InputError(
-            f"Topic {model._names.index(name)} is named {name!r}. Choose another name."
-        )
-    history, size = state.history, len(state.words)
-    if terms := state.tokenizer.terms:  # a seed of several words may become a phrase
-        phrases = [word for word in words if " " in word and word.replace(" ", "").isalnum()]
-        state.tokenizer = state.tokenizer.with_terms(own_phrases=(*terms.own_phrases, *phrases))
-    with taken_in(state, documents) as intake, single_threaded_blas():
-        seeds = np.unique(word_indices(state.words, words, state.tokenizer))
-        corpus, table = intake.corpus, state.table
-        tokens = word_totals(corpus)[1]
-        if not tokens[seeds].any():
-            raise InputError(
-                f"None of the documents holds {' or '.join(words)}. Give documents on the subject."
-            )
-        scale = np.float32(tokens.sum() / table.sum())
-        words_of = np.arange(len(tokens))
-        own, is_seed = tokens * (tokens[seeds].sum() / tokens.sum()), np.isin(words_of, seeds)
-        own[seeds] += tokens[seeds]
-        others = with_unknown(table * scale, 0.1 * tokens * (words_of >= size))
-        others = scaled(others, np.where(is_seed, 0.1, 1))
-        refiner = Refiner(corpus, intake.weighting, None, [seeds], longest=model._longest)
-        with stage("add", "Learning the topic"):
-            for _ in range(_ADDING_PASSES):
-                own = column(refiner.sweep(side_by_side([own, others])).counts, 0)
-    # The documents may be only those on the subject.
-    counts = own / scale * min(1.0, float(scale) ** 0.5)
-    alpha = sum(topic.alpha for topic in state.topics) * max(counts.sum() / table.sum(), 1e-6)
-    anchor = state.words[word_indices(state.words, words[0], state.tokenizer)[0]]
-    added = Topic(state.new_id(), counts, alpha, counts / counts.sum(dtype=float), anchor, name)
-    state.topics.append(added)
-    kept = (words_of < size) | is_seed | (2 * own > tokens)
-    state.history = replace(history, is_fixed=False)  # only new words go, and none is known yet
-    state.keep_words(kept)
-    state.history = history
-    state.prune_tokenizer()
-    state.record("add", topic_ids=[added.id], words=list(words))
-    return state.model()
-
-
-def _fitted(
-    corpus: Corpus, words: list[str], parts: int, model: "TopicModel", number: int
-) -> np.ndarray:
-    if corpus.census.documents < _FEWEST_DOCUMENTS * parts:
-        raise InputError(
-            f"Only {corpus.census.documents:,} of the documents are about topic {number}, which "
-            f"is too few for {parts} parts. Give more documents, or fewer parts."
-        )
-    settings = FitSettings(
-        k=parts,
-        seed=model.settings.get("seed", 0),
-        topics_per_document="one" if model._longest else "several",
-    )
-    with stage("sketch", "Sketching the topic's tokens"):
-        share = held_out_share(corpus.census, 0.05)
-        finder = AnchorFinder.sketching(corpus, words, settings, share)
-    return dense(learned(finder, corpus, settings).joint)
-
-
-def _numbers(model: "TopicModel", topics: Any) -> list[int]:
-    given = topics if isinstance(topics, Iterable) and not isinstance(topics, str) else [topics]
-    return list(dict.fromkeys(topic_number(topic, model.k) for topic in given))
-
-
-def _words(words: Any) -> tuple[str, ...]:
-    if not (listed := checked("words", strings, words)):
+def check_words(words: str | Iterable[str]) -> tuple[str, ...]:
+    """Return the words that an edit was given, and refuse none."""
+    listed = checked("words", strings, words)
+    if not listed:
         raise InputError("There are no words. Give at least one.")
     return listed
+
+
+def _check_numbers(model: Model, given: Iterable[int]) -> list[int]:
+    is_list = isinstance(given, Iterable) and not isinstance(given, str)
+    listed = given if is_list else [given]
+    return list(dict.fromkeys(check_topic_number(topic, model.k) for topic in listed))

@@ -1,51 +1,58 @@
-"""Join topics into a tree, by Ward's method on what they say and where they occur."""
+"""Join topics into a tree, by Ward's method.
 
-from typing import Any
+Most topics share no word, so they cannot be compared directly. They form a graph, whose edges are
+shared words and shared documents. Two topics are alike if short random walks from them end in the
+same places.
+"""
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.cluster.hierarchy import linkage
 
-from spark_anchor.infer.tables import Table, above, inner_products, scaled
-from spark_anchor.learn.alignment import profiles
 from spark_anchor.runtime.threads import single_threaded_blas
+from spark_anchor.topics.probabilities import Probabilities
+from spark_anchor.topics.tables import SparseTable, Table, keep_above, multiply_rows
+from spark_anchor.tuning import answers as tuning
 
-_STEPS, _STAYING = 3, 0.25  # of the walk between topics; the share that stays at each step
-_NEIGHBOURS = 20
 
+def order_merges(probabilities: Probabilities, correlations: Table) -> np.ndarray:
+    """Return a row for each merge, in order, with a topic from each of the two groups it joins."""
+    from scipy.cluster.hierarchy import linkage  # It is slow to import, and seldom needed.
 
-def merge_order(topic_word: Any, correlations: Table) -> np.ndarray:
-    """(k - 1, 2): a topic from each of the two groups that each merge joins, the first first."""
-    if (k := len(topic_word)) < 2:
+    if correlations.k < 2:
         return np.empty((0, 2), int)
     with single_threaded_blas():
-        own = profiles(topic_word)
-        alike = _nearest(inner_products(own, own)) + above(correlations, 0)
-        # Most topics share no word, so they are compared by where a short walk from each leads.
-        alike.setdiag(0)
-        alike = alike + alike.T
-        walk = scaled(alike, 1 / np.ravel(alike.sum(axis=1)).clip(1e-9))
-        reach = np.eye(k, dtype=np.float32)
-        for _ in range(int(np.clip(np.log10(k), 1, _STEPS))):
-            moved = walk @ reach
-            reach *= _STAYING / (1 - _STAYING)
-            reach += moved
-        del moved
-        reach = np.sqrt(reach, out=reach)
-        reach /= np.linalg.norm(reach, axis=1, keepdims=True)
-        cosines = reach @ reach.T
-    del reach
-    distances = np.concatenate([row[at + 1 :] for at, row in enumerate(cosines)])
-    del cosines
-    joins = linkage(np.sqrt((1 - distances).clip(0)), "ward")[:, :2].astype(int)
-    leaves = list(range(k))
+        cosines = _compare_walks(_build_graph(probabilities, correlations))
+    pairs = np.concatenate([row[at + 1 :] for at, row in enumerate(cosines)])
+    del cosines  # At 10,000 topics it has 400 MB.
+    joins = linkage(np.sqrt((1 - pairs).clip(0)), "ward")[:, :2].astype(int)
+    leaves = list(range(correlations.k))
     for first, _ in joins:
         leaves.append(leaves[first])
     return np.array(leaves)[joins]
 
 
-def _nearest(similarity: np.ndarray) -> sp.csr_matrix:
-    count = min(_NEIGHBOURS + 1, len(similarity))
+def _build_graph(probabilities: Probabilities, correlations: Table) -> sp.csr_matrix:
+    """Return the chance of a step from each topic to each other one."""
+    profiles = probabilities.make_profiles()
+    similarity = multiply_rows(profiles, profiles)
+    count = min(tuning.WALK_NEIGHBOURS + 1, correlations.k)
     for row in similarity:
         row[row < np.partition(row, -count)[-count]] = 0
-    return sp.csr_matrix(similarity**2)
+    edges = sp.csr_matrix(similarity**2) + keep_above(correlations.values, 0)
+    edges.setdiag(0)
+    edges = edges + edges.T
+    return SparseTable(edges).scale(by_word=1 / np.ravel(edges.sum(axis=1)).clip(1e-9)).values
+
+
+def _compare_walks(steps: sp.csr_matrix) -> np.ndarray:
+    """Return Bhattacharyya's coefficient between the ends of the walks from each two topics."""
+    k = steps.shape[0]
+    reach = np.eye(k, dtype=np.float32)
+    for _ in range(int(np.clip(np.log10(k), 1, tuning.WALK_STEPS))):
+        moved = steps @ reach
+        reach *= tuning.WALK_STAYING / (1 - tuning.WALK_STAYING)
+        reach += moved
+    del moved
+    np.sqrt(reach, out=reach)
+    reach /= np.linalg.norm(reach, axis=1, keepdims=True)
+    return reach @ reach.T

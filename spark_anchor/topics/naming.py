@@ -1,97 +1,102 @@
-"""Topics and words as users name them."""
+"""The names of topics: those that users give, and the default ones."""
 
-from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import NamedTuple
 
 import numpy as np
 
 from spark_anchor.errors import InputError
-from spark_anchor.settings.base import checked, number, strings
-from spark_anchor.text.lookup import Lookup
-from spark_anchor.text.tokenizer import Tokenizer, fold
-
-if TYPE_CHECKING:
-    from spark_anchor.model.topic_model import TopicModel
+from spark_anchor.settings.base import number
+from spark_anchor.text.folding import fold
+from spark_anchor.text.reader import Reader
+from spark_anchor.topics.ranking import find_likeliest_words
+from spark_anchor.topics.topics import Topics
+from spark_anchor.tuning import answers as tuning
 
 LONGEST_NAME = 200
-_CANDIDATES, _TERMS, _SHORT = 10, 3, 40  # terms to choose from and to use; characters
-_EXCLUSIVITY = 0.7
+_STEM_LETTERS = 5
 
 
-def renamed(names: list[str | None], changes: Any) -> list[str | None]:
-    if not isinstance(changes, Mapping):
-        raise InputError('Give the names by topic number, as in {0: "Trade", 3: "Navy"}.')
-    result = list(names)
-    for given, name in changes.items():
-        topic = topic_number(given, len(names))
-        result[topic] = None if name is None else checked_name(name, topic)
-    return result
+class _Offer(NamedTuple):
+    """A term that could be part of a topic's name."""
+
+    topic: int
+    term: str
+    share: float  # p(topic | term)
+    score: float
 
 
-def topic_number(given: Any, k: int) -> int:
+def check_topic_number(given: object, k: int) -> int:
+    """Return the number of one of k topics, and refuse anything else."""
     if number(given) not in range(k):
         raise InputError(f"There is no topic {given!r}. Give a topic's number, from 0 to {k - 1}.")
     return int(number(given))
 
 
-def checked_name(name: Any, topic: int) -> str | None:
-    is_text = isinstance(name, str) and not any("\ud800" <= letter <= "\udfff" for letter in name)
-    if not is_text or len(name) > LONGEST_NAME:
-        raise InputError(
-            f"The name of topic {topic} must be text of at most {LONGEST_NAME} characters, "
-            f"not {repr(name)[:60]}."
-        )
-    return " ".join(name.split()) or None
+def check_name(name: object, topic: int) -> str | None:
+    """Return a name with single spaces, or None for a blank one, and refuse what is no name."""
+    if isinstance(name, str) and len(name) <= LONGEST_NAME:  # noqa: SIM102
+        if not any("\ud800" <= letter <= "\udfff" for letter in name):
+            return " ".join(name.split()) or None
+    raise InputError(
+        f"The name of topic {topic} must be text of at most {LONGEST_NAME} characters, "
+        f"not {repr(name)[:60]}."
+    )
 
 
-def word_indices(
-    vocabulary: list[str], words: str | Iterable[str] | None, tokenizer: Tokenizer
-) -> list[int]:
-    """A word is found in any of its forms and spellings."""
-    if words is None:
-        return list(range(len(vocabulary)))
-    lookup, found = Lookup(vocabulary, tokenizer), []
-    for word in checked("word", strings, words):
-        if (index := lookup(word)) is None:
-            raise InputError(f"The model does not know the word {word!r}.{lookup.why_not(word)}")
-        found.append(index)
-    return found
+def suggest_names(topics: Topics, reader: Reader) -> list[str]:
+    """Name each topic by a few terms that are likely in it and rare outside it.
 
-
-def default_names(model: "TopicModel") -> list[str]:
-    """A few terms that are likely in the topic and rare outside it, with phrases favoured.
-
-    A term names only the topic that has the most of it, while that topic has others to offer.
+    A term names only the topic that has the most of it, while the others have more to offer.
     """
-    if model._tokenizer.terms is None:  # as release 0.1.0 named them
-        return [" ".join(words) for words in model.top_words(3)]
-    overall = np.maximum(model.prevalence @ model._topic_word, 1e-300)
-    offers = []
-    for topic, words in enumerate(model._ranked(_CANDIDATES, {})):
-        for word, chance in zip(words.tolist(), model._topic_word[topic, words], strict=True):
-            size = len(model.vocabulary[word].split())
-            share = chance * model.prevalence[topic] / overall[word]
-            offers.append((chance * share**_EXCLUSIVITY * min(size, 2) ** 1.5, share, topic, word))
-    owners = {word: topic for _, _, topic, word in sorted(offers, key=lambda offer: offer[1])}
-    ranked: list[list[str]] = [[] for _ in range(model.k)]
-    for _, _, topic, word in sorted(
-        offers, key=lambda o: -o[0] * (1 if owners[o[3]] == o[2] else 0.2)
-    ):
-        ranked[topic].append(model.vocabulary[word])
-    names: list[str] = []
+    if not reader.tokenizer.can_learn:  # Users' tables hold the labels that such models gave.
+        ranked = find_likeliest_words(topics, tuning.NAME_TERMS)
+        return [" ".join(reader.vocabulary[word] for word in words) for words in ranked]
+    offers = _list_offers(topics, reader.vocabulary)
+    owners = {offer.term: offer.topic for offer in sorted(offers, key=lambda offer: offer.share)}
+
+    def weigh(offer: _Offer) -> float:
+        is_borrowed = owners[offer.term] != offer.topic
+        return offer.score * tuning.NAME_BORROWED_PENALTY if is_borrowed else offer.score
+
+    terms: list[list[str]] = [[] for _ in range(topics.k)]
+    for offer in sorted(offers, key=weigh, reverse=True):
+        terms[offer.topic].append(offer.term)
+    names = []
     taken: set[frozenset[str]] = set()
-    for topic, terms in enumerate(ranked):
-        parts: list[str] = []
-        for term in terms:
-            is_full = len(parts) >= _TERMS or len(", ".join([*parts, term])) > _SHORT
-            if parts and is_full and frozenset(parts) not in taken:
-                break
-            if _stems([term]).isdisjoint(_stems(parts)):
-                parts.append(term)
-        names.append(", ".join(parts) + f" ({topic})" * (frozenset(parts) in taken))
+    for topic, own in enumerate(terms):
+        parts = _choose_parts(own, taken)
+        suffix = f" ({topic})" if frozenset(parts) in taken else ""
+        names.append(", ".join(parts) + suffix)
         taken.add(frozenset(parts))
     return names
 
 
-def _stems(terms: list[str]) -> set[str]:
-    return {word[:5] for term in terms for word in fold(term).replace("-", " ").split()}
+def _list_offers(topics: Topics, vocabulary: list[str]) -> list[_Offer]:
+    overall = np.maximum(topics.probabilities.mix(topics.prevalence), 1e-300)
+    offers = []
+    for topic, words in enumerate(find_likeliest_words(topics, tuning.NAME_CANDIDATES)):
+        chances = topics.probabilities.get_topic(topic, words)
+        for word, chance in zip(words.tolist(), chances, strict=True):
+            share = chance * topics.prevalence[topic] / overall[word]
+            score = chance * share**tuning.NAME_EXCLUSIVITY
+            if len(vocabulary[word].split()) > 1:
+                score *= tuning.NAME_PHRASE_BONUS
+            offers.append(_Offer(topic, vocabulary[word], share, score))
+    return offers
+
+
+def _choose_parts(terms: list[str], taken: set[frozenset[str]]) -> list[str]:
+    """Take the best terms that differ in their stems, and more if another topic has those."""
+    parts: list[str] = []
+    for term in terms:
+        is_too_long = len(", ".join([*parts, term])) > tuning.NAME_CHARACTERS
+        is_full = len(parts) >= tuning.NAME_TERMS or is_too_long
+        if parts and is_full and frozenset(parts) not in taken:
+            break
+        if _find_stems([term]).isdisjoint(_find_stems(parts)):
+            parts.append(term)
+    return parts
+
+
+def _find_stems(terms: list[str]) -> set[str]:
+    return {word[:_STEM_LETTERS] for term in terms for word in fold(term).replace("-", " ").split()}

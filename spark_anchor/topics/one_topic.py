@@ -8,82 +8,92 @@ from dataclasses import dataclass
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.special import softmax
 
-from spark_anchor.infer.tables import Table, by_cell, dense, scaled, topic_sums, word_sums
 from spark_anchor.runtime.compiled import vector_kernel
 from spark_anchor.runtime.simd import aligned_zeros, padded
+from spark_anchor.topics.document_model import DocumentModel
+from spark_anchor.topics.tables import Matrix, SparseTable, Table, repeat_by_row, to_array
+from spark_anchor.tuning import answers as tuning
 
-BACKGROUND_SHARE = 0.1  # of any document's tokens, which follow the corpus and not the topic
-_ODDS = (1 - BACKGROUND_SHARE) / BACKGROUND_SHARE
-_HALF_TRUSTED = 10  # a word of so many tokens gets half its weight: a rare one is peaked by chance
+_ODDS = (1 - tuning.BACKGROUND_SHARE) / tuning.BACKGROUND_SHARE
 
 
 @dataclass(frozen=True)
-class OneTopic:
-    scores: Table  # words x topics, float32. If dense, it is padded with zeros
+class OneTopicScores:
+    """What the posterior needs to know of the topics."""
+
+    scores: Matrix  # words x topics, float32. If it is dense, it is padded with zeros.
     log_sizes: np.ndarray  # (k,) float32
-    longest: float  # a document of more tokens has a mixture
+    document_model: DocumentModel  # It says which documents have this posterior.
 
     @classmethod
-    def of(cls, counts: Table, longest: float) -> "OneTopic":
-        """`counts` is words x topics, in tokens."""
-        sizes, weights = _sizes(counts), word_weights(counts)
-        if sp.issparse(counts):
-            scores = scaled(counts, 1 / word_sums(counts).clip(1e-30), _ODDS / sizes)
-            scores.data = np.log1p(scores.data) * by_cell(weights, counts)
-            return cls(scores, np.log(sizes), longest)
-        scores = aligned_zeros(len(counts), padded(len(sizes)))
-        _fill_scores(np.ascontiguousarray(counts, np.float32), sizes, weights, scores)
-        return cls(scores, np.log(sizes), longest)
+    def from_counts(cls, counts: Table, document_model: DocumentModel) -> "OneTopicScores":
+        """Score each word in each topic, relative to a topic that lacks it, so that most are 0."""
+        sizes = _measure_sizes(counts)
+        weights = weigh_words(counts)
+        if isinstance(counts, SparseTable):
+            scores = counts.scale(1 / counts.sum_words().clip(1e-30), _ODDS / sizes).values
+            scores.data = np.log1p(scores.data) * repeat_by_row(weights, scores)
+        else:
+            scores = aligned_zeros(counts.shape[0], padded(counts.k))
+            _fill_scores(np.ascontiguousarray(counts.values, np.float32), sizes, weights, scores)
+        return cls(scores, np.log(sizes), document_model)
 
-    def __call__(self, counts: sp.csr_matrix) -> np.ndarray:
-        sums = dense(counts @ self.scores)[:, : len(self.log_sizes)]
-        return softmax(sums.astype(np.float64) + self.log_sizes, axis=1)
+    def compute_posteriors(self, counts: sp.csr_matrix) -> np.ndarray:
+        """Return documents x topics, in float64."""
+        logits = to_array(counts @ self.scores)[:, : len(self.log_sizes)].astype(np.float64)
+        logits += self.log_sizes
+        logits -= logits.max(axis=1, keepdims=True)
+        posteriors = np.exp(logits, out=logits)
+        posteriors /= posteriors.sum(axis=1, keepdims=True)
+        return posteriors
 
 
-def word_weights(counts: Table) -> np.ndarray:
-    """KL(p(topic | word) || p(topic)), in units of the mean over tokens."""
-    tokens, sizes = word_sums(counts).astype(np.float64), _sizes(counts)
-    if sp.issparse(counts):
-        shares = scaled(counts, 1 / tokens.clip(1e-30))
+def weigh_words(counts: Table) -> np.ndarray:
+    """Return each word's KL(p(topic | word) || p(topic)), in units of the mean over tokens."""
+    tokens = counts.sum_words().astype(np.float64)
+    sizes = _measure_sizes(counts)
+    if isinstance(counts, SparseTable):
+        terms = counts.scale(by_word=1 / tokens.clip(1e-30))
+        shares = terms.values
         shares.data *= np.log((shares.data / sizes[shares.indices]).clip(1e-30))
-        weights = word_sums(shares).clip(0)
+        weights = terms.sum_words().clip(0)
     else:
-        weights = np.empty(len(counts), np.float32)
-        _fill_divergences(np.ascontiguousarray(counts, np.float32), sizes, weights)
-    weights *= tokens / (tokens + _HALF_TRUSTED)
-    return weights / np.float32(max(weights @ tokens / max(tokens.sum(), 1e-30), 1e-6))
+        weights = np.empty(len(tokens), np.float32)
+        _fill_divergences(np.ascontiguousarray(counts.values, np.float32), sizes, weights)
+    weights *= tokens / (tokens + tuning.HALF_TRUSTED_TOKENS)
+    mean = weights @ tokens / max(tokens.sum(), 1e-30)
+    return weights / np.float32(max(mean, 1e-6))
 
 
-def _sizes(counts: Table) -> np.ndarray:
-    sizes = topic_sums(counts)
+def _measure_sizes(counts: Table) -> np.ndarray:
+    sizes = counts.sum_topics()
     return (sizes / max(sizes.sum(), 1e-30)).clip(1e-12).astype(np.float32)
 
 
 @vector_kernel
-def _fill_divergences(counts: np.ndarray, sizes: np.ndarray, result: np.ndarray) -> None:
+def _fill_divergences(counts: np.ndarray, sizes: np.ndarray, divergences: np.ndarray) -> None:
     for word in range(len(counts)):
-        tokens, total = np.float32(1e-30), 0.0
-        for t in range(len(sizes)):
-            tokens += counts[word, t]
-        for t in range(len(sizes)):
-            if counts[word, t] > 0:
-                share = np.float64(counts[word, t]) / tokens
-                total += share * np.log(share / sizes[t])
-        result[word] = max(total, 0.0)
+        tokens = np.float32(1e-30)
+        for topic in range(len(sizes)):
+            tokens += counts[word, topic]
+        total = 0.0
+        for topic in range(len(sizes)):
+            if counts[word, topic] > 0:
+                share = np.float64(counts[word, topic]) / tokens
+                total += share * np.log(share / sizes[topic])
+        divergences[word] = max(total, 0.0)
 
 
 @vector_kernel
 def _fill_scores(
     counts: np.ndarray, sizes: np.ndarray, weights: np.ndarray, scores: np.ndarray
 ) -> None:
-    """Relative to a topic that lacks the word, so that most scores are zero."""
     for word in range(len(counts)):
         tokens = np.float32(1e-30)
-        for t in range(len(sizes)):
-            tokens += counts[word, t]
-        for t in range(len(sizes)):
-            if counts[word, t] > 0:
-                lift = np.float64(counts[word, t]) / tokens / sizes[t]
-                scores[word, t] = weights[word] * np.log1p(_ODDS * lift)
+        for topic in range(len(sizes)):
+            tokens += counts[word, topic]
+        for topic in range(len(sizes)):
+            if counts[word, topic] > 0:
+                lift = np.float64(counts[word, topic]) / tokens / sizes[topic]
+                scores[word, topic] = weights[word] * np.log1p(_ODDS * lift)

@@ -1,182 +1,235 @@
-"""Tables of words x topics. One of many topics is sparse, and these work on either kind."""
+"""Tables of words x topics, or of topics x topics.
 
-from collections.abc import Iterator, Sequence
+A model of a few topics has dense tables, and one of many has sparse ones. The choice is made once,
+and other code works on either through `Table`. No method changes its table.
+"""
+
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
 
+from spark_anchor.runtime.caching import PickledAsFields
 from spark_anchor.runtime.threads import chunks
 
-Table: TypeAlias = Any  # an array, or a CSR matrix
+Matrix: TypeAlias = np.ndarray | sp.csr_matrix
+Index: TypeAlias = np.ndarray | list[int] | slice
 
 
-def topic_sums(table: Table) -> np.ndarray:
-    if sp.issparse(table):
-        return np.bincount(table.indices, table.data, table.shape[1])
-    return table.sum(axis=0, dtype=np.float64)
+@dataclass(frozen=True, eq=False)
+class Table(ABC, PickledAsFields):
+    """A matrix whose columns are topics. Its rows are words, unless it relates topics."""
+
+    values: Matrix
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The number of rows, and of topics."""
+        return self.values.shape
+
+    @property
+    def k(self) -> int:
+        """The number of topics."""
+        return self.values.shape[1]
+
+    @abstractmethod
+    def convert(self, matrix: Matrix) -> "Table":
+        """Return a table of this kind that holds another matrix."""
+
+    @abstractmethod
+    def to_dense(self) -> np.ndarray:
+        """Return the values as an array, which may be the table's own."""
+
+    @abstractmethod
+    def get_topic(self, topic: int) -> np.ndarray:
+        """Return one column as a vector."""
+
+    @abstractmethod
+    def sum_topics(self) -> np.ndarray:
+        """Return the sum of each topic, in float64."""
+
+    @abstractmethod
+    def sum_words(self) -> np.ndarray:
+        """Return the sum of each row."""
+
+    @abstractmethod
+    def scale(self, by_word: np.ndarray | None = None, by_topic: np.ndarray | None = None) -> "Table":
+        """Return a float32 table in which each row, or each column, is multiplied."""
+
+    @abstractmethod
+    def append(self, more: Matrix) -> "Table":
+        """Return the table with more topics at its end."""
+
+    @abstractmethod
+    def spread(self, tokens: np.ndarray) -> "Table":
+        """Let every topic claim these further tokens of each word, in proportion to its size."""
+
+    @abstractmethod
+    def drop_traces(self, least: float) -> "Table":
+        """Return a float32 table with zeros in the place of all values up to `least`."""
+
+    def to_sparse(self) -> sp.csr_matrix:
+        """Return the values as a CSR matrix, which may be the table's own."""
+        return sp.csr_matrix(self.values)
+
+    def sum(self) -> float:
+        """Return the sum of all values."""
+        return float(self.sum_topics().sum())
+
+    def take_topics(self, topics: Index) -> "Table":
+        """Return the table of these columns."""
+        return self.convert(self.values[:, topics])
+
+    def take_words(self, sources: np.ndarray) -> "Table":
+        """Return the table whose row i is row sources[i], or zeros where that is -1."""
+        return self.convert(make_selection(sources, self.shape[0]) @ self.values)
+
+    def combine(self, weights: sp.csr_matrix) -> "Table":
+        """Return the table whose topics are weighted sums of these. `weights` is old x new."""
+        return self.convert(self.values @ weights)
+
+    def __add__(self, other: "Table") -> "Table":
+        return type(self)(self.values + other.values)
+
+    def __mul__(self, factor: float) -> "Table":
+        return type(self)(self.values * np.float32(factor))
 
 
-def word_sums(table: Table) -> np.ndarray:
-    if sp.issparse(table):
-        return table @ np.ones(table.shape[1], np.float32)
-    return table.sum(axis=1)
+class DenseTable(Table):
+    """A table that is an array."""
+
+    values: np.ndarray
+
+    def convert(self, matrix: Matrix) -> Table:
+        return DenseTable(np.ascontiguousarray(to_array(matrix)))
+
+    def to_dense(self) -> np.ndarray:
+        return self.values
+
+    def get_topic(self, topic: int) -> np.ndarray:
+        return self.values[:, topic].copy()
+
+    def sum_topics(self) -> np.ndarray:
+        return self.values.sum(axis=0, dtype=np.float64)
+
+    def sum_words(self) -> np.ndarray:
+        return self.values.sum(axis=1)
+
+    def scale(self, by_word: np.ndarray | None = None, by_topic: np.ndarray | None = None) -> Table:
+        values = self.values.astype(np.float32)
+        if by_word is not None:
+            values *= np.asarray(by_word, np.float32)[:, None]
+        if by_topic is not None:
+            values *= np.asarray(by_topic, np.float32)
+        return DenseTable(values)
+
+    def append(self, more: Matrix) -> Table:
+        return DenseTable(np.hstack([self.values, to_array(more)], dtype=np.float32))
+
+    def spread(self, tokens: np.ndarray) -> Table:
+        sizes = self.sum_topics()
+        return DenseTable(self.values + np.outer(tokens, sizes / sizes.sum()).astype(np.float32))
+
+    def drop_traces(self, least: float) -> Table:
+        values = self.values.astype(np.float32)
+        values[values <= least] = 0
+        return DenseTable(values)
 
 
-def scaled(table: Table, by_word: Any = None, by_topic: Any = None) -> Table:
-    """A float32 copy, with each row or each column multiplied."""
-    result = table.astype(np.float32)
-    cells = result.data if sp.issparse(table) else result
-    if by_word is not None:
-        factors = np.asarray(by_word, np.float32)
-        cells *= by_cell(factors, table) if sp.issparse(table) else factors[:, None]
-    if by_topic is not None:
-        factors = np.asarray(by_topic, np.float32)
-        cells *= factors[table.indices] if sp.issparse(table) else factors
-    return result
+class SparseTable(Table):
+    """A table that is a CSR matrix."""
+
+    values: sp.csr_matrix
+
+    def convert(self, matrix: Matrix) -> Table:
+        return SparseTable(sp.csr_matrix(matrix).sorted_indices())
+
+    def to_dense(self) -> np.ndarray:
+        return self.values.toarray()
+
+    def get_topic(self, topic: int) -> np.ndarray:
+        return self._by_topic[topic].toarray()[0]
+
+    def sum_topics(self) -> np.ndarray:
+        return np.bincount(self.values.indices, self.values.data, self.k).astype(float, copy=False)
+
+    def sum_words(self) -> np.ndarray:
+        return self.values @ np.ones(self.k, np.float32)
+
+    def scale(self, by_word: np.ndarray | None = None, by_topic: np.ndarray | None = None) -> Table:
+        values = self.values.astype(np.float32)
+        if by_word is not None:
+            values.data *= repeat_by_row(np.asarray(by_word, np.float32), values)
+        if by_topic is not None:
+            values.data *= np.asarray(by_topic, np.float32)[values.indices]
+        return SparseTable(values)
+
+    def append(self, more: Matrix) -> Table:
+        return SparseTable(sp.hstack([self.values, sp.csr_matrix(more)], "csr", np.float32))
+
+    def spread(self, tokens: np.ndarray) -> Table:
+        return self  # The smoothing of a sparse pass lets any topic claim any word.
+
+    def drop_traces(self, least: float) -> Table:
+        return SparseTable(keep_above(self.values, least))
+
+    @cached_property
+    def _by_topic(self) -> sp.csr_matrix:
+        return self.values.T.tocsr()
 
 
-def by_cell(by_row: np.ndarray, table: sp.csr_matrix) -> np.ndarray:
-    return np.repeat(by_row, np.diff(table.indptr))
+def as_table(matrix: Matrix) -> Table:
+    """Return the table of the matrix's own kind."""
+    return SparseTable(matrix.tocsr()) if sp.issparse(matrix) else DenseTable(matrix)  # type: ignore[union-attr]
 
 
-def dense(table: Table) -> np.ndarray:
-    return table.toarray() if sp.issparse(table) else table
+def to_array(matrix: Matrix) -> np.ndarray:
+    """Return a matrix of either kind as an array."""
+    return matrix.toarray() if sp.issparse(matrix) else matrix  # type: ignore[union-attr]
 
 
-def above(table: Table, least: Any) -> sp.csr_matrix:
-    """The cells that are more than `least`."""
-    result = sp.csr_matrix(table, dtype=np.float32, copy=True)
-    result.data *= result.data > least
-    result.eliminate_zeros()
-    return result
+def repeat_by_row(by_row: np.ndarray, matrix: sp.csr_matrix) -> np.ndarray:
+    """Return, for each stored cell of the matrix, the value of its row."""
+    return np.repeat(by_row, np.diff(matrix.indptr))
 
 
-def largest_in_rows(table: sp.csr_matrix, most: np.ndarray) -> sp.csr_matrix:
-    kept = table.copy()
-    for row, count in enumerate(most):
-        own = kept.data[kept.indptr[row] : kept.indptr[row + 1]]
-        own[np.argsort(-own, kind="stable")[count:]] = 0
+def keep_above(matrix: Matrix, least: float | np.ndarray) -> sp.csr_matrix:
+    """Return the cells that are more than `least`, in float32."""
+    kept = sp.csr_matrix(matrix, dtype=np.float32, copy=True)
+    kept.data[kept.data <= least] = 0
     kept.eliminate_zeros()
     return kept
 
 
-def side_by_side(tables: Sequence[Table]) -> Table:
-    """Sparse if any is. A vector is one column."""
-    parts = [table[:, None] if table.ndim == 1 else table for table in tables]
-    if any(map(sp.issparse, parts)):
-        return sp.hstack([sp.csr_matrix(part) for part in parts], "csr", np.float32)
-    return np.hstack(parts).astype(np.float32, copy=False)
+def keep_largest(matrix: sp.csr_matrix, most: np.ndarray) -> sp.csr_matrix:
+    """Return the `most[row]` largest cells of each row."""
+    kept = matrix.copy()
+    for row, count in enumerate(most):
+        cells = kept.data[kept.indptr[row] : kept.indptr[row + 1]]
+        cells[np.argsort(-cells, kind="stable")[count:]] = 0
+    kept.eliminate_zeros()
+    return kept
 
 
-def column(table: Table, topic: int) -> np.ndarray:
-    return dense(table[:, [topic]])[:, 0]
-
-
-def selection(sources: np.ndarray, size: int) -> sp.csr_matrix:
-    """This times a table of `size` rows has row sources[i] as row i, or zeros where that is -1."""
-    found = sources >= 0
-    arrays = np.ones(found.sum(), np.float32), sources[found], np.r_[0, np.cumsum(found)]
+def make_selection(sources: np.ndarray, size: int) -> sp.csr_matrix:
+    """Return the matrix whose row i has a 1 in column sources[i], or nothing where that is -1."""
+    is_found = sources >= 0
+    arrays = np.ones(is_found.sum(), np.float32), sources[is_found], np.r_[0, np.cumsum(is_found)]
     return sp.csr_matrix(arrays, (len(sources), size))
 
 
-def grouping(groups: np.ndarray) -> sp.csr_matrix:
-    """Topics x groups. A table times this has the sum of each group's columns."""
-    return selection(groups, int(groups.max()) + 1)
+def make_grouping(groups: np.ndarray) -> sp.csr_matrix:
+    """Return topics x groups, with which `Table.combine` sums each group's topics."""
+    return make_selection(groups, int(groups.max()) + 1)
 
 
-def inner_products(first: Table, second: Table) -> np.ndarray:
-    """Of each row of the one with each of the other."""
-    result, other = np.empty((first.shape[0], second.shape[0]), np.float32), second.T
-    other = other.tocsr() if sp.issparse(other) else other
-    for rows in chunks(len(result), 512):
-        result[rows] = dense(first[rows] @ other)
-    return result
-
-
-@dataclass(frozen=True)
-class SparseTopics:
-    """p(word | topic) = cells[word, topic] + word_floor[word] topic_floor[topic].
-
-    It can be read in a few of the ways that a k x words array can.
-    """
-
-    cells: sp.csr_matrix  # words x topics, float32
-    word_floor: np.ndarray  # float32, like the next
-    topic_floor: np.ndarray
-
-    __array_ufunc__ = None  # so that `array @ self` comes here
-
-    @classmethod
-    def of(cls, counts: sp.csr_matrix, smoothing: np.ndarray) -> "SparseTopics":
-        """Each topic gets each word's `smoothing`, in tokens."""
-        scales = 1 / (topic_sums(counts) + smoothing.sum(dtype=np.float64))
-        floors = smoothing.astype(np.float32), scales.astype(np.float32)
-        return cls(scaled(counts, by_topic=scales), *floors)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "by_topic"}
-
-    @cached_property
-    def by_topic(self) -> sp.csr_matrix:
-        return self.cells.T.tocsr()
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        return self.cells.shape[::-1]
-
-    def __len__(self) -> int:
-        return len(self.topic_floor)
-
-    def __iter__(self) -> Iterator[np.ndarray]:
-        return (self[topic] for topic in range(len(self)))
-
-    def __getitem__(self, index: Any) -> Any:
-        """[topic], [topic, words] or [topics, words], where `topics` is a slice."""
-        topics, words = index if isinstance(index, tuple) else (index, slice(None))
-        if isinstance(topics, slice):
-            block = self.cells[words].toarray()
-            block += np.outer(self.word_floor[words], self.topic_floor)
-            return block.T[topics].astype(np.float64)
-        own, cells = self.cells_of(topics)
-        row = np.zeros(self.shape[1], np.float32)
-        row[own] = cells
-        return (row[words] + self.word_floor[words] * self.topic_floor[topics]).astype(np.float64)
-
-    def __matmul__(self, by_word: np.ndarray) -> np.ndarray:
-        by_word = by_word.astype(np.float64)
-        return by_word @ self.cells + self.topic_floor * (self.word_floor @ by_word)
-
-    def __rmatmul__(self, by_topic: np.ndarray) -> np.ndarray:
-        return self.cells @ by_topic + self.word_floor * (self.topic_floor @ by_topic)
-
-    def cells_of(self, topic: int) -> tuple[np.ndarray, np.ndarray]:
-        own = slice(*self.by_topic.indptr[topic : topic + 2])
-        return self.by_topic.indices[own], self.by_topic.data[own]
-
-    def likeliest(self, topic: int, count: int) -> np.ndarray:
-        """Ascending: words among which the topic's `count` likeliest are."""
-        words, cells = self.cells_of(topic)
-        floor = self._highest_floor * self.topic_floor[topic]
-        return words if np.count_nonzero(cells > floor) >= count else np.arange(self.shape[1])
-
-    @cached_property
-    def _highest_floor(self) -> float:
-        return float(self.word_floor.max())
-
-    def sum(self, axis: int) -> np.ndarray:
-        return self @ np.ones(self.shape[1]) if axis else np.ones(len(self)) @ self
-
-    def any(self, axis: int) -> np.ndarray:
-        return self.sum(axis) > 0
-
-    def take(self, topics: np.ndarray) -> "SparseTopics":
-        return SparseTopics(self.cells[:, topics], self.word_floor, self.topic_floor[topics])
-
-    def toarray(self) -> np.ndarray:
-        result = np.empty(self.shape, order="F")
-        for words in chunks(self.shape[1], 1024):
-            result[:, words] = self[:, words]
-        return result
+def multiply_rows(first: Matrix, second: Matrix) -> np.ndarray:
+    """Return the inner product of each row of the one with each row of the other."""
+    products = np.empty((first.shape[0], second.shape[0]), np.float32)
+    columns = as_table(second.T).values
+    for rows in chunks(len(products), 512):
+        products[rows] = to_array(first[rows] @ columns)
+    return products

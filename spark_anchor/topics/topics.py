@@ -1,232 +1,216 @@
-"""A model as a state that passes and edits move: its words, and a list of topics.
-
-`State.of(model)` takes a model apart, and `State.model()` puts one together.
-"""
+"""Topics: a table of counts, with the views that are derived from it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
-from spark_anchor.corpus.seen_rows import SeenRows
-from spark_anchor.infer.tables import (
-    SparseTopics,
-    Table,
-    above,
-    dense,
-    scaled,
-    selection,
-    word_sums,
-)
-from spark_anchor.learn.fit import joint_of, sparse_topics
-from spark_anchor.learn.refine import SMOOTHING
-from spark_anchor.learn.start import lasting_anchors
-from spark_anchor.learn.topics import strongest
-from spark_anchor.model.history import History
-from spark_anchor.text.pruning import prune_tokenizer
-from spark_anchor.text.tokenizer import Tokenizer
+from spark_anchor.runtime.caching import PickledAsFields
+from spark_anchor.topics.correlations import group_correlations, select_correlations
+from spark_anchor.topics.document_model import DocumentModel
+from spark_anchor.topics.hierarchy import order_merges
+from spark_anchor.topics.one_topic import OneTopicScores
+from spark_anchor.topics.probabilities import DenseProbabilities, Probabilities
+from spark_anchor.topics.tables import DenseTable, SparseTable, Table, make_grouping
+from spark_anchor.tuning import answers as tuning
 
-if TYPE_CHECKING:
-    from spark_anchor.model.topic_model import TopicModel
-
-UNBORN = -1  # the id of a topic that has none yet
-_NOMINAL_TOKENS = 1e6  # behind topics that came from elsewhere
-_TRACE = 1e-3  # tokens, below which a count is not stored
-_ANCHOR_CANDIDATES = 5000
+NO_ID = -1  # of a topic that is about to be given one
 
 
-@dataclass(frozen=True)
-class Topic:
-    id: int
-    cells: Any  # the tokens that the model remembers, with the background: one of `columns`
-    alpha: float
-    probabilities: np.ndarray | None = None  # (words,) as shown. None: they follow the counts
-    anchor: str | None = None
-    name: str | None = None
-    row: int = -1  # of the state's correlations
-    is_dropped: bool = False  # it still explains its words, so that no other topic has to
+class Dropped(NamedTuple):
+    """Topics that the user has dropped. They still explain their words, so no other has to."""
 
-    @property
-    def counts(self) -> np.ndarray:
-        return dense(self.cells).ravel()
+    counts: Table
+    ids: np.ndarray
+    alpha: np.ndarray
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Topics(PickledAsFields):
+    """k topics. A topic's number is its place here, and its id lasts through updates and edits.
+
+    The probabilities and the prevalence follow from the counts, unless they are pinned. They are
+    pinned where they must not move: in a model that was loaded or imported, and through an edit.
+    """
+
+    counts: Table  # words x topics, in tokens
+    document_model: DocumentModel
+    alpha: np.ndarray  # (k,) the Dirichlet prior of a document's mixture
+    correlations: Table  # (k, k) of the topics' shares, across documents
+    ids: np.ndarray  # (k,)
+    next_id: int  # the lowest that no topic has had
+    names: list[str | None]  # those that the user gave
+    anchors: list[str | None]  # None where a topic came from elsewhere
+    dropped: Dropped | None = None
+    pinned_probabilities: Probabilities | None = None
+    pinned_prevalence: np.ndarray | None = None
 
     @property
-    def size(self) -> float:
-        values = self.cells.data if sp.issparse(self.cells) else self.cells
-        return float(values.sum(dtype=np.float64))
+    def k(self) -> int:
+        """The number of topics, without the dropped ones."""
+        return len(self.ids)
 
+    @cached_property
+    def probabilities(self) -> Probabilities:
+        """p(word | topic)."""
+        if self.pinned_probabilities is not None:
+            return self.pinned_probabilities
+        if self.dropped is None:
+            return self.document_model.estimate_probabilities(self.counts)
+        return self.restore_dropped().probabilities.take_topics(np.arange(self.k))
 
-@dataclass
-class State:
-    source: "TopicModel"
-    words: list[str]
-    topics: list[Topic]
-    correlations: Table
-    tokenizer: Tokenizer
-    history: History
-    next_id: int
-    seen: SeenRows
-    facts: dict[str, Any] = field(default_factory=dict)  # for the summary
+    @cached_property
+    def prevalence(self) -> np.ndarray:
+        """Each topic's share of the text."""
+        if self.pinned_prevalence is not None:
+            return self.pinned_prevalence
+        sizes = self.counts.sum_topics().clip(1e-9)
+        return sizes / sizes.sum()
 
-    @classmethod
-    def of(cls, model: "TopicModel", tokens_if_unknown: float = _NOMINAL_TOKENS) -> "State":
-        counts = columns(counts_of(model, tokens_if_unknown))
-        topics = [
-            Topic(
-                int(model.topic_ids[t]),
-                counts[t],
-                float(model.alpha[t]),
-                None if model._is_sparse else model.topic_word[t],
-                model.anchors[t],
-                model._names[t],
-                t,
-            )
-            for t in range(model.k)
-        ]
-        for t, (number, alpha) in enumerate(model._history.dropped, model.k):
-            topics.append(Topic(number, counts[t], alpha, is_dropped=True))
-        history = replace(model._history, first_k=model._history.first_k or model.k)
-        if history.is_fixed is None:  # format 1 does not say, but counts have no language
-            history = replace(history, is_fixed=not model._tokenizer.languages)
-        parts = model._correlations, model._tokenizer, history, model._next_topic_id, model._seen
-        return cls(model, model.vocabulary, topics, *parts)
+    @cached_property
+    def one_topic_scores(self) -> OneTopicScores:
+        """The scores by which a document is given a single topic, such as its label."""
+        return OneTopicScores.from_counts(self.counts, self.document_model)
 
-    @property
-    def table(self) -> Table:
-        """Words x topics, in tokens."""
-        if self.source._is_sparse:
-            rows = [sp.csr_matrix(topic.cells, dtype=np.float32) for topic in self.topics]
-            return sp.vstack(rows, "csr").T.tocsr()
-        return np.stack([topic.counts for topic in self.topics], axis=1).astype(np.float32)
+    @cached_property
+    def merges(self) -> np.ndarray:
+        """The topics' tree, as `order_merges` gives it."""
+        return order_merges(self.probabilities, self.correlations)
 
-    def set_table(self, table: Table) -> None:
-        pairs = zip(self.topics, columns(table), strict=True)
-        self.topics = [replace(topic, cells=cells) for topic, cells in pairs]
+    def pin(self) -> "Topics":
+        """Return topics whose probabilities stay as they are now, whatever happens to others."""
+        return replace(self, pinned_probabilities=self.probabilities)
 
-    def correlations_among(self, rows: np.ndarray) -> Table:
-        """Two topics of one row, or of none, are not known to be correlated."""
-        chosen, ones = selection(rows, self.correlations.shape[0]), sp.identity(len(rows))
-        known = chosen @ self.correlations @ chosen.T
-        change = ones - chosen @ chosen.T
-        return known + (change if sp.issparse(known) else change.toarray())
-
-    def new_id(self) -> int:
-        self.next_id += 1
-        return self.next_id - 1
-
-    def add_words(self, words: Sequence[str]) -> None:
-        self._map_words(lambda values: np.pad(values, (0, len(words))))
-        self.words = [*self.words, *words]
-
-    def keep_words(self, kept: np.ndarray) -> None:
-        """Take the others out. Where callers know the words by number, they stay, with no mass."""
-        if self.history.is_fixed:
-            self._map_words(lambda values: values * kept)
-        else:
-            self._map_words(lambda values: values[kept])
-            self.words = [self.words[word] for word in np.flatnonzero(kept)]
-
-    def prune_tokenizer(self) -> None:
-        """Take out of the tokeniser what it knows of words that are no terms."""
-        self.tokenizer = prune_tokenizer(self.tokenizer, self.words, self.history.dropped_words)
-
-    def record(self, edit: str, **details: Any) -> None:
-        self.history = replace(self.history, edits=[*self.history.edits, {"edit": edit, **details}])
-
-    def model(self) -> "TopicModel":
-        self.topics.sort(key=lambda topic: topic.is_dropped)
-        shown, table = [topic for topic in self.topics if not topic.is_dropped], self.table
-        k, joint = len(shown), joint_of(table, self.source._longest)
-        if self.source._is_sparse:
-            topic_word: Any = sparse_topics(table, self.source._longest).take(np.arange(k))
-        else:
-            topic_word = np.empty((k, len(self.words)), order="F")
-            for t, topic in enumerate(shown):
-                if topic.probabilities is None:
-                    topic_word[t] = joint[:, t] / np.float32(joint[:, t].sum(dtype=np.float64))
-                else:
-                    topic_word[t] = topic.probabilities
-        sizes = np.array([topic.size for topic in shown]).clip(1e-9)
-        rows = np.array([topic.row for topic in shown])
-        dropped = [(topic.id, topic.alpha) for topic in self.topics[k:]]
-        follows = self.source._is_sparse and not (dropped or self.source._longest)
-        summary = {
-            name: fact for name, fact in self.source.summary.items() if name in LASTING_FACTS
-        }
-        return self.source._with(
-            topic_word=topic_word,
-            vocabulary=self.words,
-            alpha=np.array([topic.alpha for topic in shown]),
-            anchors=self._anchors(shown, joint),
-            prevalence=sizes / sizes.sum(),
-            topic_correlations=strongest(self.correlations_among(rows)),
-            topic_ids=np.array([topic.id for topic in shown]),
-            settings=self.source.settings | ({"k": k} if self.source.settings else {}),
-            summary=summary | {"words": len(self.words), "warnings": []} | self.facts,
-            _names=[topic.name for topic in shown],
-            _next_topic_id=self.next_id,
-            _tokenizer=self.tokenizer,
-            _seen=self.seen,
-            _history=replace(self.history, dropped=dropped),
-            _counts=None if follows else sparse_counts(table),
-            _finer=None,
+    def select(self, numbers: Sequence[int] | np.ndarray) -> "Topics":
+        """Return these topics, in this order."""
+        chosen = np.asarray(numbers, int)
+        probabilities = self.pinned_probabilities
+        prevalence = self.pinned_prevalence
+        return replace(
+            self,
+            counts=self.counts.take_topics(chosen),
+            alpha=self.alpha[chosen],
+            correlations=select_correlations(self.correlations, chosen),
+            ids=self.ids[chosen],
+            names=[self.names[number] for number in chosen],
+            anchors=[self.anchors[number] for number in chosen],
+            pinned_probabilities=probabilities and probabilities.take_topics(chosen),
+            pinned_prevalence=None if prevalence is None else _normalize(prevalence[chosen]),
         )
 
-    def _anchors(self, shown: list[Topic], joint: Table) -> list[str | None]:
-        """A topic whose words are as they were keeps its anchor, if that is still a word."""
-        index = {word: number for number, word in enumerate(self.words)}
-        mass = word_sums(joint)
-        known = [index.get(topic.anchor or "", -1) for topic in shown]
-        known = [word if word >= 0 and mass[word] > 0 else -1 for word in known]
-        candidates = np.argsort(-mass, kind="stable")[: max(_ANCHOR_CANDIDATES, 4 * len(shown))]
-        found = lasting_anchors(joint, known, candidates, 0)
-        return [
-            topic.anchor
-            if topic.probabilities is not None and (old >= 0 or topic.anchor is None)
-            else self.words[new]
-            for topic, old, new in zip(shown, known, found, strict=True)
-        ]
+    def append(
+        self, counts: np.ndarray, alpha: np.ndarray, probabilities: np.ndarray, like: int = -1
+    ) -> "Topics":
+        """Return pinned topics with more at the end, which get new ids and no names or anchors.
 
-    def _map_words(self, function: Any) -> None:
-        """`function` moves the values of an array by word, and may put zeros among them."""
-        if self.source._is_sparse:
-            sources = function(np.arange(len(self.words)) + 1) - 1
-            return self.set_table(selection(sources, len(self.words)) @ self.table)
+        Args:
+            counts: Words x new topics.
+            alpha: The new topics' prior.
+            probabilities: New topics x words.
+            like: The topic whose correlations the new ones have, if any.
+        """
+        added = len(alpha)
+        sources = np.r_[np.arange(self.k), np.full(added, like)]
+        return replace(
+            self,
+            counts=self.counts.append(counts),
+            alpha=np.r_[self.alpha, alpha],
+            correlations=select_correlations(self.correlations, sources),
+            ids=np.r_[self.ids, self.next_id + np.arange(added)],
+            next_id=self.next_id + added,
+            names=self.names + [None] * added,
+            anchors=self.anchors + [None] * added,
+            pinned_probabilities=self.probabilities.append(probabilities),
+            pinned_prevalence=None,
+        )
 
-        def mapped(topic: Topic) -> Topic:
-            shown = topic.probabilities
-            if shown is not None:
-                total = (changed := function(shown)).sum()
-                shown = changed if total >= shown.sum() else changed / total if total else None
-            return replace(topic, cells=function(topic.counts), probabilities=shown)
+    def group(self, groups: np.ndarray, leaders: np.ndarray) -> "Topics":
+        """Return a pinned topic for each group, with the id, name and anchor of its leader."""
+        members = make_grouping(groups)
+        shares = self.prevalence.clip(1e-12)
+        totals = np.bincount(groups, shares)
+        weights = sp.diags(shares / totals[groups]) @ members
+        return replace(
+            self,
+            counts=self.counts.combine(members),
+            alpha=np.bincount(groups, self.alpha),
+            correlations=group_correlations(self.correlations, shares, members),
+            ids=self.ids[leaders],
+            names=[self.names[number] for number in leaders],
+            anchors=[self.anchors[number] for number in leaders],
+            pinned_probabilities=self.probabilities.combine(weights),
+            pinned_prevalence=_normalize(totals),
+        )
 
-        self.topics = list(map(mapped, self.topics))
+    def take_words(self, sources: np.ndarray) -> "Topics":
+        """Return topics whose word i is word sources[i], or has no tokens where that is -1."""
+        dropped = self.dropped
+        probabilities = self.pinned_probabilities
+        return replace(
+            self,
+            counts=self.counts.take_words(sources),
+            dropped=dropped and dropped._replace(counts=dropped.counts.take_words(sources)),
+            pinned_probabilities=probabilities and probabilities.take_words(sources),
+            pinned_prevalence=None,
+        )
+
+    def drop(self, is_dropped: np.ndarray) -> "Topics":
+        """Return the topics with the marked ones set aside."""
+        if not is_dropped.any():
+            return self
+        going = self.select(np.flatnonzero(is_dropped))
+        dropped = Dropped(going.counts, going.ids, going.alpha)
+        if earlier := self.dropped:
+            counts = going.counts.append(earlier.counts.values)
+            dropped = Dropped(counts, np.r_[going.ids, earlier.ids], np.r_[going.alpha, earlier.alpha])
+        return replace(self.select(np.flatnonzero(~is_dropped)), dropped=dropped)
+
+    def restore_dropped(self) -> "Topics":
+        """Return unpinned topics that have the dropped ones as ordinary topics, from number k on."""
+        topics = replace(self, dropped=None, pinned_probabilities=None, pinned_prevalence=None)
+        if self.dropped is None:
+            return topics
+        added = len(self.dropped.ids)
+        sources = np.r_[np.arange(self.k), np.full(added, -1)]
+        return replace(
+            topics,
+            counts=self.counts.append(self.dropped.counts.values),
+            alpha=np.r_[self.alpha, self.dropped.alpha],
+            correlations=select_correlations(self.correlations, sources),
+            ids=np.r_[self.ids, self.dropped.ids],
+            names=self.names + [None] * added,
+            anchors=self.anchors + [None] * added,
+        )
+
+    def to_dense(self) -> "Topics":
+        """Return the same topics, pinned, with dense tables."""
+        kind = DenseTable(np.empty((0, 0)))
+        return self._convert(kind, DenseProbabilities(self.probabilities.to_array()))
+
+    def to_sparse(self) -> "Topics":
+        """Return the same topics, pinned, with sparse tables."""
+        return self._convert(SparseTable(sp.csr_matrix((0, 0))), self.probabilities.to_sparse())
+
+    def _convert(self, kind: Table, probabilities: Probabilities) -> "Topics":
+        dropped = self.dropped
+        return replace(
+            self,
+            counts=kind.convert(self.counts.values),
+            correlations=kind.convert(self.correlations.values),
+            dropped=dropped and dropped._replace(counts=kind.convert(dropped.counts.values)),
+            pinned_probabilities=probabilities,
+        )
 
 
-LASTING_FACTS = (
-    *("documents", "skipped_documents", "duplicate_documents", "near_duplicate_documents"),
-    *("tokens", "length_cap", "refine_passes", "topics_per_document"),
-)
+def share_out_alpha(total: float, sizes: np.ndarray) -> np.ndarray:
+    """Return a prior that sums to `total` and follows the topics' sizes."""
+    even = tuning.EVEN_ALPHA_SHARE
+    return total * ((1 - even) * _normalize(sizes) + even / len(sizes))
 
 
-def columns(table: Table) -> list[Any]:
-    """Each topic's vector, or its sparse row."""
-    return list(table.T.tocsr() if sp.issparse(table) else np.ascontiguousarray(table.T))
-
-
-def counts_of(model: "TopicModel", tokens_if_unknown: float = _NOMINAL_TOKENS) -> Table:
-    """Words x topics, in tokens. The dropped topics come last."""
-    if model._counts is not None:
-        return model._counts if model._is_sparse else model._counts.toarray()
-    if isinstance(topics := model._topic_word, SparseTopics):
-        return scaled(topics.cells, by_topic=1 / topics.topic_floor)
-    joint = (model.topic_word.T * model.prevalence).astype(np.float32)
-    smoothing = SMOOTHING if model.summary.get("refine_passes") else 0
-    total = model.summary.get("tokens", tokens_if_unknown) + smoothing * np.count_nonzero(joint)
-    return (joint * np.float32(total) - np.float32(smoothing)).clip(0)
-
-
-def sparse_counts(table: Table) -> sp.csr_matrix:
-    return above(table, _TRACE)
+def _normalize(sizes: np.ndarray) -> np.ndarray:
+    total = sizes.sum()
+    return sizes if abs(total - 1) < 1e-12 else sizes / total  # Rounding must not move them.

@@ -1,69 +1,77 @@
 """From a few broad topics to hundreds or thousands: split, pass, and merge what came out twice."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+
 import numpy as np
-import scipy.sparse as sp
 
 from spark_anchor.errors import InputError
-from spark_anchor.infer.tables import grouping, topic_sums
-from spark_anchor.learn.merge import redundant_groups
-from spark_anchor.learn.refine import Pass, Refiner
-from spark_anchor.learn.splitting import split_topics
 from spark_anchor.runtime.progress import log
 from spark_anchor.settings.fitting import FitSettings
+from spark_anchor.topics.tables import Table, make_grouping
+from spark_anchor.train.merging import pair_redundant_topics
+from spark_anchor.train.passes import Constraints, PassResult, Trainer
+from spark_anchor.train.schedules import Schedule, plan_passes, size_sample
+from spark_anchor.train.starts.splitting import split_topics
+from spark_anchor.tuning import fit as tuning
 
-_MOST_CHILDREN = 25  # of a mean topic, in one step
-_SURPLUS = 1.15
-_MOST_REPAIRS, _STARVED, _FEW_STARVED = 3, 0.2, 0.02  # rounds; of the median size; of the topics
-_PASSES, _ONE_TOPIC_PASSES, _LEVEL_PASSES = 4, 6, 2
-# The tokens that the first passes read, and for each topic. Later ones read three times as many.
-_SAMPLE_TOKENS, _TOKENS_PER_TOPIC, _GROWTH = 6_000_000, 6000, 3
 
+@dataclass(frozen=True)
+class Grower:
+    """Grows a sparse table of broad topics to `settings.k`."""
 
-def many_topics(
-    refiner: Refiner, table: sp.csr_matrix, keys: np.ndarray, settings: FitSettings
-) -> Pass:
-    """The last pass, which has read every document."""
-    k, broad = settings.k, table.shape[1]
-    steps = max(1, int(np.ceil(np.log(k / broad) / np.log(_MOST_CHILDREN))))
-    passes = settings.passes or (_ONE_TOPIC_PASSES if refiner.longest else _PASSES)
-    for size in np.geomspace(broad, k, steps + 1)[1:-1].round().astype(int):
-        table = _level(refiner, table, size, keys, settings, _LEVEL_PASSES)
-    table = _level(refiner, table, k, keys, settings, passes // 2)
-    if table.shape[1] < k:
-        raise InputError(
-            f"The corpus has words for only {table.shape[1]:,} topics. Lower -k, or add documents."
+    trainer: Trainer
+    settings: FitSettings
+    word_keys: np.ndarray
+    seeds: Sequence[np.ndarray]
+
+    def grow(self, table: Table) -> PassResult:
+        """Return the last pass, which has read every document."""
+        k = self.settings.k
+        passes = self.settings.passes or tuning.MANY_PASSES
+        if self.settings.passes is None and self.trainer.document_model.uses_one_topic:
+            passes = tuning.MANY_ONE_TOPIC_PASSES
+        steps = max(1, int(np.ceil(np.log(k / table.k) / np.log(tuning.MOST_CHILDREN))))
+        for size in np.geomspace(table.k, k, steps + 1)[1:-1].round().astype(int):
+            table = self._make_level(table, size, tuning.LEVEL_PASSES)
+        table = self._make_level(table, k, passes // 2)
+        if table.k < k:
+            raise InputError(
+                f"The corpus has words for only {table.k:,} topics. Lower -k, or add documents."
+            )
+        for _ in range(tuning.MOST_REPAIRS):
+            if self.settings.passes is not None or not _are_many_starved(table):
+                break
+            table = self._make_level(table, k, tuning.LEVEL_PASSES)
+        late_share = self._size_sample(k, tuning.LATE_SAMPLE_GROWTH)
+        schedule = Schedule([late_share] * (passes - passes // 2 - 1) + [1])
+        return self.trainer.run(table, schedule, Constraints(self.seeds))
+
+    def _make_level(self, table: Table, k: int, passes: int) -> Table:
+        """Split the topics into a few more than k, make passes, and merge them down to k."""
+        log.info("  splitting %d topics", table.k)
+        share = self._size_sample(k)
+        wanted = int(tuning.SPLIT_SURPLUS * k) if passes else k
+        task_bytes = self.settings.task_memory * 10**6
+        table = split_topics(
+            self.trainer, table, wanted, share, self.word_keys, self.seeds, task_bytes
         )
-    # Topics that starve leave subjects crowded in others. Another round moves them there.
-    for _ in range(_MOST_REPAIRS if settings.passes is None else 0):
-        sizes = topic_sums(table)
-        if np.mean(sizes < _STARVED * np.median(sizes)) <= _FEW_STARVED:
-            break
-        table = _level(refiner, table, k, keys, settings, _LEVEL_PASSES)
-    for _ in range(passes - passes // 2 - 1):
-        table = refiner.sweep(table, share=refiner.share_of(_GROWTH * _tokens(k))).counts
-    return refiner.sweep(table)
+        if passes == 0:
+            return table
+        result = self.trainer.run(table, plan_passes(passes, share), Constraints(self.seeds))
+        table = result.counts
+        pairs = result.pairs.to_sparse()
+        while table.k > k:
+            members = make_grouping(pair_redundant_topics(table, pairs, k, len(self.seeds)))
+            table = table.combine(members)
+            pairs = (members.T @ pairs @ members).tocsr()
+        return table
+
+    def _size_sample(self, k: int, growth: float = 1) -> float:
+        tokens = max(tuning.LEVEL_TOKENS, tuning.LEVEL_TOKENS_PER_TOPIC * k)
+        return size_sample(self.trainer.corpus.census, growth * tokens)
 
 
-def _tokens(k: int) -> int:
-    return max(_SAMPLE_TOKENS, _TOKENS_PER_TOPIC * k)
-
-
-def _level(
-    refiner: Refiner,
-    table: sp.csr_matrix,
-    k: int,
-    keys: np.ndarray,
-    settings: FitSettings,
-    passes: int,
-) -> sp.csr_matrix:
-    """A subject that two parents share comes out twice, so there is a surplus to merge."""
-    log.info("  splitting %d topics", table.shape[1])
-    share, wanted = refiner.share_of(_tokens(k)), int(_SURPLUS * k) if passes else k
-    table = split_topics(refiner, table, wanted, keys, settings, share)
-    for _ in range(passes):
-        done = refiner.sweep(table, share=share)
-        table, pairs = done.counts, done.pairs
-    while table.shape[1] > k:
-        members = grouping(redundant_groups(table, pairs, k, len(refiner.seeds)))
-        table, pairs = (table @ members).sorted_indices(), (members.T @ pairs @ members).tocsr()
-    return table
+def _are_many_starved(table: Table) -> bool:
+    sizes = table.sum_topics()
+    return bool(np.mean(sizes < tuning.STARVED_SIZE * np.median(sizes)) > tuning.MOST_STARVED)

@@ -1,144 +1,147 @@
-"""From a sketch, and passes over its corpus, to topics."""
+"""Learn topics from a training set: find anchors, choose a start, and make the passes."""
 
-import logging
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-import scipy.sparse as sp
 
-from spark_anchor.corpus.counts import Corpus
-from spark_anchor.infer.tables import SparseTopics, Table, above, topic_sums, word_sums
-from spark_anchor.learn.heldout import HeldOut
-from spark_anchor.learn.many import many_topics
-from spark_anchor.learn.plan import broad
-from spark_anchor.learn.refine import (
-    FIRST_TOKENS,
-    SMOOTHING,
-    SURPLUS_PASSES,
-    Refiner,
-    core_table,
-)
-from spark_anchor.learn.start import AnchorFinder, Start, lasting_anchors
-from spark_anchor.learn.subjects import (
-    SHORT,
-    has_short_documents,
-    prefers_one_topic,
-    sample_of,
-    subjects,
-    without_background,
-)
-from spark_anchor.learn.topics import Topics
-from spark_anchor.runtime.progress import log, stage
+from spark_anchor.runtime.progress import stage
 from spark_anchor.runtime.threads import single_threaded_blas
 from spark_anchor.settings.fitting import FitSettings
+from spark_anchor.sketch.plan import plan_broad_fit
+from spark_anchor.topics.anchors import NO_ANCHOR, choose_anchors
+from spark_anchor.topics.document_model import MIXTURES
+from spark_anchor.topics.probabilities import DenseProbabilities
+from spark_anchor.topics.tables import DenseTable, SparseTable, Table, keep_above
+from spark_anchor.topics.topics import share_out_alpha
+from spark_anchor.train.growing import Grower
+from spark_anchor.train.heldout import HeldOut
+from spark_anchor.train.passes import Constraints, PassResult, Start, Trainer
+from spark_anchor.train.schedules import Judge, plan_passes, plan_polish, size_sample_for_topics
+from spark_anchor.train.spectral.finder import Recovery
+from spark_anchor.train.spectral.prior import estimate_alpha, estimate_pairs
+from spark_anchor.train.starts.subjects import may_have_one_topic, start_from_subjects
+from spark_anchor.train.starts.surplus import start_from_surplus
+from spark_anchor.train.training_set import Learned, TrainingSet
+from spark_anchor.tuning import fit as tuning
 
-_BROAD_PASSES, _TRACE = 2, 0.05  # before a split; tokens
-_SPARSE_FLOOR = 0.002  # tokens. Small topics would drown in the smoothing of large ones
-_SPARSE_BACKGROUND = 0.05  # share of a mean topic that follows the corpus, if documents have one
-_FEWEST_JUDGED = 20  # documents
-_ONE_TOPIC_SMOOTHING = 0.05  # more than for mixtures, as a word's tokens fall into fewer topics
 
-
-def learned(
-    finder: AnchorFinder,
-    corpus: Corpus,
-    settings: FitSettings,
-    seeds: Sequence[np.ndarray] = (),
-    use_held_out: bool = True,
-) -> Topics:
-    """Seeded topics come first. Without `use_held_out`, the slice can still score them."""
-    first, mass = broad(settings, len(seeds)), finder.sketch.row_sums
-    k, passes, asked = first.k, first.passes, settings.topics_per_document
-    may_be_one = asked == "one" or (asked is None and has_short_documents(corpus.census))
+def learn_topics(data: TrainingSet, settings: FitSettings, use_held_out: bool = True) -> Learned:
+    """Learn `settings.k` topics. Without `use_held_out`, those documents can still score them."""
+    broad = plan_broad_fit(settings, len(data.seeds))  # These are `settings`, unless k is large.
+    tries_subjects = may_have_one_topic(settings, data.corpus.census)
     with single_threaded_blas(), stage("anchors", "Finding anchors"):
-        candidates = finder.candidates(settings)
-        start = finder.start(first, seeds, doubled=may_be_one)
-        if passes == 0:
-            return start.unrefined(mass)
+        candidates = data.finder.list_candidates(settings)
+        recovery = data.finder.recover(broad, data.seeds, doubled=tries_subjects)
+        if settings.passes == 0:
+            return _take_as_recovered(data, recovery)
+
     with single_threaded_blas(), stage("refine", "Refining"):
-        refiner = Refiner(corpus, finder.sketch.weighting, finder.held, seeds)
-        refiner.keep_near(k)
-        tokens = mass * (corpus.census.tokens / mass.sum())
-        found = may_be_one and _from_subjects(refiner, finder, start, tokens, first)
-        if found:
-            table, origins = found
+        trainer = _make_trainer(data, broad.k)
+        start = _choose_start(trainer, data, recovery, broad, tries_subjects)
+        trainer.document_model = start.document_model
+        anchors = start.anchors
+        if settings.has_many_topics:
+            result, alpha_sum = _grow(trainer, start, data, recovery, settings, use_held_out)
+            joint = start.document_model.estimate_joint(result.counts)
+            alpha = share_out_alpha(alpha_sum, joint.sum_topics())
+            anchors = anchors[: len(data.seeds)] + [NO_ANCHOR] * (settings.k - len(data.seeds))
         else:
-            has_surplus = len(start.anchors) > k
-            early = min(SURPLUS_PASSES, (passes or 2 * SURPLUS_PASSES) // 2) if has_surplus else 0
-            core = start.factor.words
-            table, origins = refiner.reduce_surplus(start.weights, core, tokens, k, early)
-        anchors = [start.anchors[origin] for origin in origins]
-        if settings.is_sparse:
-            for _ in range(1 if found else _BROAD_PASSES):
-                table = refiner.sweep(table, share=refiner.sized(k, FIRST_TOKENS)).counts
-            total = start.alpha(table).sum()
-            refiner = replace(refiner, corpus=corpus, held=None if use_held_out else finder.held)
-            done = many_topics(refiner, above(table, _TRACE), finder.sketch.keys, settings)
-            anchors = anchors[: len(seeds)] + [-1] * (settings.k - len(seeds))
-            joint = joint_of(done.counts, refiner.longest)
-            alpha = total * (0.999 * topic_sums(joint) + 0.001 / settings.k)
-        else:
-            done = refiner.polish(table, passes and passes - refiner.passes, start.alpha)
-            done = refiner.with_held_out(done) if use_held_out else done
-            alpha = start.alpha(joint := joint_of(done.counts, refiner.longest))
-        return Topics(
-            joint,
-            lasting_anchors(joint, anchors, candidates, len(seeds)),
-            alpha,
-            done.pairs / max(done.pairs.sum(), 1e-30),
-            refiner.passes,
-            start.factor.real_directions,
-            refiner.longest,
-            done.counts if refiner.longest or settings.is_sparse else None,
+            result = _polish(trainer, start, data, recovery, settings, use_held_out)
+            joint = start.document_model.estimate_joint(result.counts)
+            alpha = estimate_alpha(joint.to_dense(), recovery.factor)
+        anchors = choose_anchors(joint, anchors, candidates, len(data.seeds))
+        topics = data.make_topics(result.counts, start.document_model, alpha, result.pairs, anchors)
+    return Learned(topics, trainer.passes, recovery.factor.real_directions)
+
+
+def _choose_start(
+    trainer: Trainer,
+    data: TrainingSet,
+    recovery: Recovery,
+    settings: FitSettings,
+    tries_subjects: bool,
+) -> Start:
+    """Return the first kind of start that suits the corpus. A new kind is offered here."""
+    mass = data.finder.sketch.row_sums
+    tokens = mass * (data.corpus.census.tokens / mass.sum())
+    if tries_subjects:
+        start = start_from_subjects(
+            trainer.corpus, data.finder, recovery, tokens, settings, data.seeds
         )
+        if start is not None:
+            return start
+    return start_from_surplus(trainer, recovery, tokens, settings.k, settings.passes, data.seeds)
 
 
-def sparse_topics(counts: sp.csr_matrix, longest: float) -> SparseTopics:
-    """p(word | topic) as a model shows it."""
-    tokens = word_sums(counts)
-    smoothing = _SPARSE_FLOOR * tokens.clip(max=1)
-    if longest:
-        smoothing += _SPARSE_BACKGROUND * tokens / counts.shape[1]
-    return SparseTopics.of(without_background(counts) if longest else counts, smoothing)
+def _polish(
+    trainer: Trainer,
+    start: Start,
+    data: TrainingSet,
+    recovery: Recovery,
+    settings: FitSettings,
+    use_held_out: bool,
+) -> PassResult:
+    """Make the fit's remaining passes, of which the last reads every document."""
+    remaining = settings.passes and settings.passes - trainer.passes
+    judge = trainer.held and _make_judge(trainer.held, recovery)
+    schedule = plan_polish(data.corpus.census, settings.k, start.document_model, remaining, judge)
+    constraints = Constraints(data.seeds)
+    result = trainer.run(start.counts, schedule, constraints)
+    if result.share < 1:
+        result = trainer.run(result.counts, plan_passes(1), constraints)
+    return trainer.add_held_out(result) if use_held_out else result
 
 
-def joint_of(counts: Table, longest: float) -> Table:
-    """p(word, topic) as a model shows it."""
-    if sp.issparse(counts):
-        shown = without_background(counts) if longest else counts
-        return shown / np.float32(shown.data.sum(dtype=np.float64))
-    smoothing = np.float32(_ONE_TOPIC_SMOOTHING if longest else SMOOTHING)
-    joint = smoothing * counts.sum(axis=1, keepdims=True).clip(max=1)
-    joint = joint + (without_background(counts) if longest else counts)
-    return joint / np.float32(joint.sum(dtype=np.float64))
+def _grow(
+    trainer: Trainer,
+    start: Start,
+    data: TrainingSet,
+    recovery: Recovery,
+    settings: FitSettings,
+    use_held_out: bool,
+) -> tuple[PassResult, float]:
+    """Settle the broad topics and grow them to k. Also returns the sum of their prior."""
+    # Subjects have had passes of their own, and need only meet the words that their sample lacked.
+    passes = 1 if start.document_model.uses_one_topic else tuning.SETTLING_PASSES
+    share = size_sample_for_topics(data.corpus.census, start.counts.k, tuning.FIRST_TOKENS)
+    broad = trainer.run(start.counts, plan_passes(passes, share), Constraints(data.seeds)).counts
+    alpha_sum = estimate_alpha(broad.to_dense(), recovery.factor).sum()
+    trainer.corpus = data.corpus  # Passes over so many topics need the executors.
+    if use_held_out:
+        trainer.held = None
+    grower = Grower(trainer, settings, data.finder.sketch.keys, data.seeds)
+    return grower.grow(SparseTable(keep_above(broad.values, tuning.SPARSE_TRACE))), alpha_sum
 
 
-def _from_subjects(
-    refiner: Refiner, finder: AnchorFinder, start: Start, tokens: np.ndarray, settings: FitSettings
-) -> tuple[np.ndarray, list[int]] | None:
-    """A table of k subjects and their origins, if that suits the corpus. Sets `refiner.longest`."""
-    judge, keys = finder.held, finder.sketch.keys
-    counts = sample_of(refiner.corpus, len(start.anchors), judge.share if judge else 0)
-    if judge is None and settings.topics_per_document is None:
-        judged = counts.shape[0] // 10
-        if judged < _FEWEST_JUDGED:
-            return None
-        judge, counts = HeldOut(counts[:judged], 0, keys), counts[judged:]
-    sample = Corpus.of(counts, keys, drop_duplicates=False)
-    longest = np.inf if settings.topics_per_document == "one" else SHORT
-    trial = Refiner(sample, refiner.weighting, None, refiner.seeds, 0, longest, logging.DEBUG)
-    anchored, slots = core_table(start.weights, start.factor.words, tokens)
-    sampled = np.bincount(counts.indices, counts.data, len(tokens)).astype(np.float32)[:, None]
+def _make_trainer(data: TrainingSet, k: int) -> Trainer:
+    """Return a trainer that has the samples of all passes but the last at hand, or the first's."""
+    trainer = Trainer(data.corpus, data.finder.sketch.weighting, held=data.finder.held)
+    sizes = tuning.MOST_TOKENS, tuning.FIRST_TOKENS
+    trainer.fetch_samples([size_sample_for_topics(data.corpus.census, k, size) for size in sizes])
+    return trainer
 
-    def by_word(table: np.ndarray) -> np.ndarray:
-        return (table / table.sum(axis=1, keepdims=True).clip(1e-30))[slots] * sampled
 
-    table = by_word(trial.sweep(anchored, slots).counts)
-    table, origins = subjects(trial, table, settings.k)
-    rival = by_word(anchored[:, origins])
-    if longest == SHORT and not (judge and prefers_one_topic(trial, table, rival, judge)):
-        return None
-    refiner.longest = longest
-    log.info("  Short documents have one topic each")
-    return table * np.float32(tokens.sum() / table.sum()), origins.tolist()
+def _make_judge(held: HeldOut, recovery: Recovery) -> Judge:
+    """Return a judge that scores all passes under the prior of the first that it sees."""
+    alpha: np.ndarray | None = None
+
+    def judge(counts: Table) -> float:
+        nonlocal alpha
+        if alpha is None:
+            alpha = estimate_alpha(counts.to_dense(), recovery.factor)
+        return held.measure_perplexity(counts, alpha)
+
+    return judge
+
+
+def _take_as_recovered(data: TrainingSet, recovery: Recovery) -> Learned:
+    """Return the anchors' own topics, which are not smoothed."""
+    mass = data.finder.sketch.row_sums
+    joint = recovery.weights
+    joint *= (mass / mass.sum()).astype(np.float32)[:, None]  # Bayes' rule
+    counts = DenseTable(joint) * max(data.corpus.census.tokens, len(joint))
+    pairs = DenseTable(estimate_pairs(joint, recovery.factor))
+    alpha = estimate_alpha(joint, recovery.factor)
+    topics = data.make_topics(counts, MIXTURES, alpha, pairs, recovery.anchors)
+    topics = replace(topics, pinned_probabilities=DenseProbabilities.from_weights(joint))
+    return Learned(topics, 0, recovery.factor.real_directions)

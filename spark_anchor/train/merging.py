@@ -1,90 +1,100 @@
-"""Merge surplus topics, the most redundant pair first."""
+"""Merge surplus topics, the most redundant pair first.
 
-from typing import Any
+Merging two topics can lose at most the entropy of the choice between them, times their tokens. It
+loses little of that if they use the same words, or if they occur in the same documents.
+"""
 
 import numpy as np
 import scipy.sparse as sp
 from scipy.special import xlogy
 
-from spark_anchor.infer.tables import above, dense, scaled, topic_sums
 from spark_anchor.runtime.threads import chunks
-
-_FIXED_STAKE = 0.4  # of a mean topic's tokens
-_SAME_SUBJECT = 0.6  # overlap of words
-_FAINT = 3e-4  # a word's probability, below which it is left out of a sparse overlap
-_EMPTY = 0.1  # of the median size
+from spark_anchor.topics.tables import Table, keep_above
+from spark_anchor.tuning import fit as tuning
 
 
-def merge_groups(counts: np.ndarray, pairs: np.ndarray, k: int, seeded: int) -> list[list[int]]:
-    """Group the topics of `counts` (words x topics) into k. A group starts with its main topic.
+def merge_dense_topics(counts: np.ndarray, pairs: np.ndarray, k: int, seeded: int) -> list[list[int]]:
+    """Group the topics of words x topics into k, one merge at a time.
 
-    Merging two topics can lose at most the entropy of the choice between them, times their tokens.
-    It loses little of that if they use the same words, or if they occur in the same documents.
-    The first `seeded` topics stay apart, and keep their places.
+    A group starts with its main topic. The first `seeded` topics stay apart, in their places.
     """
-    counts, pairs = np.array(counts.T, np.float32, order="C"), pairs.copy()
-    mass = counts.sum(axis=1, dtype=np.float64).clip(1e-12)
-    roots = np.sqrt(counts / mass[:, None].astype(np.float32))
-    overlap = (roots @ roots.T).astype(np.float64)  # Bhattacharyya's coefficient
+    counts = np.array(counts.T, np.float32, order="C")
+    pairs = pairs.copy()
+    sizes = counts.sum(axis=1, dtype=np.float64).clip(1e-12)
+    roots = np.sqrt(counts / sizes[:, None].astype(np.float32))
+    overlaps = (roots @ roots.T).astype(np.float64)  # Bhattacharyya's coefficient
     groups = {topic: [topic] for topic in range(len(counts))}
     while len(groups) > k:
         alive = np.array(list(groups))
         among = np.ix_(alive, alive)
-        loss = _losses(mass[alive], overlap[among], pairs[among], seeded)
-        kept, gone = sorted(alive[list(np.unravel_index(loss.argmin(), loss.shape))])
-        main_first = kept < seeded or mass[kept] >= mass[gone]
+        losses = _compute_all_losses(sizes[alive], overlaps[among], pairs[among], seeded)
+        kept, gone = sorted(alive[list(np.unravel_index(losses.argmin(), losses.shape))])
         joining = groups.pop(gone)
-        groups[kept] = groups[kept] + joining if main_first else joining + groups[kept]
-        for matrix in (counts, mass, pairs, pairs.T):
+        if kept < seeded or sizes[kept] >= sizes[gone]:
+            groups[kept] = groups[kept] + joining
+        else:
+            groups[kept] = joining + groups[kept]
+        for matrix in (counts, sizes, pairs, pairs.T):
             matrix[kept] += matrix[gone]
-        roots[kept] = np.sqrt(counts[kept] / mass[kept])
-        overlap[kept] = overlap[:, kept] = roots @ roots[kept]
+        roots[kept] = np.sqrt(counts[kept] / sizes[kept])
+        overlaps[kept] = overlaps[:, kept] = roots @ roots[kept]
     return list(groups.values())
 
 
-def redundant_groups(
-    counts: sp.csr_matrix, pairs: sp.csr_matrix, k: int, seeded: int
-) -> np.ndarray:
-    """Each topic's group, after merging pairs of many topics, as far down to k as one round goes.
+def pair_redundant_topics(counts: Table, pairs: sp.csr_matrix, k: int, seeded: int) -> np.ndarray:
+    """Return each topic's group, after one round of merging many topics in pairs, toward k.
 
     A topic joins only a larger one. Otherwise all that are like no other would choose the smallest,
     and a round would merge one pair. One that is all but empty goes first. Seeded topics stay.
     """
-    mass, size = topic_sums(counts).clip(1e-6), counts.shape[1]
-    roots = above(scaled(counts, by_topic=1 / mass).T, _FAINT).sqrt()
-    lengths, others = np.sqrt(pairs.diagonal().clip(1e-20)), roots.T.tocsr()
-    partners, losses = np.empty(size, int), np.empty(size)
-    ranks = np.argsort(np.argsort(mass, kind="stable"))
-    for some in chunks(size, 256):
-        together = dense(pairs[some]) / lengths[some, None] / lengths
-        loss = _loss(mass[some, None], mass, dense(roots[some] @ others), together)
-        loss[:, :seeded] = loss[ranks <= ranks[some, None]] = np.inf
-        partners[some], losses[some] = loss.argmin(axis=1), loss.min(axis=1)
+    sizes = counts.sum_topics().clip(1e-6)
+    probabilities = counts.scale(by_topic=1 / sizes).values
+    roots = keep_above(probabilities.T, tuning.FAINT_PROBABILITY).sqrt()
+    columns = roots.T.tocsr()
+    norms = np.sqrt(pairs.diagonal().clip(1e-20))
+    ranks = np.argsort(np.argsort(sizes, kind="stable"))
+    partners = np.empty(counts.k, int)
+    losses = np.empty(counts.k)
+    for some in chunks(counts.k, 256):
+        together = pairs[some].toarray() / norms[some, None] / norms
+        overlaps = (roots[some] @ columns).toarray()
+        options = _compute_losses(sizes[some, None], sizes, overlaps, together)
+        options[:, :seeded] = np.inf
+        options[ranks <= ranks[some, None]] = np.inf
+        partners[some] = options.argmin(axis=1)
+        losses[some] = options.min(axis=1)
     losses[:seeded] = np.inf
-    losses *= (mass / (_EMPTY * np.median(mass))).clip(max=1)
-    groups, is_used = np.arange(size), np.arange(size) < seeded
-    for topic in np.argsort(losses, kind="stable")[: size - k]:
-        if not is_used[topic] and groups[partner := partners[topic]] == partner:
-            groups[topic], is_used[[topic, partner]] = partner, True
+    losses *= (sizes / (tuning.EMPTY_SIZE * np.median(sizes))).clip(max=1)
+
+    groups = np.arange(counts.k)
+    is_used = np.arange(counts.k) < seeded
+    for topic in np.argsort(losses, kind="stable")[: counts.k - k]:
+        partner = partners[topic]
+        if not is_used[topic] and groups[partner] == partner:
+            groups[topic] = partner
+            is_used[[topic, partner]] = True
     return np.unique(groups, return_inverse=True)[1]
 
 
-def _loss(one: np.ndarray, mass: np.ndarray, overlap: np.ndarray, together: np.ndarray) -> Any:
-    # Without a fixed part, two small topics would be the cheapest pair however unrelated they are.
-    stake = _entropy(one, mass) + _FIXED_STAKE * mass.mean()
-    return stake * (1 - overlap) * (1 - together).clip(0)
+def _compute_losses(
+    some_sizes: np.ndarray, sizes: np.ndarray, overlaps: np.ndarray, together: np.ndarray
+) -> np.ndarray:
+    stakes = _compute_entropy(some_sizes, sizes) + tuning.FIXED_STAKE * sizes.mean()
+    return stakes * (1 - overlaps) * (1 - together).clip(0)
 
 
-def _entropy(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+def _compute_entropy(one: np.ndarray, other: np.ndarray) -> np.ndarray:
     return xlogy(one + other, one + other) - xlogy(one, one) - xlogy(other, other)
 
 
-def _losses(mass: np.ndarray, overlap: np.ndarray, pairs: np.ndarray, seeded: int) -> np.ndarray:
-    length = np.sqrt(pairs.diagonal().clip(1e-30))
-    loss = _loss(mass[:, None], mass, overlap, pairs / np.outer(length, length))
-    # A small seeded topic must not be swallowed by a larger one on another subject.
-    swallowed = (mass > mass[:seeded, None]) & (overlap[:seeded] < _SAME_SUBJECT)
-    loss[:seeded] += swallowed * _entropy(mass[:, None], mass).sum()
-    loss[:seeded, :seeded] = np.inf
-    loss[np.tril_indices(len(mass))] = np.inf
-    return loss
+def _compute_all_losses(
+    sizes: np.ndarray, overlaps: np.ndarray, pairs: np.ndarray, seeded: int
+) -> np.ndarray:
+    """Return the loss of each merge above the diagonal, and infinity for those ruled out."""
+    norms = np.sqrt(pairs.diagonal().clip(1e-30))
+    losses = _compute_losses(sizes[:, None], sizes, overlaps, pairs / np.outer(norms, norms))
+    is_swallowed = (sizes > sizes[:seeded, None]) & (overlaps[:seeded] < tuning.SAME_SUBJECT_OVERLAP)
+    losses[:seeded][is_swallowed] += _compute_entropy(sizes[:, None], sizes).sum()
+    losses[:seeded, :seeded] = np.inf
+    losses[np.tril_indices(len(sizes))] = np.inf
+    return losses

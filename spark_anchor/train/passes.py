@@ -1,256 +1,193 @@
-"""Refine anchor topics with a few passes over the counts. docs/methods.md gives the reasons.
+"""The loop of passes. A fit, an update, a split, an added topic and a consensus all run it.
 
-The passes start with surplus topics on the frequent words, merge them down to k, and go on with all
-words. Tables here are words x topics, in tokens.
+A pass broadcasts a table of counts, shares out each document's tokens among the topics by that
+table, and sums the shares into a new table. docs/methods.md gives the reasons.
 """
 
 import logging
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
 
-from spark_anchor.corpus.counts import Corpus
-from spark_anchor.infer.one_topic import OneTopic
-from spark_anchor.infer.tables import Table, topic_sums
-from spark_anchor.learn.heldout import HeldOut
-from spark_anchor.learn.merge import merge_groups
-from spark_anchor.learn.refine_kernel import PassInput, empty_table, empty_totals, expected_counts
-from spark_anchor.learn.sketch import Weighting
-from spark_anchor.learn.sparse_pass import SparseInput, sparse_counts, sparse_totals
+from spark_anchor.corpus.counts import Corpus, CountBatches, Part
+from spark_anchor.dataset.base import Arrays
 from spark_anchor.runtime.compiled import vector_kernel
 from spark_anchor.runtime.progress import log
+from spark_anchor.sketch.sums import Weighting
+from spark_anchor.topics.document_model import MIXTURES, DocumentModel
+from spark_anchor.topics.tables import DenseTable, Table, as_table
+from spark_anchor.train.dense_pass import DensePass
+from spark_anchor.train.heldout import HeldOut
+from spark_anchor.train.pass_inputs import PassInputs, Totals
+from spark_anchor.train.schedules import Schedule
+from spark_anchor.train.sparse_pass import SparsePass
+from spark_anchor.tuning import fit as tuning
 
-SURPLUS_PASSES = 3
-# For each topic, the tokens that the first passes read, and the most that any but the last reads.
-FIRST_TOKENS, MOST_TOKENS = 40_000, 100_000
-_GROWTH = 1.6  # of the sample, from pass to pass
-_FEWEST_SIZED = 100  # fewer topics are sized as so many
-_FEWEST_DOCUMENTS = 2000  # of a sample, however long they are
-_NEARLY_ALL = 0.5  # a larger sample saves too little for what it costs in quality
-MAX_AUTO_PASSES = 12  # after the merge
-MIN_GAIN = 0.002  # `auto` stops when a pass lowers held-out perplexity by less than this share
-SMOOTHING = 0.02  # tokens added to each word in each topic
-SPARSE_SMOOTHING = 0.03  # in passes: it lets a word into a topic that lacks it
-UNIGRAM_SHARE = 0.05  # mixed into the anchor topics, since a zero never recovers
-MEAN_ALPHA = 0.02
+
+class Start(NamedTuple):
+    """What the passes of a fit begin from."""
+
+    counts: Table  # words x topics, in tokens, with the seeded topics first
+    document_model: DocumentModel
+    anchors: list[int]  # a word for each topic, or NO_ANCHOR
 
 
 @dataclass(frozen=True)
-class Pass:
-    given: Any  # a PassInput, or a SparseInput
-    totals: dict[str, Table]
+class Constraints:
+    """What the passes must respect. By default, nothing."""
+
+    # The seed words of the first topics, which those topics keep.
+    seeds: Sequence[np.ndarray] = ()
+    # Each word's row of a dense table, if rare words are to share one.
+    rows: np.ndarray | None = None
+    # Counts that do not move. They are added to what a pass finds, to start the next.
+    memory: Table | None = None
+    # Which topics take what a pass finds. The others are only their memory.
+    is_moving: np.ndarray | None = None
+    # Each word's true tokens, if the corpus is only a sample. Its counts are scaled to them.
+    word_tokens: np.ndarray | None = None
+    # Further tokens of each word, which the corpus lacks. They are dealt as its own are.
+    earlier_tokens: np.ndarray | None = None
+
+    def complete(self, found: Table, start: Table) -> Table:
+        """Add the tokens that a pass from `start` could not read."""
+        if self.word_tokens is not None:
+            is_unread = found.sum_words() <= 0
+            found = found + start.spread(1e-9 * is_unread).scale(by_word=is_unread)
+            found = found.scale(by_word=self.word_tokens / found.sum_words().clip(1e-9))
+        if self.earlier_tokens is not None:
+            found = found.scale(by_word=1 + self.earlier_tokens / found.sum_words().clip(1e-9))
+        return found
+
+    def apply(self, found: Table) -> Table:
+        """Return the start of the next pass."""
+        if self.is_moving is not None:
+            found = found.scale(by_topic=self.is_moving)
+        return found if self.memory is None else self.memory + found
+
+
+@dataclass(frozen=True)
+class PassResult:
+    """What one pass found, scaled to the whole corpus."""
+
+    counts: Table  # words x topics, in tokens
+    totals: Totals  # the sums that the tasks gave
+    start: Table
+    share: float  # of the documents that it read
+    step: DensePass | SparsePass
 
     @property
     def pairs(self) -> Table:
-        return self.totals["pairs"]
-
-    @cached_property
-    def counts(self) -> Table:
-        """A seeded topic takes its size from all documents, and its words from those with a seed.
-
-        Otherwise a small one is drawn off to whatever large subject lacks a topic.
-        """
-        if sp.issparse(self.pairs):
-            return self.totals["counts"]
-        counts = self.totals["counts"][:, : len(self.pairs)]
-        if "near seeds" not in self.totals:
-            return counts
-        counts, near = counts.copy(), self.totals["near seeds"]
-        for topic, others in enumerate(~self.given.seeds.T):
-            if (seen := near[others, topic].sum(dtype=np.float64)) > 0:
-                size = counts[others, topic].sum(dtype=np.float64)
-                counts[others, topic] = near[others, topic] * (size / seen)
-        return counts
+        """The sum of length x theta theta^T over the documents."""
+        return as_table(self.totals["pairs"])
 
 
 @dataclass
-class Refiner:
+class Trainer:
+    """Makes passes over one corpus."""
+
     corpus: Corpus
     weighting: Weighting
-    held: HeldOut | None
-    seeds: Sequence[np.ndarray]  # the seed words of the first topics
+    document_model: DocumentModel = MIXTURES
+    held: HeldOut | None = None  # These documents are not read.
     passes: int = 0  # made so far
-    longest: float = 0  # a document of up to so many tokens has one topic
-    level: int = logging.INFO
+    log_level: int = logging.INFO
 
-    def reduce_surplus(
-        self, weights: np.ndarray, core: np.ndarray, mass: np.ndarray, k: int, passes: int
-    ) -> tuple[np.ndarray, list[int]]:
-        """From p(topic | word) of the `core` words to a V x k table, and each topic's origin.
-
-        All other words share one row while there is a surplus.
-        """
-        table, slots = core_table(weights, core, mass)
-        groups = [[topic] for topic in range(k)]
-        if passes:
-            share = self.sized(k, FIRST_TOKENS)
-            for number in range(passes):
-                done = self.sweep(table, slots, 1, share)
-                table = _overshot(done.counts, table) if number else done.counts
-            groups = merge_groups(table[:-1], done.pairs, k, len(self.seeds))
-        merged = np.stack([table[:, group].sum(axis=1) for group in groups], axis=1)
-        merged /= merged.sum(axis=1, keepdims=True).clip(1e-30)
-        table = merged[slots]
-        table *= mass[:, None].astype(np.float32)
-        return table, [group[0] for group in groups]
-
-    def polish(
-        self,
-        table: np.ndarray,
-        passes: int | None,
-        alpha_of: Callable[[np.ndarray], np.ndarray] | None = None,
-    ) -> Pass:
-        """Make so many passes, or with None, go on while the held-out slice gains.
-
-        Their samples grow up to a size that suits the topics, and the last reads everything.
-        """
-        k, best, lowest, alpha = table.shape[1], None, np.inf, None
-        most = self.sized(k, MOST_TOKENS)
-        for number in range(passes or MAX_AUTO_PASSES):
-            share = min(most, self.sized(k, FIRST_TOKENS * _GROWTH**number))
-            share = 1 if number + 1 == passes else share
-            done = self.sweep(table, share=share)
-            if passes or self.held is None or alpha_of is None or share < most:
-                best = done
+    def run(self, start: Table, schedule: Schedule, constraints: Constraints) -> PassResult:
+        """Make the schedule's passes, and return the last, or the best if a judge scores them."""
+        best = None
+        best_perplexity = np.inf
+        for number, share in enumerate(schedule.shares):
+            result = self._make_pass(start, share, schedule, constraints)
+            if schedule.judge is None or share < max(schedule.shares):
+                best = result
             else:
-                alpha = alpha_of(done.counts) if alpha is None else alpha
-                perplexity = self.held.perplexity(done.counts, alpha)
+                perplexity = schedule.judge(result.counts)
                 log.info("  held-out perplexity %s", f"{perplexity:,.1f}")
-                gain = 1 - perplexity / lowest
+                gain = 1 - perplexity / best_perplexity
                 if gain > 0:
-                    best, lowest = done, perplexity
-                if gain < MIN_GAIN and number > 1:
+                    best = result
+                    best_perplexity = perplexity
+                if gain < tuning.LEAST_PASS_GAIN and number > 1:
                     break
-            table = _overshot(done.counts, table) if number and not self.longest else done.counts
+            if number + 1 < len(schedule.shares):
+                # The first pass's change is mostly the start's error, so it is not repeated.
+                found = overshoot(result) if schedule.overshoots and number else result.counts
+                start = constraints.apply(found)
         assert best is not None
-        return best if share == 1 else self.sweep(best.counts)
+        return best
 
-    def with_held_out(self, done: Pass) -> Pass:
-        """Add the held-out documents' statistics, so that no document is lost to the model."""
+    def describe_pass(self, start: Table, seeds: Sequence[np.ndarray]) -> PassInputs:
+        """Return what a pass from this table is made from."""
+        longest = self.corpus.census.lengths.max(initial=0)
+        has_mixtures = not self.document_model.has_one_topic(longest)
+        return PassInputs(start, self.document_model, has_mixtures, self.weighting, seeds)
+
+    def add_held_out(self, result: PassResult) -> PassResult:
+        """Add the held-out documents to the last pass, so that none is lost to the model."""
         if self.held is None:
-            return done
-        totals = {name: total.copy() for name, total in done.totals.items()}
-        for name, more in expected_counts([self.held.counts], done.given):
+            return result
+        totals = {name: total.copy() for name, total in result.totals.items()}
+        for name, more in result.step.add_up([self.held.counts]):
             totals[name] += more
-        return Pass(done.given, totals)
+        return replace(result, counts=result.step.extract_counts(totals), totals=totals)
 
-    def sweep(
-        self, table: Table, slots: np.ndarray | None = None, power: int = 2, share: float = 1
-    ) -> Pass:
-        """One pass over this share of the documents, from any table, and scaled to all of them.
+    def select_part(self, share: float) -> Part:
+        """Return the part of the corpus that has this share of the documents not held out."""
+        low = self.held.share if self.held else 0
+        return Part(low, 1 if share == 1 else low + share * (1 - low))
 
-        For a dense table, `slots` gives each word's row, and `power` shapes alpha.
-        """
+    def fetch_samples(self, shares: Sequence[float]) -> None:
+        """Bring to the driver the first of these samples that it has room for."""
+        for share in shares:
+            if fetched := self.corpus.fetch(self.select_part(share).high):
+                self.corpus = fetched
+                return
+
+    def _make_pass(
+        self, start: Table, share: float, schedule: Schedule, constraints: Constraints
+    ) -> PassResult:
         self.passes += 1
-        log.log(self.level, "  pass %d, with %d topics", self.passes, table.shape[1])
-        given: Any
-        if sp.issparse(table):
-            given = self.sparse_input(table)
-            totals, size = sparse_totals(given), 16 * max(table.nnz, 20 * table.shape[0])
-            self.corpus.add_up(sparse_counts, given, totals, self.part(share), size)
+        log.log(self.log_level, "  pass %d, with %d topics", self.passes, start.k)
+        inputs = self.describe_pass(start, constraints.seeds)
+        step: DensePass | SparsePass
+        if isinstance(start, DenseTable):
+            step = DensePass.prepare(inputs, constraints.rows, schedule.alpha_power)
         else:
-            given = self._dense_input(table, slots, power)
-            totals = empty_totals(given)
-            self.corpus.add_up(expected_counts, given, totals, self.part(share))
+            step = SparsePass.prepare(inputs)
+        totals = step.make_zeros()
+        self.corpus.add_up(_run_step, step, totals, self.select_part(share), step.task_bytes)
         if share < 1:
             for total in totals.values():
                 total /= share
-        return Pass(given, totals)
-
-    def part(self, share: float) -> tuple[float, float]:
-        low = self.held.share if self.held else 0
-        return low, 1 if share == 1 else low + share * (1 - low)
-
-    def keep_near(self, k: int) -> None:
-        """Bring here what all passes but the last will read, or failing that the first ones."""
-        for tokens in (MOST_TOKENS, FIRST_TOKENS):
-            if near := self.corpus.with_near(self.part(self.sized(k, tokens))[1]):
-                self.corpus = near
-                return
-
-    def sized(self, k: int, tokens_per_topic: float) -> float:
-        return self.share_of(tokens_per_topic * max(k, _FEWEST_SIZED))
-
-    def share_of(self, tokens: float) -> float:
-        """The share of the documents that has about so many tokens."""
-        census = self.corpus.census
-        share = max(tokens / census.tokens, _FEWEST_DOCUMENTS / census.documents)
-        return share if share < _NEARLY_ALL else 1
-
-    def sparse_input(self, table: sp.csr_matrix) -> SparseInput:
-        smoothing = np.full(table.shape[0], SPARSE_SMOOTHING) if self._has_mixtures else None
-        alpha = self._alpha(table, 1)
-        return SparseInput.of(table, smoothing, alpha, self.longest, self.weighting, self.seeds)
-
-    @property
-    def _has_mixtures(self) -> bool:
-        return bool(self.corpus.census.lengths.max(initial=0) > self.longest)
-
-    def _alpha(self, table: Table, power: int) -> np.ndarray:
-        """It follows size ** power. Squared, it lets broad topics soak up the common words."""
-        weights = (topic_sums(table) + SMOOTHING * table.shape[0]) ** power
-        alpha = (MEAN_ALPHA * len(weights) * weights / weights.sum()).clip(1e-5)
-        alpha[: len(self.seeds)] = alpha[: len(self.seeds)].clip(MEAN_ALPHA)
-        return alpha
-
-    def _dense_input(self, table: np.ndarray, slots: np.ndarray | None, power: int) -> PassInput:
-        rows, k = table.shape
-        slots = np.arange(rows, dtype=np.int32) if slots is None else slots
-        padded, one_topic = None, OneTopic.of(table, self.longest) if self.longest else None
-        if self._has_mixtures:
-            padded = empty_table(rows, k)
-            np.add(table, np.float32(SMOOTHING), out=padded[:, :k])
-            padded[:, :k] /= (topic_sums(table) + SMOOTHING * rows).astype(np.float32)
-        seeds = np.zeros((rows, len(self.seeds)), bool)
-        for topic, words in enumerate(self.seeds):
-            seeds[slots[words], topic] = True
-            # No topic is likelier to produce a seed than its own, however small that one is.
-            for each in (padded, one_topic.scores if one_topic else None):
-                if each is not None:
-                    each[slots[words], topic] = each[slots[words]].max(axis=1)
-        return PassInput(padded, slots, self._alpha(table, power), self.weighting, seeds, one_topic)
+        counts = constraints.complete(step.extract_counts(totals), start)
+        return PassResult(counts, totals, start, share, step)
 
 
-def with_unknown(table: Table, tokens: np.ndarray) -> Table:
-    """Deal these tokens of each word to all topics alike. A sparse table's smoothing does that."""
-    if sp.issparse(table):
-        return table
-    sizes = topic_sums(table)
-    return table + np.outer(tokens, sizes / sizes.sum()).astype(np.float32)
+def _run_step(batches: CountBatches, step: DensePass | SparsePass) -> Arrays:
+    return step.add_up(batches)
 
 
-def core_table(
-    weights: np.ndarray, core: np.ndarray, mass: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """From p(topic | word) of the `core` words to tokens, with one more row for all other words.
-
-    Returns that table, and each word's row. `mass` is each word's tokens.
-    """
-    slots = np.full(len(mass), len(core), np.int32)
-    slots[core] = np.arange(len(core))
-    row_mass = np.bincount(slots, mass, len(core) + 1).astype(np.float32)
-    prevalence = row_mass[:-1] @ weights / row_mass[:-1].sum()
-    table = np.vstack([weights, prevalence]) * np.float32(1 - UNIGRAM_SHARE)
-    table += np.float32(UNIGRAM_SHARE) * prevalence
-    table *= row_mass[:, None]
-
-    return table, slots
+def overshoot(result: PassResult) -> Table:
+    """Over-relax a dense pass: repeat its relative change, and restore each word's total."""
+    return DenseTable(_overshoot(result.counts.to_dense(), result.start.to_dense()))
 
 
 @vector_kernel
-def _overshot(new: np.ndarray, old: np.ndarray) -> np.ndarray:
-    """Over-relax: repeat the pass's relative change, and restore each word's total."""
-    result, smoothing = np.empty(new.shape, np.float32), np.float32(SMOOTHING)
+def _overshoot(new: np.ndarray, old: np.ndarray) -> np.ndarray:
+    further = np.empty(new.shape, np.float32)
+    smoothing = np.float32(tuning.SMOOTHING)
     for word in range(len(new)):
-        before, after = np.float32(0), np.float32(1e-30)
-        for t in range(new.shape[1]):
-            value = new[word, t] * (new[word, t] + smoothing) / (old[word, t] + smoothing)
-            result[word, t] = value
-            before, after = before + new[word, t], after + value
-        for t in range(new.shape[1]):
-            result[word, t] *= before / after
-    return result
+        total = np.float32(0)
+        further_total = np.float32(1e-30)
+        for topic in range(new.shape[1]):
+            count = new[word, topic]
+            value = count * (count + smoothing) / (old[word, topic] + smoothing)
+            further[word, topic] = value
+            total += count
+            further_total += value
+        for topic in range(new.shape[1]):
+            further[word, topic] *= total / further_total
+    return further

@@ -1,184 +1,168 @@
-"""Many values of k from one sketch, and from the sketches of a few resamples."""
+"""Score many values of k from one sketch, and from the sketches of a few resamples."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import scipy.sparse as sp
 
-from spark_anchor.corpus.counting import counted
-from spark_anchor.corpus.counts import Corpus
-from spark_anchor.corpus.documents import as_documents
-from spark_anchor.corpus.lexicon import Lexicon
+from spark_anchor.corpus.counting import count_documents
+from spark_anchor.corpus.counts import Corpus, CountBatches
+from spark_anchor.corpus.documents import Documents
 from spark_anchor.errors import InputError
-from spark_anchor.fit.consensus import cosines, matched, run_seeds, token_table
-from spark_anchor.fit.curves import curves_html, curves_page
-from spark_anchor.fit.diagnostics import near_duplicates
-from spark_anchor.fit.fitting import build_model, sketched
-from spark_anchor.fit.seeds import read_seeds, seed_indices
-from spark_anchor.fit.stability import resampled
-from spark_anchor.learn.fit import learned
-from spark_anchor.learn.plan import held_out_share
-from spark_anchor.model.evaluation import COHERENCE_WORDS, diversity, documents_in_common, npmi
+from spark_anchor.infer.coherence import (
+    COHERENCE_WORDS,
+    count_shared_documents,
+    measure_diversity,
+    score_npmi,
+)
 from spark_anchor.runtime.progress import log, stage
-from spark_anchor.settings.base import checked, whole
-from spark_anchor.settings.fitting import FitSettings, SeedLists, topic_counts
-from spark_anchor.settings.signatures import takes
+from spark_anchor.settings.base import Options, checked, whole
+from spark_anchor.settings.fitting import FitSettings
+from spark_anchor.topics.diagnostics import find_near_duplicates
+from spark_anchor.topics.ranking import find_likeliest_words
+from spark_anchor.topics.tables import DenseTable
+from spark_anchor.train.consensus import compress_counts, draw_seeds
+from spark_anchor.train.heldout import choose_held_share
+from spark_anchor.train.learning import learn_topics
+from spark_anchor.train.seeds import locate_seeds, read_seeds
+from spark_anchor.train.stability import match_with, resample
+from spark_anchor.train.training_set import TrainingSet
+from spark_anchor.tuning import fit as tuning
 
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
-
-    from spark_anchor.settings import keywords
-
-ENOUGH_GAIN = 0.98  # of the best k's gain in log likelihood over having no topics
-_LEAST_GAIN = 2 / 3  # a few broad topics are always stable, but say too little
-_RESAMPLES = 2
-_STABLE, _NEARLY_AS_STABLE = 0.7, 0.05  # mean cosines
-_NEARLY_AS_COHERENT = 0.01  # NPMI
-_JUDGED = "k", "npmi", "stability", "near_duplicates"
+_FEWEST_RESAMPLES = 2
 
 
-@dataclass(frozen=True)
-class Sweep:
-    scores: pa.Table  # k, perplexity, npmi, diversity, near_duplicates, stability
-    recommended_k: int
+class SweepPlan(NamedTuple):
+    """Checked options."""
+
+    sizes: tuple[int, ...]  # ascending
+    settings: FitSettings  # of a single fit of the largest size
+    resamples: int
+
+    @classmethod
+    def from_options(cls, sizes: tuple[int, ...], options: Options) -> "SweepPlan":
+        """Check the options of a fit, in which `runs` is the number of resamples."""
+        runs = checked("runs", whole(1, 1000), options.get("runs") or 1)
+        settings = FitSettings.from_keywords({**options, "k": sizes[-1], "runs": 1})
+        return cls(sizes, settings, max(runs, _FEWEST_RESAMPLES))
+
+
+class Recommendation(NamedTuple):
+    """The best size, and the end of a sentence that says why."""
+
+    k: int
     reason: str
 
-    def to_dict(self) -> dict[str, Any]:
-        return {**vars(self), "scores": self.scores.to_pylist()}
 
-    def to_html(self) -> str:
-        """A page with the curves of perplexity, coherence and stability."""
-        return curves_page(self._repr_html_())
+def score_sizes(documents: Documents, plan: SweepPlan) -> tuple[pa.Table, Recommendation]:
+    """Return a row of scores for each size, and the size to use."""
+    settings = plan.settings
+    seeds = read_seeds(settings.seed_words, plan.sizes[0])
+    with count_documents(documents, settings) as (lexicon, corpus):
+        reader = lexicon.reader
+        seed_words = locate_seeds(seeds, reader)
+        data = TrainingSet.sketch(corpus, reader, settings, seed_words, _require_held_share(corpus))
+        held = data.finder.held
+        assert held is not None
+        scores: dict[str, list[float]] = {"perplexity": [], "diversity": [], "near_duplicates": []}
+        top_words = {}
+        tables = []
+        for k in plan.sizes:
+            log.info("k = %d", k)
+            topics = learn_topics(data, replace(settings, k=k), use_held_out=False).topics
+            joint = topics.document_model.estimate_joint(topics.counts)
+            scores["perplexity"].append(held.measure_perplexity(joint, topics.alpha))
+            scores["diversity"].append(measure_diversity(topics))
+            scores["near_duplicates"].append(len(find_near_duplicates(topics)))
+            top_words[str(k)] = np.array(find_likeliest_words(topics, COHERENCE_WORDS))
+            tables.append(compress_counts(topics))
+        with stage("coherence", "Scoring coherence"):
+            npmi = _score_coherence(corpus, top_words)
+        unigram = DenseTable(data.finder.sketch.singles[:, None])
+        gains = np.log(held.measure_perplexity(unigram, np.ones(1)) / np.array(scores["perplexity"]))
 
-    def _repr_html_(self) -> str:
-        advice = f"Recommended: k = {self.recommended_k}, since {self.reason}."
-        return curves_html(self.scores, self.recommended_k, advice)
+        stability = np.zeros(len(plan.sizes))
+        for run, seed in enumerate(draw_seeds(settings.seed, plan.resamples), 1):
+            log.info("Resample %d of %d", run, plan.resamples)
+            with resample(corpus, reader, replace(settings, seed=seed), seed_words) as data:
+                for number, k in enumerate(plan.sizes):
+                    again = learn_topics(data, replace(settings, k=k, seed=seed)).topics
+                    stability[number] += match_with(tables[number], again).mean() / plan.resamples
+    table = pa.table({"k": plan.sizes, **scores, "stability": stability})
+    table = table.add_column(2, "npmi", pa.array(npmi))
+    return table, recommend_size(table, gains)
 
 
-@takes(FitSettings)
-def sweep_topics(
-    documents: Any,
-    vocabulary: Iterable[str] | None = None,
-    *,
-    k: Iterable[int],
-    **options: "Unpack[keywords.Fit]",
-) -> Sweep:
-    """Score each value in `k` on held-out documents, and recommend one. Else as `fit_topics`.
+def recommend_size(scores: pa.Table, gains: np.ndarray) -> Recommendation:
+    """Choose a size, given each one's gain in log likelihood over having no topics.
 
-    Stability is measured on two resamples, or on as many as `runs` says if that is more.
+    Prediction nearly always gains from more topics, so the other scores rule sizes out.
     """
-    sizes = checked("k", topic_counts, k)
-    settings, resamples = sweep_settings(sizes, options)
-    seeds = read_seeds(settings.seed_words, sizes[0])
-    with counted(as_documents(documents, vocabulary), settings) as (lexicon, corpus):
-        return _sweep(corpus, lexicon, settings, seeds, sizes, resamples)
+    sizes, npmi, stability, duplicates = (
+        scores[name].to_numpy() for name in ("k", "npmi", "stability", "near_duplicates")
+    )
+    if gains.max() <= 0:
+        reason = "no value predicts held-out text better than word frequencies alone"
+        return Recommendation(int(sizes[0]), reason)
+    is_left = gains > 0
+    faults = []
 
+    def rule_out(fault: str, values: np.ndarray, slack: float, enough: float = np.inf) -> None:
+        """Keep the sizes that are about as good as the best that is left, or good enough."""
+        is_out = is_left & (values < min(values[is_left].max() - slack, enough))
+        faults.append((fault, is_out))
+        is_left[is_out] = False
 
-def sweep_settings(sizes: tuple[int, ...], options: Mapping[str, Any]) -> tuple[FitSettings, int]:
-    """Those of each single fit, and the number of resamples."""
-    runs = checked("runs", whole(1, 1000), options.get("runs") or 1)
-    return FitSettings.from_keywords({**options, "k": sizes[-1], "runs": 1}), max(runs, _RESAMPLES)
+    rule_out("nearly duplicated", -duplicates, 0)
+    rule_out("less stable", stability, tuning.NEARLY_AS_STABLE, tuning.STABLE_COSINE)
+    is_left &= gains >= tuning.LEAST_GAIN * gains[is_left].max()
+    rule_out("less coherent", npmi, tuning.NEARLY_AS_COHERENT)
+    rule_out("less stable", stability, tuning.NEARLY_AS_STABLE)
+    best = int(np.argmax(is_left & (gains >= tuning.ENOUGH_GAIN * gains[is_left].max())))
 
-
-def _sweep(
-    corpus: Corpus,
-    lexicon: Lexicon,
-    settings: FitSettings,
-    seeds: SeedLists,
-    sizes: tuple[int, ...],
-    resamples: int,
-) -> Sweep:
-    """`sizes` is ascending, and `settings.k` is the last of them."""
-    indices, share = seed_indices(seeds, lexicon), held_out_share(corpus.census, 0.1)
-    if not share:
-        raise InputError(
-            f"{corpus.census.documents:,} documents of {corpus.census.tokens:,} tokens are too few "
-            "to hold some out. A sweep needs 200 documents and 5,000 tokens; use fit instead."
+    predicts_better = tuning.ENOUGH_GAIN * gains > gains[best]
+    found = dict.fromkeys(fault for fault, is_out in faults if (is_out & predicts_better).any())
+    if found:
+        joined = " or ".join(found)
+        reason = f"the values that predict held-out text better have topics that are {joined}"
+    elif best == len(sizes) - 1:
+        reason = "it predicts held-out text best, and its topics are as sound as any"
+    else:
+        reason = (
+            "it is the smallest with sound topics that predicts held-out text about as well as any"
         )
-    finder = sketched(corpus, lexicon, settings, share, indices)
-    assert finder.held is not None
-    rows, tops, tables = [], {}, []
-    for k in sizes:
-        log.info("k = %d", k)
-        each = replace(settings, k=k)
-        topics = learned(finder, corpus, each, indices, use_held_out=False)
-        model = build_model(topics, finder.sketch, corpus.census, lexicon, each, seeds)
-        tops[str(k)] = np.array(model._ranked(COHERENCE_WORDS, {}))
-        tables.append(token_table(topics, corpus.census.tokens))
-        perplexity = finder.held.perplexity(topics.joint, topics.alpha)
-        rows.append((k, perplexity, diversity(model), len(near_duplicates(model))))
-    with stage("coherence", "Scoring coherence"):
-        totals = {name: np.zeros((*top.shape, top.shape[1])) for name, top in tops.items()}
-        corpus.add_up(_in_common, tops, totals)
-    no_topics = finder.held.perplexity(finder.sketch.singles[:, None], np.ones(1))
-    stability = np.zeros(len(sizes))
-    for run, seed in enumerate(run_seeds(settings.seed, resamples), 1):
-        log.info("Resample %d of %d", run, resamples)
-        with resampled(corpus, lexicon, replace(settings, seed=seed), indices) as (finder, part):
-            for at, (k, table) in enumerate(zip(sizes, tables, strict=True)):
-                again = learned(finder, part, replace(settings, k=k, seed=seed), indices)
-                stability[at] += matched(cosines(table, again.joint.T)).mean() / resamples
+    if len(sizes) > 1 and best in (0, len(sizes) - 1) and sizes[best] > 2:
+        side = "larger" if best else "smaller"
+        reason += f". It is at the edge of the range, so try {side} values too"
+    if stability.max() < tuning.STABLE_COSINE:
+        reason += ". No value has stable topics: add documents, or fit a consensus of several runs"
+    return Recommendation(int(sizes[best]), reason)
 
-    _, perplexities, diversities, duplicates = map(list, zip(*rows, strict=True))
-    scores = {
-        "k": list(sizes),
-        "perplexity": perplexities,
-        "npmi": [npmi(together, corpus.census.documents).mean() for together in totals.values()],
-        "diversity": diversities,
-        "near_duplicates": duplicates,
-        "stability": stability,
-    }
-    gains = np.log(no_topics / np.array(perplexities))
-    return Sweep(
-        pa.table(scores), *_recommend(gains, **{name: np.array(scores[name]) for name in _JUDGED})
+
+def _require_held_share(corpus: Corpus) -> float:
+    census = corpus.census
+    if share := choose_held_share(census, tuning.SWEEP_HELD_OUT_SHARE):
+        return share
+    raise InputError(
+        f"{census.documents:,} documents of {census.tokens:,} tokens are too few to hold some "
+        "out. A sweep needs 200 documents and 5,000 tokens; use fit instead."
     )
 
 
-def _recommend(
-    gains: np.ndarray,
-    k: np.ndarray,
-    npmi: np.ndarray,
-    stability: np.ndarray,
-    near_duplicates: np.ndarray,
-) -> tuple[int, str]:
-    """Prediction nearly always gains from more topics, so the other scores rule values out."""
-    if gains.max() <= 0:
-        return int(k[0]), "no value predicts held-out text better than word frequencies alone"
-    left, faults = gains > 0, []
-
-    def keep(fault: str, values: np.ndarray, slack: float, enough: float = np.inf) -> None:
-        """Those that are about as good as the best that is left, or good enough."""
-        faults.append((fault, left & (values < min(values[left].max() - slack, enough))))
-        left[faults[-1][1]] = False
-
-    keep("nearly duplicated", -near_duplicates, 0)
-    keep("less stable", stability, _NEARLY_AS_STABLE, _STABLE)
-    left &= gains >= _LEAST_GAIN * gains[left].max()
-    keep("less coherent", npmi, _NEARLY_AS_COHERENT)
-    keep("less stable", stability, _NEARLY_AS_STABLE)
-    at = int(np.argmax(left & (gains >= ENOUGH_GAIN * gains[left].max())))
-    better = ENOUGH_GAIN * gains > gains[at]
-    reason = "it is the smallest with sound topics that predicts held-out text about as well as any"
-    if found := " or ".join(dict.fromkeys(name for name, out in faults if (out & better).any())):
-        reason = f"the values that predict held-out text better have topics that are {found}"
-    elif at == len(k) - 1:
-        reason = "it predicts held-out text best, and its topics are as sound as any"
-    if len(k) > 1 and at in (0, len(k) - 1) and k[at] > 2:
-        side = "larger" if at else "smaller"
-        reason += f". It is at the edge of the range, so try {side} values too"
-    if stability.max() < _STABLE:
-        reason += ". No value has stable topics: add documents, or fit a consensus of several runs"
-    return int(k[at]), reason
+def _score_coherence(corpus: Corpus, top_words: dict[str, np.ndarray]) -> list[float]:
+    """Return the mean NPMI of each set of topics, from one pass."""
+    totals = {name: np.zeros((*top.shape, top.shape[1])) for name, top in top_words.items()}
+    corpus.add_up(_count_shared, top_words, totals)
+    return [score_npmi(together, corpus.census.documents).mean() for together in totals.values()]
 
 
-def _in_common(
-    batches: Iterable[sp.csr_matrix], tops: dict[str, np.ndarray]
+def _count_shared(
+    batches: CountBatches, top_words: dict[str, np.ndarray]
 ) -> Iterator[tuple[str, np.ndarray]]:
     sums: dict[str, np.ndarray] = {}
     for batch in batches:
-        for name, top in tops.items():
-            sums[name] = sums.get(name, 0) + documents_in_common(batch, top)
+        for name, top in top_words.items():
+            sums[name] = sums.get(name, 0) + count_shared_documents(batch, top)
     yield from sums.items()

@@ -21,8 +21,8 @@ def find_anchors(
     distances = lengths - ((rows @ basis.T) ** 2).sum(axis=1)
     chosen: list[int] = []
     while len(chosen) < count and distances.max() > _NOTHING_LEFT * lengths.max():
-        chosen.append(_farthest(distances, chosen))
-        direction = _new_direction(rows[chosen[-1]], basis)
+        chosen.append(_find_farthest(distances, chosen))
+        direction = _orthonormalize(rows[chosen[-1]], basis)
         basis = np.vstack([basis, direction])
         distances -= (rows @ direction) ** 2
 
@@ -31,22 +31,22 @@ def find_anchors(
         for place in range(count):
             others = chosen[:place] + chosen[place + 1 :]
             basis = np.linalg.qr(np.vstack([given, rows[others]]).T)[0].T
-            distances += (rows @ _new_direction(rows[chosen[place]], basis)) ** 2
-            chosen[place] = _farthest(distances, others)
-            distances -= (rows @ _new_direction(rows[chosen[place]], basis)) ** 2
+            distances += (rows @ _orthonormalize(rows[chosen[place]], basis)) ** 2
+            chosen[place] = _find_farthest(distances, others)
+            distances -= (rows @ _orthonormalize(rows[chosen[place]], basis)) ** 2
 
     while len(chosen) < count:
-        chosen.append(_farthest(lengths, chosen))
+        chosen.append(_find_farthest(lengths, chosen))
     return chosen
 
 
-def _farthest(distances: np.ndarray, taken: list[int]) -> int:
+def _find_farthest(distances: np.ndarray, taken: list[int]) -> int:
     free = distances.copy()
     free[taken] = -np.inf
     return int(np.argmax(free >= free.max() - _TIE * abs(free.max())))
 
 
-def _new_direction(row: np.ndarray, basis: np.ndarray) -> np.ndarray:
+def _orthonormalize(row: np.ndarray, basis: np.ndarray) -> np.ndarray:
     for _ in range(2):  # the second projection removes what rounding left of the first
         row = row - (basis @ row) @ basis
     return row / np.linalg.norm(row)

@@ -5,18 +5,20 @@ from typing import Protocol
 
 import numpy as np
 
-from spark_anchor.learn.anchors import find_anchors
-from spark_anchor.learn.lowrank import Factor
-from spark_anchor.learn.recovery import convex_weights
-from spark_anchor.learn.sketch import Sketch
+from spark_anchor.train.spectral.corners import find_anchors
+from spark_anchor.train.spectral.lowrank import Factor
+from spark_anchor.train.spectral.recovery import solve_convex_weights
+from spark_anchor.sketch.sums import Sketch
 
 
 class Points(Protocol):
-    def __call__(self, words: np.ndarray) -> np.ndarray:
-        """The float64 coordinates of each word's p(other word | word)."""
+    """Gives words their places in a space where the anchors are the corners."""
 
-    def tandem(self, words: np.ndarray) -> np.ndarray:
-        """One point for what several words have in common."""
+    def __call__(self, words: np.ndarray) -> np.ndarray:
+        """Return the float64 coordinates of each word's p(other word | word)."""
+
+    def locate_together(self, words: np.ndarray) -> np.ndarray:
+        """Return one point for what several words have in common."""
 
 
 class PlainPoints:
@@ -27,9 +29,9 @@ class PlainPoints:
         self._totals = np.where(sketch.row_sums > 0, sketch.row_sums, np.inf)
 
     def __call__(self, words: np.ndarray) -> np.ndarray:
-        return self._sketch.projected_rows(words) / self._totals[words, None]
+        return self._sketch.compute_projected_rows(words) / self._totals[words, None]
 
-    def tandem(self, words: np.ndarray) -> np.ndarray:
+    def locate_together(self, words: np.ndarray) -> np.ndarray:
         return self(words).mean(axis=0)  # a harmonic mean does not survive projection
 
 
@@ -51,8 +53,8 @@ class FactorPoints:
         at = np.searchsorted(self._words, words)
         return (self._rows[at] * self._shrink[at, None]) @ self._to_basis
 
-    def tandem(self, words: np.ndarray) -> np.ndarray:
-        """The harmonic mean of the words' rows (Lund et al. 2017), taken before projecting."""
+    def locate_together(self, words: np.ndarray) -> np.ndarray:
+        """Return the harmonic mean of the words' rows (Lund et al. 2017), then projected."""
         if len(words) == 1:
             return self(words)[0]
         at = np.searchsorted(self._words, words)
@@ -61,7 +63,7 @@ class FactorPoints:
         return (mean / mean.sum() * self._scale) @ self._rows @ self._to_basis / self._values
 
 
-def anchor_weights(
+def recover_topics(
     points: Points,
     words: np.ndarray,
     candidates: np.ndarray,
@@ -73,11 +75,11 @@ def anchor_weights(
 
     Seeded topics come first, and each one's first seed stands as its anchor.
     """
-    given = np.array([points.tandem(seed) for seed in seeds]) if seeds else None
+    given = np.array([points.locate_together(seed) for seed in seeds]) if seeds else None
     candidates = candidates[~np.isin(candidates, [word for seed in seeds for word in seed])]
     found = candidates[find_anchors(points(candidates), k - len(seeds), clean_up, given)]
     corners = points(found) if given is None else np.vstack([given, points(found)])
-    weights = convex_weights(lambda chunk: points(words[chunk]), len(words), corners)
+    weights = solve_convex_weights(lambda chunk: points(words[chunk]), len(words), corners)
 
     # An anchor belongs to its own topic, even if two corners coincide.
     owned = [np.searchsorted(words, own) for own in (*seeds, *found[:, None])]

@@ -10,7 +10,7 @@ from spark_anchor.runtime.threads import filled
 _TOLERANCE = 1e-11  # on the gradient, with the Gram matrix scaled to a mean diagonal of 1
 
 
-def convex_weights(
+def solve_convex_weights(
     rows_of: Callable[[slice], np.ndarray], words: int, corners: np.ndarray
 ) -> np.ndarray:
     """Return C (words x k), where row i minimises |x_i - c A|^2 over the simplex.

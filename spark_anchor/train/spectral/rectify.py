@@ -8,32 +8,30 @@ from dataclasses import replace
 
 import numpy as np
 
-from spark_anchor.learn.lowrank import Factor
+from spark_anchor.train.spectral.lowrank import Factor
 from spark_anchor.runtime.threads import in_threads
-
-ROUNDS = 10
-MAX_HEAVY = 2500
+from spark_anchor.tuning import fit as tuning
 
 
-def rectified(factor: Factor) -> Factor:
+def rectify(factor: Factor) -> Factor:
     """Clip among the heaviest rows, which hold the anchors. The others follow linearly."""
     live = factor.rows.any(axis=0)
     rows, k = factor.rows[:, live], live.sum()
     order = np.argsort(-np.einsum("ij,ij->i", rows, rows), kind="stable")
-    heavy = min(5 * k + 500, MAX_HEAVY, len(rows))
+    heavy = min(5 * k + 500, tuning.MOST_RECTIFIED_WORDS, len(rows))
     moving = order[: 2 * heavy]
     head = rows[moving]
     rows[moving] = 0
     # The light rows are always rows @ turn, and only their Gram matrix enters a round.
     light_gram, turn = (rows.T @ rows).astype(np.float64), np.eye(k)
-    for _ in range(ROUNDS):
+    for _ in range(tuning.RECTIFYING_ROUNDS):
         # With E the clipped part, one subspace step and Nyström's formula on Y Y^T + E.
-        pushed = _pushed(head, heavy)
+        pushed = _multiply_clipped(head, heavy)
         light = turn.T @ light_gram @ turn
         gram = light + head.T @ head
-        inverse = _power(gram, -1)
+        inverse = _raise_to_power(gram, -1)
         stepped = head + pushed @ inverse.astype(np.float32)
-        change = _power(np.eye(k) + inverse @ (head.T @ pushed) @ inverse, -0.5)
+        change = _raise_to_power(np.eye(k) + inverse @ (head.T @ pushed) @ inverse, -0.5)
         head, turn = stepped @ change.astype(np.float32), turn @ change
     back = np.eye(live.size, dtype=np.float32)[live]  # to the columns that they came from
     rows = rows @ (turn.astype(np.float32) @ back)
@@ -41,8 +39,8 @@ def rectified(factor: Factor) -> Factor:
     return replace(factor, rows=rows)
 
 
-def _pushed(rows: np.ndarray, heavy: int) -> np.ndarray:
-    """E Y, where E = max(-Y Y^T, 0) in the first `heavy` rows and columns, and else 0."""
+def _multiply_clipped(rows: np.ndarray, heavy: int) -> np.ndarray:
+    """Return E Y, where E = max(-Y Y^T, 0) in the first `heavy` rows and columns, and else 0."""
     opposite, pushed = -rows[:heavy].T, np.empty_like(rows)
 
     def push(some: slice) -> np.ndarray:
@@ -56,6 +54,6 @@ def _pushed(rows: np.ndarray, heavy: int) -> np.ndarray:
     return pushed
 
 
-def _power(symmetric: np.ndarray, exponent: float) -> np.ndarray:
+def _raise_to_power(symmetric: np.ndarray, exponent: float) -> np.ndarray:
     values, vectors = np.linalg.eigh((symmetric + symmetric.T) / 2)
     return (vectors * values.clip(1e-7 * values[-1]) ** exponent) @ vectors.T

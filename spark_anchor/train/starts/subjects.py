@@ -1,102 +1,135 @@
-"""Start the passes from subjects: topics that whole documents are about.
+"""The start for short documents: subjects, which are topics that whole documents are about.
 
 On a bounded sample, passes in which a short document has one topic alternate with dropping the
 topics that documents can best do without. Filler makes no subject, so it takes no topic.
 """
 
+import logging
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import scipy.sparse as sp
 
-from spark_anchor.corpus.counts import Census, Corpus, lengths_of
-from spark_anchor.infer.tables import Table, by_cell, scaled, topic_sums, word_sums
-from spark_anchor.learn.heldout import HeldOut
-from spark_anchor.learn.refine import SMOOTHING, Refiner
-
-SHORT = 30  # tokens. Only a document of up to so many is given one topic
-_FEW_SHORT = 0.1  # share of the tokens, below which the short documents are not worth a look
-_SAMPLE_TOKENS, _MOST_SAMPLE_TOKENS = 1_500_000, 10_000_000
-_DOCUMENTS_PER_TOPIC = 300
-_ROUNDS, _PASSES, _RIVAL_PASSES = 4, 2, 3
-_CLEAR_LEAD = 0.005  # by which mixtures must predict better, since one topic labels better
-_PRIOR_SUMS = 0.5, 2, 8
-_FLOOR, _HALF_COMMON = 0.002, 0.001  # probabilities of a word, in a topic and in the corpus
-
-
-def has_short_documents(census: Census) -> bool:
-    short = census.lengths <= SHORT
-    return census.lengths[short] @ census.tallies[short] >= _FEW_SHORT * census.tokens
+from spark_anchor.corpus.counts import Census, Corpus, Part
+from spark_anchor.corpus.packing import count_tokens
+from spark_anchor.runtime.progress import log
+from spark_anchor.settings.fitting import FitSettings
+from spark_anchor.topics.document_model import MIXTURES, ONE_TOPIC, ONE_TOPIC_IF_SHORT
+from spark_anchor.topics.tables import DenseTable, Table
+from spark_anchor.train.heldout import HeldOut
+from spark_anchor.train.passes import Constraints, Start, Trainer
+from spark_anchor.train.schedules import plan_passes, plan_polish
+from spark_anchor.train.spectral.finder import AnchorFinder, Recovery
+from spark_anchor.train.starts.surplus import build_core_table, expand_core_table
+from spark_anchor.tuning import fit as tuning
 
 
-def sample_of(corpus: Corpus, topics: int, low: float) -> sp.csr_matrix:
-    """Of the documents whose keys are above the share `low`."""
-    census = corpus.census
-    wanted = _DOCUMENTS_PER_TOPIC * topics * census.tokens / census.documents
-    share = min(1, np.clip(wanted, _SAMPLE_TOKENS, _MOST_SAMPLE_TOKENS) / census.tokens)
-    return corpus.collect((low, low + share * (1 - low)))
+def may_have_one_topic(settings: FitSettings, census: Census) -> bool:
+    """Say whether the options ask for one topic, or leave it open and many documents are short."""
+    if settings.topics_per_document is not None:
+        return settings.topics_per_document == "one"
+    is_short = ONE_TOPIC_IF_SHORT.has_one_topic(census.lengths)
+    short_tokens = census.lengths[is_short] @ census.tallies[is_short]
+    return short_tokens >= tuning.FEWEST_SHORT_TOKENS * census.tokens
 
 
-def subjects(refiner: Refiner, table: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
-    """From a table with a surplus to one of k topics, and the columns that they were."""
-    kept = np.arange(table.shape[1])
-    for left in range(_ROUNDS, -1, -1):
-        for _ in range(_PASSES):
-            done = refiner.sweep(table)
-            table = done.counts
-        surplus = len(kept) - k
-        if surplus:
-            count = surplus if left <= 1 else -(-surplus // 2)
-            staying = _needed(done.totals["losses"], done.pairs, count, len(refiner.seeds))
-            gone = table.sum(axis=1) - table[:, staying].sum(axis=1)
-            table, kept = table[:, staying], kept[staying]
-            sizes = table.sum(axis=0)
-            table += gone.clip(0)[:, None] * (sizes / sizes.sum()) * np.float32(0.1)
+def start_from_subjects(
+    corpus: Corpus,
+    finder: AnchorFinder,
+    recovery: Recovery,
+    tokens: np.ndarray,
+    settings: FitSettings,
+    seeds: Sequence[np.ndarray],
+) -> Start | None:
+    """Return k subjects, or None if mixtures suit the corpus better and the options allow them."""
+    is_required = settings.topics_per_document == "one"
+    judge = finder.held
+    counts = _collect_sample(corpus, len(recovery.anchors), judge.share if judge else 0)
+    if judge is None and not is_required:
+        judged = counts.shape[0] // 10
+        if judged < tuning.FEWEST_JUDGES:
+            return None
+        judge = HeldOut(counts[:judged], 0, finder.sketch.keys)
+        counts = counts[judged:]
+    document_model = ONE_TOPIC if is_required else ONE_TOPIC_IF_SHORT
+    sample = Corpus.from_counts(counts, finder.sketch.keys)
+    trial = Trainer(sample, finder.sketch.weighting, document_model, log_level=logging.DEBUG)
+    sampled_tokens = np.bincount(counts.indices, counts.data, len(tokens))
+
+    anchored, rows = build_core_table(recovery, tokens)
+    first = trial.run(DenseTable(anchored), plan_passes(1), Constraints(seeds, rows))
+    table = expand_core_table(first.counts.to_dense(), rows, sampled_tokens)
+    table, kept = prune_surplus(trial, table, settings.k, Constraints(seeds))
+    if judge and not is_required:
+        rival = expand_core_table(anchored[:, kept], rows, sampled_tokens)
+        if _prefers_mixtures(trial, table, rival, judge, Constraints(seeds)):
+            return None
+    log.info("  Short documents have one topic each")
+    anchors = [recovery.anchors[topic] for topic in kept]
+    return Start(table * (tokens.sum() / table.values.sum()), document_model, anchors)
+
+
+def prune_surplus(
+    trainer: Trainer, table: Table, k: int, constraints: Constraints
+) -> tuple[Table, np.ndarray]:
+    """Return k of a table's topics after some passes, and the columns that they were."""
+    kept = np.arange(table.k)
+    for rounds_left in range(tuning.PRUNING_ROUNDS, -1, -1):
+        result = trainer.run(table, plan_passes(tuning.PRUNING_PASSES), constraints)
+        table = result.counts
+        if surplus := len(kept) - k:
+            going = surplus if rounds_left <= 1 else -(-surplus // 2)
+            losses = result.totals["losses"]
+            staying = _choose_needed(losses, result.pairs.to_dense(), going, len(constraints.seeds))
+            left = table.take_topics(staying)
+            orphans = (table.sum_words() - left.sum_words()).clip(0)
+            table = left.spread(tuning.ORPHAN_SHARE * orphans)
+            kept = kept[staying]
     return table, kept
 
 
-def _needed(losses: np.ndarray, pairs: np.ndarray, count: int, seeded: int) -> np.ndarray:
-    """All topics but `count`. Twins cover for each other, so one that goes leaves its loss to
-    those that shared its documents.
+def _collect_sample(corpus: Corpus, topics: int, held_share: float) -> sp.csr_matrix:
+    census = corpus.census
+    wanted = tuning.TRIAL_DOCUMENTS_PER_TOPIC * topics * census.tokens / census.documents
+    share = min(1, np.clip(wanted, *tuning.TRIAL_TOKENS_RANGE) / census.tokens)
+    return corpus.collect(Part(held_share, held_share + share * (1 - held_share)))
+
+
+def _choose_needed(losses: np.ndarray, pairs: np.ndarray, going: int, seeded: int) -> np.ndarray:
+    """Return all topics but the `going` ones whose loss costs the least likelihood.
+
+    Twins cover for each other, so one that goes leaves its loss to those that shared its documents.
     """
-    losses, shared = losses.copy(), pairs - np.diag(pairs.diagonal())
-    losses[:seeded], staying = np.inf, np.ones(len(losses), bool)
-    for _ in range(count):
-        going = np.where(staying, losses, np.inf).argmin()
-        staying[going] = False
-        heirs = shared[going] * staying
-        losses += losses[going] * heirs / max(heirs.sum(), 1e-30)
-    return np.flatnonzero(staying)
+    losses = losses.copy()
+    losses[:seeded] = np.inf
+    shared = pairs - np.diag(pairs.diagonal())
+    is_staying = np.ones(len(losses), bool)
+    for _ in range(going):
+        topic = np.where(is_staying, losses, np.inf).argmin()
+        is_staying[topic] = False
+        heirs = np.where(is_staying, shared[topic], 0)
+        losses += losses[topic] * heirs / max(heirs.sum(), 1e-30)
+    return np.flatnonzero(is_staying)
 
 
-def prefers_one_topic(
-    refiner: Refiner, table: np.ndarray, anchored: np.ndarray, judge: HeldOut
+def _prefers_mixtures(
+    trial: Trainer, subjects: Table, anchored: Table, judge: HeldOut, constraints: Constraints
 ) -> bool:
-    """Whether `table` predicts the judge's short documents about as well as mixtures do.
+    """Say whether mixtures predict the judge's short documents clearly better than subjects do.
 
-    Those start from the `anchored` table: from the other, they would be slow to part its topics.
+    They start from the `anchored` table. From the subjects, they would be slow to part the topics.
     """
-    short = HeldOut(judge.counts[lengths_of(judge.counts) <= SHORT], judge.share, judge.keys)
+    is_short = ONE_TOPIC_IF_SHORT.has_one_topic(count_tokens(judge.counts))
+    short = HeldOut(judge.counts[is_short], judge.share, judge.word_keys)
+    k = subjects.k
 
-    def perplexity(counts: np.ndarray) -> float:
-        counts, k = counts + np.float32(SMOOTHING), table.shape[1]
-        return min(short.perplexity(counts, np.full(k, total / k)) for total in _PRIOR_SUMS)
+    def score(counts: Table) -> float:
+        smoothed = DenseTable(counts.to_dense() + np.float32(tuning.SMOOTHING))
+        priors = (np.full(k, total / k) for total in tuning.TRIAL_ALPHA_SUMS)
+        return min(short.measure_perplexity(smoothed, alpha) for alpha in priors)
 
-    several = perplexity(replace(refiner, longest=0).polish(anchored, _RIVAL_PASSES).counts)
-    one = perplexity(refiner.sweep(table).counts)
-    return several > (1 - _CLEAR_LEAD) * one
-
-
-def without_background(counts: Table) -> Table:
-    """Take the corpus's own rate of each common word out of every topic, down to a floor.
-
-    Half of what is taken (on a log scale) goes back to the topics that still have the word, so that
-    the topics alone remain a good model of the text.
-    """
-    if not sp.issparse(counts):
-        return without_background(sp.csr_matrix(counts)).toarray()
-    tokens, sizes = word_sums(counts), topic_sums(counts).astype(np.float32)[counts.indices]
-    rates, left = tokens / tokens.sum(), counts.copy()
-    background = by_cell(rates**2 / (rates + _HALF_COMMON), counts) * sizes
-    left.data = np.maximum(counts.data - background, np.minimum(counts.data, _FLOOR * sizes))
-    return scaled(left, np.sqrt(tokens / word_sums(left).clip(1e-30)))
+    schedule = plan_polish(trial.corpus.census, k, MIXTURES, tuning.RIVAL_PASSES)
+    mixed = replace(trial, document_model=MIXTURES).run(anchored, schedule, constraints)
+    single = trial.run(subjects, plan_passes(1), constraints)
+    return score(mixed.counts) <= (1 - tuning.CLEAR_LEAD) * score(single.counts)

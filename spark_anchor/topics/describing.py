@@ -1,0 +1,31 @@
+"""A model's topics as words and as a table."""
+
+import pyarrow as pa
+
+from spark_anchor.settings.ranking import RankSettings
+from spark_anchor.topics.model import Model
+from spark_anchor.topics.ranking import find_likeliest_words, rank_words
+
+
+def list_top_words(model: Model, top: int) -> list[list[str]]:
+    """Return each topic's likeliest terms."""
+    ranked = find_likeliest_words(model.topics, top)
+    return [[model.vocabulary[word] for word in words] for words in ranked]
+
+
+def describe_topics(model: Model, settings: RankSettings) -> pa.Table:
+    """Return a row for each topic, with MLlib's columns first."""
+    ranked = rank_words(model.topics, settings)
+    probabilities = model.topics.probabilities
+    return pa.table(
+        {
+            "topic": pa.array(range(model.k), pa.int32()),
+            "termIndices": pa.array(ranked, pa.list_(pa.int32())),
+            "termWeights": [probabilities.get_topic(*pair) for pair in enumerate(ranked)],
+            "terms": [[model.vocabulary[word] for word in words] for words in ranked],
+            "anchor": pa.array(model.anchors, pa.string()),
+            "name": model.topic_names,
+            "prevalence": model.prevalence,
+            "topicId": pa.array(model.topic_ids, pa.int32()),
+        }
+    )

@@ -1,0 +1,98 @@
+"""A model: a reader and its topics. Fits, updates and edits make one, and all answers read one."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from spark_anchor.corpus.seen_rows import SeenRows
+from spark_anchor.runtime.caching import PickledAsFields
+from spark_anchor.settings.base import Options
+from spark_anchor.text.reader import Reader
+from spark_anchor.topics.history import History
+from spark_anchor.topics.naming import suggest_names
+from spark_anchor.topics.topics import Topics
+
+Summary = dict[str, Any]  # counts, times and warnings, as JSON holds them
+AnyModel = TypeVar("AnyModel", bound="Model")
+
+# The entries of a summary that still hold after an edit, or until an update replaces them.
+_LASTING_FACTS = (
+    *("documents", "skipped_documents", "duplicate_documents", "near_duplicate_documents"),
+    *("tokens", "length_cap", "refine_passes", "topics_per_document"),
+)
+
+
+class Finer(NamedTuple):
+    """What a level of a tree keeps of the model that it came from."""
+
+    model: "Model"
+    groups: np.ndarray  # the broad topic of each of that model's
+    merges: np.ndarray  # the tree of the broad topics
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Model(PickledAsFields):
+    """The data behind `TopicModel`, which adds the methods that users call."""
+
+    reader: Reader
+    topics: Topics
+    history: History
+    settings: Options = field(default_factory=dict)  # the options of the fit
+    summary: Summary = field(default_factory=dict)  # of the fit, or of the last update
+    seen: SeenRows = field(default_factory=SeenRows)
+    finer: Finer | None = None
+
+    @property
+    def k(self) -> int:
+        """The number of topics."""
+        return self.topics.k
+
+    @property
+    def vocabulary(self) -> list[str]:
+        """The terms that the model knows."""
+        return self.reader.vocabulary
+
+    @property
+    def alpha(self) -> np.ndarray:
+        """The Dirichlet prior of a document's mixture, with a value for each topic."""
+        return self.topics.alpha
+
+    @property
+    def anchors(self) -> list[str | None]:
+        """Each topic's anchor word, or None where the topic came from elsewhere."""
+        return self.topics.anchors
+
+    @property
+    def prevalence(self) -> np.ndarray:
+        """Each topic's share of the text."""
+        return self.topics.prevalence
+
+    @property
+    def topic_ids(self) -> np.ndarray:
+        """Each topic's id, which lasts through updates and edits."""
+        return self.topics.ids
+
+    @property
+    def topic_names(self) -> list[str]:
+        """The name that each topic was given, or else a few of its most telling terms."""
+        return [name or own for name, own in zip(self.topics.names, self._suggested, strict=True)]
+
+    @cached_property
+    def _suggested(self) -> list[str]:
+        return suggest_names(self.topics, self.reader)
+
+
+def derive_model(model: AnyModel, topics: Topics, history: History, reader: Reader) -> AnyModel:
+    """Return the model that an update, an edit or a level of the tree makes of another."""
+    summary = {name: fact for name, fact in model.summary.items() if name in _LASTING_FACTS}
+    return replace(
+        model,
+        reader=reader,
+        topics=topics,
+        history=history,
+        settings=model.settings | {"k": topics.k} if model.settings else {},
+        summary=summary | {"words": len(reader.vocabulary), "warnings": []},
+        finer=None,
+    )

@@ -1,0 +1,1 @@
+"""The anchor method: from the sketch to topics, on the driver."""

@@ -1,0 +1,1 @@
+"""Ways to begin the passes. Each gives a `Start`."""
