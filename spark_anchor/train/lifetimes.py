@@ -1,170 +1,283 @@
 """After an update's passes: which topics live on, retire or return, and under which ids."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from spark_anchor.errors import TopicWarning
-from spark_anchor.infer.tables import Table, dense, scaled, topic_sums, word_sums
-from spark_anchor.learn.alignment import DRIFTED, SAME_TOPIC, similarities_to
-from spark_anchor.model.history import Words
-from spark_anchor.model.state import UNBORN, State, Topic, columns
 from spark_anchor.runtime.progress import log
 from spark_anchor.settings.updating import UpdateSettings
-
-_MOST_GROWTH, _LEAST_ROOM = 1.5, 10  # of k over the first fit's, as a factor and in topics
-_MOST_RETIRED, _PROFILE_WORDS = 1000, 50
-_UNMOVED = 0.9  # cosine, which is far quicker to find than similarity
-_RETURNING = 0.45  # similarity to a retired topic
-
-
-def settle(
-    state: State,
-    before: Table,
-    guided: Table,
-    faded: float,
-    is_quiet: np.ndarray,
-    settings: UpdateSettings,
-) -> list[TopicWarning]:
-    """`before` is the topics before the update, and `guided` after it, had none been let fade.
-
-    A topic has faded if it has fewer tokens than `faded`, `is_quiet` in the input, and was once
-    twice as prevalent.
-    """
-    topics, table, is_still = state.topics, state.table, settings.new_topics == 0
-    likeness, retired = _Likeness(state.words, table), list(state.history.retired)
-    leaving, named, warned, peaks = [], {}, [], {}
-    shares, total = (topic_sums(before) / before.sum()).tolist(), table.sum()
-    olds, guides = columns(before), columns(guided)
-    for t, topic in enumerate(topics[: before.shape[1]]):
-        old = dense(olds[t]).ravel()
-        peak = peaks[str(topic.id)] = max(state.history.peaks.get(str(topic.id), 0), shares[t])
-        has_shrunk = settings.remember < 1 and topic.size < peak * total / 2
-        is_faded = has_shrunk and topic.size < faded and is_quiet[t]
-        is_outweighed = topic.size > 2 * settings.remember * old.sum()
-        may_have_turned = is_outweighed and _cosine(old, topic.counts) < _UNMOVED
-        has_turned = may_have_turned and similarities_to(old, table, only=t)[0] < SAME_TOPIC
-        if topic.name or topic.is_dropped or is_still:
-            if has_turned and (topic.name or topic.is_dropped):
-                topics[t] = replace(topic, cells=old * np.float32(faded / old.sum()))
-                topics += [] if is_still else [Topic(UNBORN, topic.cells, 0, row=t)]
-            elif is_faded:  # it keeps its words, however little is said of them
-                topics[t] = replace(topic, cells=guides[t])
-        elif is_faded or has_turned:
-            leaving.append(t)
-            topics += [] if is_faded else [Topic(UNBORN, topic.cells, 0, row=t)]
-            topics[t] = replace(topic, cells=topic.cells * is_faded)
-        if topic.name and not topic.is_dropped:
-            key = f"{topic.id} {topic.name}"
-            named[key] = state.history.named.get(key) or profile(old, state.words)
-            if is_faded or has_turned:
-                warned.append(
-                    f"Topic {topic.name!r} has faded: little of the text is about it now. It stays "
-                    "because it has a name. Take the name away, and it will retire."
-                )
-            elif (similarity := likeness(named[key], t)) < DRIFTED:
-                warned.append(
-                    f"Topic {topic.name!r} has drifted since it was named (similarity "
-                    f"{similarity:.2f}): it is now {_terms(topic, state)}. Rename it, or split it."
-                )
-
-    leaving += _joined_twins(state)
-    if not is_still:
-        leaving += _crowded_out(state, leaving, is_quiet)
-    spare = sum(not topic.is_dropped for topic in topics) - 2
-    leaving = leaving[: max(spare, 0)]
-    for t, topic in enumerate(topics):
-        if topic.id == UNBORN and t not in leaving:
-            topics[t] = replace(topic, id=_id_for(topic, state, likeness))
-            peaks[str(topics[t].id)] = 1  # a burst of one day may go as soon as it is over
-    retired += [
-        (topics[t].id, profile(dense(olds[t]).ravel(), state.words))
-        for t in leaving
-        if t < before.shape[1]
-    ]
-    _remove(state, leaving)
-    living = {topic.id for topic in state.topics}
-    retired = [entry for entry in retired if entry[0] not in living][-_MOST_RETIRED:]
-    state.history = replace(state.history, retired=retired, named=named, peaks=peaks)
-    return list(map(TopicWarning, warned))
+from spark_anchor.topics.correlations import select_correlations
+from spark_anchor.topics.history import History, Profile
+from spark_anchor.topics.similarity import compare_to_topic, compare_to_topics
+from spark_anchor.topics.tables import Table
+from spark_anchor.topics.topics import NO_ID, Topics, share_out_alpha
+from spark_anchor.tuning import update as tuning
+from spark_anchor.tuning.answers import DRIFTED, SAME_TOPIC
 
 
-def profile(counts: np.ndarray, words: list[str]) -> Words:
-    top = np.argsort(-counts, kind="stable")[:_PROFILE_WORDS]
+class Movement(NamedTuple):
+    """What the passes made of the topics. In all but `before`, new subjects follow the old ones."""
+
+    before: Table
+    after: Table  # the faded memory and the input
+    guided: Table  # the same, had no topic been let fade
+    correlations: Table
+    faded_size: float  # in tokens
+    input_shares: np.ndarray  # each topic's share of the input
+    passes: int
+
+
+class Outcome(NamedTuple):
+    """The topics after an update."""
+
+    topics: Topics
+    history: History
+    warnings: list[str]
+
+
+@dataclass
+class _Member:
+    """A topic whose fate is being decided."""
+
+    id: int
+    source: int  # its column in the movement's tables
+    size: float
+    name: str | None = None
+    anchor: str | None = None
+    is_dropped: bool = False
+    is_leaving: bool = False
+    own_counts: np.ndarray | None = None  # if they are no longer those of its column
+
+    def set_counts(self, counts: np.ndarray) -> None:
+        self.own_counts = counts
+        self.size = float(counts.sum(dtype=np.float64))
+
+
+class Lifetimes:
+    """Settles one update."""
+
+    def __init__(
+        self, topics: Topics, vocabulary: list[str], history: History, settings: UpdateSettings
+    ):
+        self._shown = topics.k
+        self._old = topics.restore_dropped()
+        self._vocabulary = vocabulary
+        self._places = {word: place for place, word in enumerate(vocabulary)}
+        self._history = history
+        self._remember = settings.remember
+        self._is_still = settings.new_topics == 0  # No topic may come or go.
+        self._next_id = topics.next_id
+        self._members: list[_Member] = []
+        self._peaks: dict[str, float] = {}
+        self._named: dict[str, Profile] = {}
+        self._warnings: list[str] = []
+
+    def settle(self, movement: Movement) -> Outcome:
+        """Decide each topic's fate."""
+        self._movement = movement
+        old = self._old
+        sizes = movement.after.sum_topics()
+        self._members = [_Member(NO_ID, topic, size) for topic, size in enumerate(sizes.tolist())]
+        old_sizes = movement.before.sum_topics()
+        old_members = self._members[: old.k]
+        for topic, member in enumerate(old_members):
+            member.id = int(old.ids[topic])
+            member.name = old.names[topic]
+            member.anchor = old.anchors[topic]
+            member.is_dropped = topic >= self._shown
+            self._note_peak(member, old_sizes[topic] / old_sizes.sum())
+            self._review(member, old_sizes[topic], sizes.sum())
+        self._join_twins()
+        if not self._is_still:
+            self._crowd_out()
+        self._keep_two_topics()
+        for member in self._members:
+            if member.id == NO_ID and not member.is_leaving:
+                self._give_id(member)
+
+        living = {member.id for member in self._members if not member.is_leaving}
+        retired = self._history.retired + [
+            (member.id, make_profile(movement.before.get_topic(member.source), self._vocabulary))
+            for member in old_members
+            if member.is_leaving
+        ]
+        retired = [entry for entry in retired if entry[0] not in living][-tuning.MOST_RETIRED :]
+        history = replace(self._history, retired=retired, named=self._named, peaks=self._peaks)
+        return Outcome(self._assemble(), history, self._warnings)
+
+    def _note_peak(self, member: _Member, share: float) -> None:
+        key = str(member.id)
+        self._peaks[key] = max(self._history.peaks.get(key, 0), float(share))
+
+    def _review(self, member: _Member, old_size: float, total: float) -> None:
+        """Deal with an old topic that has faded, or whose words have turned to another subject."""
+        movement = self._movement
+        peak_size = self._peaks[str(member.id)] * total
+        has_shrunk = self._remember < 1 and member.size < peak_size / 2
+        has_faded = has_shrunk and member.size < movement.faded_size and self._is_quiet(member)
+        is_outweighed = member.size > 2 * self._remember * old_size
+        has_turned = is_outweighed and self._has_turned(member)
+        is_users = bool(member.name) or member.is_dropped
+
+        if is_users and has_turned:  # It keeps its old words, and the new subject gets a topic.
+            if not self._is_still:
+                self._members.append(_Member(NO_ID, member.source, member.size))
+            old_counts = movement.before.get_topic(member.source)
+            member.set_counts(old_counts * np.float32(movement.faded_size / old_size))
+        elif (is_users or self._is_still) and has_faded:  # It keeps its words, however few are said.
+            member.set_counts(movement.guided.get_topic(member.source))
+        elif not (is_users or self._is_still) and (has_faded or has_turned):
+            member.is_leaving = True
+            if not has_faded:  # Its counts go on as a new topic.
+                self._members.append(_Member(NO_ID, member.source, member.size))
+                member.set_counts(np.zeros(len(self._vocabulary), np.float32))
+        if member.name:
+            self._check_name(member, has_faded or has_turned)
+
+    def _is_quiet(self, member: _Member) -> bool:
+        mean_share = 1 / self._history.first_k
+        return bool(self._movement.input_shares[member.source] < 2 * tuning.FADED_SIZE * mean_share)
+
+    def _has_turned(self, member: _Member) -> bool:
+        then = self._movement.before.get_topic(member.source)
+        now = self._movement.after.get_topic(member.source)
+        cosine = then @ now / max(np.linalg.norm(then) * np.linalg.norm(now), 1e-30)
+        if cosine >= tuning.UNMOVED_COSINE:
+            return False
+        return compare_to_topic(then, self._movement.after, member.source) < SAME_TOPIC
+
+    def _check_name(self, member: _Member, has_faded: bool) -> None:
+        """Warn if a named topic is no longer what it was when it was named."""
+        key = f"{member.id} {member.name}"
+        self._named[key] = self._history.named.get(key) or make_profile(
+            self._movement.before.get_topic(member.source), self._vocabulary
+        )
+        if has_faded:
+            self._warnings.append(
+                f"Topic {member.name!r} has faded: little of the text is about it now. It stays "
+                "because it has a name. Take the name away, and it will retire."
+            )
+        elif (similarity := self._compare(self._named[key], member)) < DRIFTED:
+            self._warnings.append(
+                f"Topic {member.name!r} has drifted since it was named (similarity "
+                f"{similarity:.2f}): it is now {self._list_terms(member)}. Rename it, or split it."
+            )
+
+    def _join_twins(self) -> None:
+        """Make one of the new topics that share their words or their documents."""
+        kept: list[int] = []
+        for number, member in enumerate(self._members):
+            if member.id != NO_ID:
+                continue
+            if kept:
+                counts = self._get_counts(member)
+                by_words = compare_to_topics(counts, self._gather_counts(self._members))[kept]
+                correlations = self._movement.correlations.get_topic(member.source)
+                by_documents = 2 * correlations[[self._members[each].source for each in kept]]
+                likeness = np.maximum(by_words, by_documents)
+                if likeness.max() >= DRIFTED:
+                    twin = self._members[kept[likeness.argmax()]]
+                    twin.set_counts(self._get_counts(twin) + counts)
+                    member.set_counts(np.zeros_like(counts))
+            if member.size >= 1:
+                kept.append(number)
+            else:
+                member.is_leaving = True
+
+    def _crowd_out(self) -> None:
+        """Retire the smallest topics, as far as k is over its bound. The user's own are spared."""
+        first_k = self._history.first_k
+        bound = max(int(tuning.MOST_GROWTH * first_k), first_k + tuning.LEAST_ROOM)
+        shown = self._list_shown()
+        spared = {NO_ID, *(each for edit in self._history.edits for each in edit.get("topic_ids", ()))}
+        free = [member for member in shown if member.id not in spared and not member.name]
+        free.sort(key=lambda member: (not self._is_quiet(member), member.size))
+        for member in free[: max(len(shown) - bound, 0)]:
+            member.is_leaving = True
+
+    def _keep_two_topics(self) -> None:
+        for member in reversed(self._members):
+            if member.is_leaving and len(self._list_shown()) < 2:
+                member.is_leaving = False
+
+    def _list_shown(self) -> list[_Member]:
+        return [member for member in self._members if not (member.is_leaving or member.is_dropped)]
+
+    def _give_id(self, member: _Member) -> None:
+        """Give a new topic the id of a retired one that it is like, or else a new id."""
+        top_words = list(make_profile(self._get_counts(member), self._vocabulary))[:10]
+        taken = {each.id for each in self._members}
+        similarities = {
+            topic_id: self._compare(profile, member)
+            for topic_id, profile in self._history.retired
+            if topic_id not in taken and not profile.keys().isdisjoint(top_words)
+        }
+        if max(similarities.values(), default=0) >= tuning.RETURNING_SIMILARITY:
+            member.id = max(similarities, key=similarities.__getitem__)
+            log.info(f"  Returning topic, id {member.id}: {self._list_terms(member)}")
+        else:
+            member.id = self._next_id
+            self._next_id += 1
+            log.info(f"  New topic, id {member.id}: {self._list_terms(member)}")
+        self._peaks[str(member.id)] = 1  # A burst of one day may go as soon as it is over.
+
+    def _assemble(self) -> Topics:
+        """Return the topics that stay. What the others remembered goes to those with each word."""
+        staying = [member for member in self._members if not member.is_leaving]
+        counts = self._gather_counts(staying)
+        if leaving := [member for member in self._members if member.is_leaving]:
+            orphans = self._gather_counts(leaving).sum_words()
+            counts = counts.scale(by_word=1 + orphans / counts.sum_words().clip(1))
+        alpha = share_out_alpha(self._old.alpha.sum(), counts.sum_topics())
+        if np.ptp(self._old.alpha) == 0:  # One value for all stays so.
+            alpha = np.full(counts.k, self._old.alpha[0])
+        sources = np.array([member.source for member in staying])
+        topics = replace(
+            self._old,
+            counts=counts,
+            alpha=alpha,
+            correlations=select_correlations(self._movement.correlations, sources),
+            ids=np.array([member.id for member in staying]),
+            next_id=self._next_id,
+            names=[member.name for member in staying],
+            anchors=[member.anchor for member in staying],
+        )
+        return topics.drop(np.array([member.is_dropped for member in staying]))
+
+    def _get_counts(self, member: _Member) -> np.ndarray:
+        if member.own_counts is None:
+            return self._movement.after.get_topic(member.source)
+        return member.own_counts
+
+    def _gather_counts(self, members: list[_Member]) -> Table:
+        table = self._movement.after
+        columns = []
+        added = []
+        for member in members:
+            if member.own_counts is None:
+                columns.append(member.source)
+            else:
+                columns.append(table.k + len(added))
+                added.append(member.own_counts)
+        if added:
+            table = table.append(np.column_stack(added))
+        return table.take_topics(columns)
+
+    def _compare(self, profile: Profile, member: _Member) -> float:
+        """Return the similarity of a stored profile to a topic. Forgotten words count against it."""
+        chances = np.zeros(len(self._vocabulary))
+        for word in profile.keys() & self._places.keys():
+            chances[self._places[word]] = profile[word]
+        remaining = chances.sum() / max(sum(profile.values()), 1e-30)
+        return remaining**0.5 * compare_to_topic(chances, self._movement.after, member.source)
+
+    def _list_terms(self, member: _Member) -> str:
+        return ", ".join(list(make_profile(self._get_counts(member), self._vocabulary))[:5])
+
+
+def make_profile(counts: np.ndarray, vocabulary: list[str]) -> Profile:
+    """Return a topic's likeliest words, with their probabilities to three digits."""
+    top = np.argsort(-counts, kind="stable")[: tuning.PROFILE_WORDS]
     total = max(float(counts.sum()), 1e-30)
-    return {words[word]: float(f"{counts[word] / total:.3g}") for word in top if counts[word] > 0}
-
-
-def _cosine(one: np.ndarray, other: np.ndarray) -> float:
-    return float(one @ other / max(np.linalg.norm(one) * np.linalg.norm(other), 1e-30))
-
-
-class _Likeness:
-    """Of a stored profile to a topic of the table."""
-
-    def __init__(self, words: list[str], table: Table):
-        self._index, self._table = {word: number for number, word in enumerate(words)}, table
-
-    def __call__(self, words: Words, topic: int) -> float:
-        vector = np.zeros(len(self._index))
-        for word in words.keys() & self._index.keys():
-            vector[self._index[word]] = words[word]
-        left = vector.sum() / max(sum(words.values()), 1e-30)  # the other words are forgotten
-        return float(np.sqrt(left) * similarities_to(vector, self._table, only=topic)[0])
-
-
-def _joined_twins(state: State) -> list[int]:
-    """Make one of the new topics that share their words or their documents.
-
-    Returns those that are left empty.
-    """
-    topics = state.topics
-    kept: list[int] = []
-    emptied: list[int] = []
-    for t in (t for t, topic in enumerate(topics) if topic.id == UNBORN):
-        alike = similarities_to(topics[t].counts, state.table)[kept] if kept else np.zeros(1)
-        together = state.correlations[topics[t].row, [topics[each].row for each in kept]]
-        alike = np.maximum(alike, 2 * together) if kept else alike
-        if alike.max() >= DRIFTED:
-            twin = kept[alike.argmax()]
-            topics[twin] = replace(topics[twin], cells=topics[twin].counts + topics[t].counts)
-            topics[t] = replace(topics[t], cells=0 * topics[t].counts)
-        (kept if topics[t].size >= 1 else emptied).append(t)
-    return emptied
-
-
-def _crowded_out(state: State, leaving: list[int], is_quiet: np.ndarray) -> list[int]:
-    """The smallest topics, as far as k is over its bound. The user's own are never among them."""
-    topics, first_k = state.topics, state.history.first_k or 1
-    shown = [t for t, topic in enumerate(topics) if t not in leaving and not topic.is_dropped]
-    excess = len(shown) - max(int(_MOST_GROWTH * first_k), first_k + _LEAST_ROOM)
-    edited = {number for edit in state.history.edits for number in edit.get("topic_ids", ())}
-    free = [t for t in shown if topics[t].id not in {UNBORN, *edited} and not topics[t].name]
-    return sorted(free, key=lambda t: (not is_quiet[t], topics[t].size))[: max(excess, 0)]
-
-
-def _id_for(topic: Topic, state: State, likeness: _Likeness) -> int:
-    own, taken = list(profile(topic.counts, state.words))[:10], {each.id for each in state.topics}
-    similarities = {
-        number: likeness(words, topic.row)
-        for number, words in state.history.retired
-        if number not in taken and not words.keys().isdisjoint(own)
-    }
-    best = max(similarities, key=similarities.__getitem__, default=None)
-    returns = best is not None and similarities[best] >= _RETURNING
-    number = best if best is not None and returns else state.new_id()
-    log.info(f"  {'Returning' if returns else 'New'} topic, id {number}: {_terms(topic, state)}")
-    return number
-
-
-def _remove(state: State, leaving: list[int]) -> None:
-    """What they remembered goes to the topics that share each word."""
-    if leaving:
-        gone = sum(state.topics[t].counts for t in leaving)
-        state.topics = [topic for t, topic in enumerate(state.topics) if t not in leaving]
-        left = state.table
-        state.set_table(scaled(left, 1 + gone / word_sums(left).clip(1)))
-
-
-def _terms(topic: Topic, state: State) -> str:
-    return ", ".join(list(profile(topic.counts, state.words))[:5])
+    return {vocabulary[word]: float(f"{counts[word] / total:.3g}") for word in top if counts[word] > 0}

@@ -4,117 +4,166 @@ A word in g documents, where the remembered text predicts e, scores g log(g / e)
 documents of a surging word start a topic, if that predicts held-out documents better.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import scipy.sparse as sp
 
-from spark_anchor.corpus.counts import lengths_of
-from spark_anchor.infer.tables import Table, column, dense, topic_sums, word_sums
-from spark_anchor.learn.alignment import similarities_to
-from spark_anchor.learn.refine import SMOOTHING
-from spark_anchor.learn.subjects import SHORT
+from spark_anchor.corpus.packing import count_tokens
+from spark_anchor.topics.similarity import compare_to_topics
+from spark_anchor.topics.tables import Table
+from spark_anchor.tuning import update as tuning
+from spark_anchor.tuning.fit import SHORT_TOKENS, SMOOTHING
 
-_LEAST_RATIO, _LEAST_SCORE = 3, 50
-_FEWEST_DOCUMENTS, _LEAST_SHARE, _ENOUGH_DOCUMENTS = 10, 0.004, 100  # that hold the leading word
-_LEADERS, _HEADS = 30, 5
-_ROUNDS, _SHARED = 2, 0.25
-_KNOWN = 0.5  # similarity to a topic that has the subject already
-_OWN_WORDS = 2.5  # more than a name or a place, in the mean
-_LEAST_GAIN = 0.05  # in log likelihood for each token
+_EM_STEPS = 10
 
 
-def new_subjects(
-    counts: sp.csr_matrix, memory: Table, earlier: np.ndarray, young: Sequence[int]
-) -> Iterator[np.ndarray]:
-    """The tokens of each new subject, by word, the clearest first.
+class _Surge:
+    """How far each word of a sample exceeds its remembered rate."""
 
-    `counts` is a sample of the new documents, and `memory` is the topics so far. `earlier` adds to
-    each word's remembered tokens. The `young` topics' stories are still bringing new words.
-    """
-    tokens = np.bincount(counts.indices, counts.data, counts.shape[1])
-    frequencies = np.bincount(counts.indices, minlength=len(tokens))
-    remembered = word_sums(memory).astype(np.float64) + earlier + 1
-    rates = remembered / remembered.sum()
-    ratios = (tokens / tokens.sum() / rates).clip(1e-9)
-    scores = np.where(ratios > _LEAST_RATIO, frequencies * (np.log(ratios) - 1 + 1 / ratios), 0)
-    fewest = np.clip(_LEAST_SHARE * counts.shape[0], _FEWEST_DOCUMENTS, _ENOUGH_DOCUMENTS)
-    leading = scores * (frequencies >= fewest)
-    leaders = np.argsort(-leading, kind="stable")[: min(_LEADERS, np.count_nonzero(leading))]
-    by_word, free = counts.tocsc(), np.ones(counts.shape[0], bool)
-    stories = [_heads(column(memory, topic), remembered) for topic in young]
-    for word in leaders:
-        holders = by_word.indices[by_word.indptr[word] : by_word.indptr[word + 1]]
-        rows = holders[free[holders]]
-        if len(rows) < max(fewest, len(holders) / 2):
-            continue
-        for _ in range(_ROUNDS):  # take in the documents of the words that surge with it
-            together = np.bincount(counts[rows].indices, minlength=len(tokens))
-            joining = (together >= np.maximum(_SHARED * frequencies, 3)) & (
-                ratios > 2 * _LEAST_RATIO
-            )
-            more = np.union1d(rows, by_word[:, joining].indices)
-            if np.median(lengths_of(counts[rows])) > SHORT:
+    def __init__(self, counts: sp.csr_matrix, remembered: np.ndarray):
+        self.counts = counts
+        self.by_word = counts.tocsc()
+        self.tokens = _sum_tokens(counts)
+        self.frequencies = _count_holders(counts)
+        self.rates = remembered / remembered.sum()
+        self.ratios = (self.tokens / self.tokens.sum() / self.rates).clip(1e-9)
+        scores = self.frequencies * (np.log(self.ratios) - 1 + 1 / self.ratios)
+        self.scores = np.where(self.ratios > tuning.SURGE_RATIO, scores, 0)
+        self.fewest_documents = np.clip(
+            tuning.LEADER_SHARE * counts.shape[0],
+            tuning.FEWEST_LEADER_DOCUMENTS,
+            tuning.ENOUGH_LEADER_DOCUMENTS,
+        )
+
+    def list_leaders(self) -> np.ndarray:
+        """Return the words that may lead a subject, the strongest first."""
+        scores = np.where(self.frequencies >= self.fewest_documents, self.scores, 0)
+        return np.argsort(-scores, kind="stable")[: min(tuning.MOST_LEADERS, np.count_nonzero(scores))]
+
+    def gather_documents(self, leader: int, is_free: np.ndarray) -> np.ndarray | None:
+        """Return the free documents of a word and of those that surge with it, if enough are."""
+        holders = self.by_word.indices[slice(*self.by_word.indptr[leader : leader + 2])]
+        rows = holders[is_free[holders]]
+        if len(rows) < max(self.fewest_documents, len(holders) / 2):
+            return None
+        for _ in range(tuning.JOINING_ROUNDS):
+            if _are_long(self.counts[rows]):  # A long document has a word of every subject.
                 break
-            rows = more[free[more]]
-        theirs = counts[rows]
-        together = np.bincount(theirs.indices, minlength=len(tokens))
-        subject = np.bincount(theirs.indices, theirs.data, len(tokens))
-        company = np.sort(scores[(3 * together > frequencies) & (together >= fewest / 2)])[::-1]
-        # The words of one story are not independent evidence, so each counts less than the last.
-        if company @ (1 / np.arange(1, len(company) + 1)) < _LEAST_SCORE:
+            enough = np.maximum(tuning.JOINING_SHARE * self.frequencies, 3)
+            joins = _count_holders(self.counts[rows]) >= enough
+            joins &= self.ratios > 2 * tuning.SURGE_RATIO
+            rows = np.union1d(rows, self.by_word[:, joins].indices)
+            rows = rows[is_free[rows]]
+        return rows
+
+    def score_subject(self, counts: sp.csr_matrix) -> float:
+        """Sum the scores of the words that are mostly in these documents.
+
+        The words of one story are not independent evidence, so each counts less than the last.
+        """
+        holders = _count_holders(counts)
+        is_own = (3 * holders > self.frequencies) & (holders >= self.fewest_documents / 2)
+        scores = np.sort(self.scores[is_own])[::-1]
+        return scores @ (1 / np.arange(1, len(scores) + 1))
+
+
+def find_new_subjects(
+    counts: sp.csr_matrix, memory: Table, further_tokens: np.ndarray, young: Iterable[int]
+) -> Iterator[np.ndarray]:
+    """Yield the tokens of each new subject, by word, the clearest first.
+
+    Args:
+        counts: A sample of the new documents.
+        memory: The topics so far.
+        further_tokens: What the remembered text had of each word, beyond `memory`.
+        young: The topics whose stories are still bringing new words.
+    """
+    remembered = memory.sum_words().astype(np.float64) + further_tokens + 1
+    surge = _Surge(counts, remembered)
+    stories = [_find_heads(memory.get_topic(topic), remembered) for topic in young]
+    is_free = np.ones(counts.shape[0], bool)
+    for leader in surge.list_leaders():
+        rows = surge.gather_documents(leader, is_free)
+        if rows is None or surge.score_subject(counts[rows]) < tuning.LEAST_SURGE_SCORE:
             continue
-        free[rows] = False
-        if np.median(lengths_of(theirs)) > SHORT:  # long documents are about other things too
-            subject = (subject - rates * subject.sum()).clip(0)
-        elif _are_near_copies(theirs, together):
+        is_free[rows] = False
+        documents = counts[rows]
+        subject = _sum_tokens(documents)
+        if _are_long(documents):  # They are about other things too.
+            subject = (subject - surge.rates * subject.sum()).clip(0)
+        elif _are_one_formula(documents):
             continue
         if (
-            not any(_continues(theirs, heads) for heads in stories)
-            and similarities_to(subject, memory).max() < _KNOWN
-            and _gain(theirs, memory) > _LEAST_GAIN
+            not any(_continue_story(documents, heads) for heads in stories)
+            and compare_to_topics(subject, memory).max() < tuning.KNOWN_SIMILARITY
+            and _measure_gain(documents, memory) > tuning.LEAST_NOVELTY_GAIN
         ):
-            stories.append(_heads(subject, remembered + tokens))
+            stories.append(_find_heads(subject, remembered + surge.tokens))
             yield subject.astype(np.float32)
 
 
-def _heads(topic: np.ndarray, everywhere: np.ndarray) -> np.ndarray:
-    """The words that mark a topic: likely in it, and mostly found there."""
+def _sum_tokens(counts: sp.csr_matrix) -> np.ndarray:
+    return np.bincount(counts.indices, counts.data, counts.shape[1])
+
+
+def _count_holders(counts: sp.csr_matrix) -> np.ndarray:
+    return np.bincount(counts.indices, minlength=counts.shape[1])
+
+
+def _are_long(counts: sp.csr_matrix) -> bool:
+    return bool(np.median(count_tokens(counts)) > SHORT_TOKENS)
+
+
+def _find_heads(topic: np.ndarray, everywhere: np.ndarray) -> np.ndarray:
+    """Return the words that mark a topic: they are likely in it, and mostly found there."""
     marks = topic * topic / everywhere
-    top = np.argsort(-marks, kind="stable")[:_HEADS]
-    return top[marks[top] > 0.1 * marks.max()]
+    top = np.argsort(-marks, kind="stable")[: tuning.HEAD_WORDS]
+    return top[marks[top] > tuning.WEAKEST_HEAD * marks.max()]
 
 
-def _continues(counts: sp.csr_matrix, heads: np.ndarray) -> bool:
-    """The next hurricane shares most of a story's words, but not the first."""
-    held = counts[:, heads].toarray() > 0
-    return len(heads) > 0 and held.any(axis=1).mean() >= 0.5 and held[:, 0].mean() >= 0.2
+def _continue_story(counts: sp.csr_matrix, heads: np.ndarray) -> bool:
+    """Say whether documents have a story's words. The next hurricane has all but the first."""
+    if len(heads) == 0:
+        return False
+    holds = counts[:, heads].toarray() > 0
+    has_heads = holds.any(axis=1).mean() >= tuning.STORY_SHARE
+    return has_heads and holds[:, 0].mean() >= tuning.FIRST_HEAD_SHARE
 
 
-def _are_near_copies(counts: sp.csr_matrix, frequencies: np.ndarray) -> bool:
-    """Such as one press release, sent out with each of fifty cities' names."""
-    fixed = frequencies[frequencies > 0.4 * counts.shape[0]].sum()
-    is_formula = fixed > 0.55 * counts.nnz and counts.data.mean() < 1.05
+def _are_one_formula(counts: sp.csr_matrix) -> bool:
+    """Say whether documents are like one press release, sent with each of fifty cities' names."""
+    documents = counts.shape[0]
+    holders = _count_holders(counts)
+    fixed = holders[holders > tuning.FORMULA_WORD_SHARE * documents].sum()
+    is_formula = fixed > tuning.FORMULA_SHARE * counts.nnz
+    is_formula &= counts.data.mean() < tuning.FORMULA_REPEATS
+    is_formula &= counts.nnz > tuning.FORMULA_WORDS * documents
     # Tickets that quote one error message also have words of their own.
-    has_own_words = counts.nnz - fixed >= _OWN_WORDS * counts.shape[0]
-    return bool(is_formula and counts.nnz > 4 * counts.shape[0] and not has_own_words)
+    return bool(is_formula and counts.nnz - fixed < tuning.OWN_WORDS_OF_A_TICKET * documents)
 
 
-def _gain(counts: sp.csr_matrix, memory: Table) -> float:
-    """How much better half of the documents are predicted with a topic made of the other half,
-    than by the old topics alone, at their best mixture and with that half added to them.
+def _measure_gain(counts: sp.csr_matrix, memory: Table) -> float:
+    """Return how much better a topic made of half of the documents predicts the other half.
+
+    Its rival is the old topics, at their best mixture and with that first half added to them.
     """
-    first, second = (np.asarray(counts[half::2].sum(axis=0)).ravel() for half in (0, 1))
+    first = _sum_tokens(counts[0::2])
+    second = _sum_tokens(counts[1::2])
     words = np.flatnonzero(first + second)
-    first, second, known = first[words], second[words], dense(memory[words])
-    rivals = known.sum(axis=0) >= 1  # else a nearly empty topic would explain anything
-    if not rivals.any():
+    first = first[words]
+    second = second[words]
+    known = memory.take_words(words).to_dense()
+    is_rival = known.sum(axis=0) >= 1  # A nearly empty topic would explain anything.
+    if not is_rival.any():
         return np.inf
-    known = known[:, rivals] + SMOOTHING
-    sizes = topic_sums(memory)[rivals] + SMOOTHING * memory.shape[0]
-    topics, shares = known / sizes, np.full(len(sizes), 1 / len(sizes))
-    for _ in range(10):
+    known = known[:, is_rival] + SMOOTHING
+    sizes = memory.sum_topics()[is_rival] + SMOOTHING * memory.shape[0]
+    topics = known / sizes
+    shares = np.full(len(sizes), 1 / len(sizes))
+    for _ in range(_EM_STEPS):
         shares *= (first / (topics @ shares)) @ topics / first.sum()
     added = first[:, None] * topics * shares / (topics @ shares)[:, None]
     old = ((known + added) / (sizes + added.sum(axis=0))) @ shares
-    return float(second @ np.log((old + first / first.sum()) / 2 / old) / second.sum())
+    new = (old + first / first.sum()) / 2
+    return float(second @ np.log(new / old) / second.sum())

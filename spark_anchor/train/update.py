@@ -1,183 +1,194 @@
-"""Move a model on by more documents: passes that start from its topics, and add to its memory."""
+"""The whole update: passes that start from a model's topics, and add to its memory."""
 
-import warnings
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from itertools import islice
 
 import numpy as np
 import scipy.sparse as sp
 
+from spark_anchor.corpus.counts import Part
 from spark_anchor.corpus.documents import Documents
-from spark_anchor.corpus.seen_rows import FORGOTTEN
-from spark_anchor.errors import InputError, TopicWarning
-from spark_anchor.infer.tables import Table, scaled, side_by_side, topic_sums, word_sums
-from spark_anchor.learn.novelty import new_subjects
-from spark_anchor.learn.refine import Pass, Refiner, with_unknown
-from spark_anchor.learn.topics import correlations_of, strongest
-from spark_anchor.model.intake import Intake, taken_in
-from spark_anchor.model.lifetimes import profile, settle
-from spark_anchor.model.new_rows import ALREADY_SEEN, leave_out_seen_rows
-from spark_anchor.model.state import UNBORN, State, Topic, columns
+from spark_anchor.errors import InputError
 from spark_anchor.runtime.progress import stage, timing
 from spark_anchor.runtime.threads import single_threaded_blas
 from spark_anchor.settings.updating import UpdateSettings
-from spark_anchor.sketches.corpus_sketch import CorpusSketch
-from spark_anchor.text.vocabulary import DEFAULT_SIZE
+from spark_anchor.sketch.mergeable import MergeableSketch
+from spark_anchor.text.reader import Reader
+from spark_anchor.topics.anchors import refresh_anchors
+from spark_anchor.topics.correlations import correlate, round_for_storing, select_correlations
+from spark_anchor.topics.edits import keep_words
+from spark_anchor.topics.history import History
+from spark_anchor.topics.model import AnyModel, Model, Summary, derive_model
+from spark_anchor.topics.tables import Table
+from spark_anchor.topics.topics import Topics
+from spark_anchor.train.intake import Intake, take_in
+from spark_anchor.train.lifetimes import Lifetimes, Movement, make_profile
+from spark_anchor.train.new_rows import ALREADY_SEEN, leave_out_seen_rows
+from spark_anchor.train.novelty import find_new_subjects
+from spark_anchor.train.passes import Constraints, Trainer
+from spark_anchor.train.schedules import plan_passes
+from spark_anchor.tuning import update as tuning
+from spark_anchor.tuning.answers import TRACE_TOKENS
+from spark_anchor.tuning.words import VOCABULARY_SIZE
 
-if TYPE_CHECKING:
-    from spark_anchor.model.topic_model import TopicModel
 
-
-_FADED = 0.1  # of a mean topic's size, in the memory and in the input
-_SAMPLE_TOKENS = 2_000_000  # in which new subjects are sought
-_MOST_NEW = 5
-_YOUNG = 21  # updates
-_FADED_WORD = 0.2  # tokens
-
-
-def updated(
-    model: "TopicModel",
+def update_model(
+    model: AnyModel,
     documents: Documents | None,
-    sketch: CorpusSketch | None,
+    sketch: MergeableSketch | None,
     settings: UpdateSettings,
-) -> "TopicModel":
+) -> AnyModel:
+    """Return the model that has also seen this input. Its summary lists any "warnings"."""
     if documents is None and sketch is None:
         raise InputError("There is nothing to update with. Give documents, or --sketch.")
-    state, remember = State.of(model), settings.remember
+    remember = settings.remember
     with timing() as seconds:
-        new = leave_out_seen_rows(state, documents, sketch, remember)
-        with taken_in(state, new.documents, sketch, remember, new.sample) as intake:
-            _note_inputs(state, intake.fingerprints, remember)
+        rows = leave_out_seen_rows(model, documents, sketch, remember)
+        with take_in(model, rows.documents, sketch, remember, rows.sample) as intake:
+            history = _record_input(model.history, intake, remember)
             with single_threaded_blas(), stage("update", "Updating the topics"):
-                found = _move(state, intake, settings)
-    _forget_words(state)
-    state.prune_tokenizer()
-    ids = {topic.id for topic in state.topics if not topic.is_dropped}
-    census, born = intake.corpus.census, sorted(ids - set(model.topic_ids.tolist()))
-    state.history = replace(state.history, born=[*state.history.born, born][-_YOUNG:])
-    state.facts |= {
-        "documents": round(intake.documents + remember * model.summary.get("documents", 0)),
-        "skipped_documents": census.skipped,
-        "duplicate_documents": census.duplicates,
-        "near_duplicate_documents": intake.near_duplicates,
-        "seen_documents": new.repeats,
-        "tokens": round(sum(topic.size for topic in state.topics)),
-        "updated_documents": intake.documents,
-        "new_words": len(set(state.words) - set(model.vocabulary)),
-        "new_topic_ids": [number for number in born if number >= model._next_topic_id],
-        "returned_topic_ids": [number for number in born if number < model._next_topic_id],
-        "vanished_topic_ids": sorted(set(model.topic_ids.tolist()) - ids),
-        "seconds": seconds,
-        "warnings": [str(warning) for warning in found],
-    }
-    for warning in found:
-        warnings.warn(warning, stacklevel=3)
-    return state.model()
+                movement = _move_topics(model, intake, settings)
+                lifetimes = Lifetimes(intake.topics, intake.reader.vocabulary, history, settings)
+                topics, history, warnings = lifetimes.settle(movement)
 
-
-def knowing(model: "TopicModel", others: "list[TopicModel]") -> "TopicModel":
-    """A copy that takes the further topics of `others` for retired ones of its own."""
-    retired, first = dict(model._history.retired), model._next_topic_id
-    for other in others:
-        for number, words in zip(other.topic_ids.tolist(), other._topic_word, strict=True):
-            if number >= model._next_topic_id:
-                retired.setdefault(number, profile(words, other.vocabulary))
-        first = max(first, other._next_topic_id)
-    history = replace(model._history, retired=list(retired.items()))
-    return model._with(_history=history, _next_topic_id=first)
-
-
-def _note_inputs(state: State, fingerprints: list[str], remember: float) -> None:
-    inputs = {mark: weight * remember for mark, weight in state.history.inputs.items()}
-    inputs = {mark: weight for mark, weight in inputs.items() if weight >= FORGOTTEN}
-    if not inputs.keys().isdisjoint(fingerprints):
-        raise InputError(ALREADY_SEEN)
-    state.history = replace(state.history, inputs=inputs | dict.fromkeys(fingerprints, 1.0))
-
-
-def _move(state: State, intake: Intake, settings: UpdateSettings) -> list[TopicWarning]:
-    corpus, remember, before = intake.corpus, settings.remember, state.table
-    total = corpus.census.tokens if intake.tokens is None else intake.tokens.sum()
-    if "tokens" not in state.source.summary and state.source._counts is None:
-        before *= total / before.sum()  # topics from elsewhere weigh as much as the input
-    refiner = Refiner(corpus, intake.weighting, None, (), longest=state.source._longest)
-    sizes = topic_sums(before).clip(1e-9)
-    faded = _FADED * (remember * sizes.sum() + total) / (state.history.first_k or 1)
-
-    def swept(table: Table) -> tuple[Pass, Table]:
-        """The input's counts, with each word's true tokens if the pass read only a sample."""
-        done = refiner.sweep(table)
-        counts = done.counts
-        if intake.tokens is not None:
-            unread = word_sums(counts) <= 0
-            shares = counts + scaled(with_unknown(table, 1e-9 * unread), unread)
-            counts = scaled(shares, intake.tokens / word_sums(shares).clip(1e-9))
-        # A word's tokens from before it entered are dealt as those of now are.
-        return done, scaled(counts, 1 + intake.earlier / word_sums(counts).clip(1e-9))
-
-    # A new word is in every topic alike at first. No topic starts smaller than a faded one, or
-    # another subject would take it over.
-    start = before * np.float32(remember or total / sizes.sum())
-    done, today = swept(with_unknown(start, 0.1 * (word_sums(before) == 0)))
-    memory = before * np.float32(remember)
-    guide = scaled(before, by_topic=np.maximum(remember, (faded / sizes).clip(max=1)))
-    births = _births(state, intake, before, today, settings)
-    if births:
-        born = np.column_stack(births)
-        memory, guide = (side_by_side([each, 0 * born]) for each in (memory, guide))
-        left = 1 - born.sum(axis=1) / word_sums(today).clip(1e-9)
-        today = side_by_side([scaled(today, left.clip(0.02, 1)), born])
-    news = total / (total + remember * sizes.sum())
-    for _ in range(int(np.clip(10 * news, 1 + 2 * bool(births), 6))):
-        done, today = swept(guide + today)
-
-    old, table = list(state.topics), columns(memory + today)
-    now = correlations_of(done.pairs / max(done.pairs.sum(), 1e-30))
-    rows = np.array([topic.row for topic in old] + [-1] * len(births))
-    known = sp.diags(1.0 * (rows >= 0))
-    change = known @ (state.correlations_among(rows) - now) @ known
-    state.correlations = strongest(now + (1 - news) * change)
-    state.topics = [
-        replace(topic, cells=table[t], probabilities=None, row=t) for t, topic in enumerate(old)
-    ]
-    state.topics += [Topic(UNBORN, table[t], 0, row=t) for t in range(len(old), len(table))]
-    share_now = topic_sums(today) / today.sum() * (state.history.first_k or 1)
-    found = settle(state, before, guide + today, faded, share_now < 2 * _FADED, settings)
-    _share_out_alpha(state, old)
-    state.facts["refine_passes"] = refiner.passes
-    return found
-
-
-def _births(
-    state: State, intake: Intake, before: Table, today: Table, settings: UpdateSettings
-) -> list[np.ndarray]:
-    if settings.new_topics == 0:
-        return []
-    census = intake.corpus.census
-    sample = intake.corpus.collect((0, min(1, _SAMPLE_TOKENS / census.tokens)))
-    scale = np.float32(today.sum() / sample.sum())
-    recent = {number for ids in state.history.born for number in ids}
-    young = [t for t, topic in enumerate(state.topics) if topic.id in recent]
-    found = new_subjects(sample, before, intake.expected, young)
-    most = range(settings.new_topics or max(_MOST_NEW, before.shape[1] // 10))
-    return [subject * scale for subject, _ in zip(found, most, strict=False)]
-
-
-def _share_out_alpha(state: State, old: list[Topic]) -> None:
-    """Its sum stays, and follows the topics' sizes as in a fit. One value for all stays so."""
-    alphas, sizes = np.array([t.alpha for t in old]), np.array([t.size for t in state.topics])
-    shares = 0.999 * sizes / sizes.sum() + 0.001 / len(sizes)
-    values = np.full(len(sizes), alphas[0]) if np.ptp(alphas) == 0 else alphas.sum() * shares
-    state.topics = [replace(t, alpha=float(a)) for t, a in zip(state.topics, values, strict=True)]
-
-
-def _forget_words(state: State) -> None:
-    if state.history.is_fixed:
-        return
-    tokens = word_sums(state.table)
-    most = max(state.source.settings.get("vocab_size") or 0, DEFAULT_SIZE)
-    least = max(_FADED_WORD, np.sort(tokens)[-most] if len(tokens) > most else 0)
-    was_empty = np.pad(
-        ~state.source._topic_word.any(axis=0), (0, len(tokens) - len(state.source.vocabulary))
+    topics, vocabulary = _forget_words(model, topics, intake.reader.vocabulary)
+    topics = refresh_anchors(topics, vocabulary, changed=np.ones(topics.k, bool))
+    born = sorted(set(topics.ids.tolist()) - set(model.topic_ids.tolist()))
+    history = replace(history, born=[*history.born, born][-tuning.YOUNG_UPDATES :])
+    reader = Reader.for_vocabulary(intake.reader.tokenizer, vocabulary, history.dropped_words)
+    updated = replace(derive_model(model, topics, history, reader), seen=rows.seen)
+    updated.summary.update(_summarize(model, updated, intake, remember))
+    updated.summary.update(
+        seen_documents=rows.repeats, refine_passes=movement.passes, seconds=seconds, warnings=warnings
     )
-    state.keep_words((tokens >= least) | was_empty)
+    return updated
+
+
+def count_update_passes(input_share: float, has_new_topics: bool) -> int:
+    """Return the number of passes. The larger the input is beside the memory, the more it needs."""
+    fewest = tuning.PASSES_WITH_NEW_TOPICS if has_new_topics else 1
+    return min(max(int(tuning.PASSES_PER_SHARE * input_share), fewest), tuning.MOST_PASSES)
+
+
+def reserve_later_ids(model: AnyModel, others: Sequence[Model]) -> AnyModel:
+    """Return a model that takes the further topics of later models for retired ones of its own."""
+    retired = dict(model.history.retired)
+    for other in others:
+        for topic, topic_id in enumerate(other.topic_ids.tolist()):
+            if topic_id >= model.topics.next_id and topic_id not in retired:
+                chances = other.topics.probabilities.get_topic(topic)
+                retired[topic_id] = make_profile(chances, other.vocabulary)
+    next_id = max(each.topics.next_id for each in (model, *others))
+    history = replace(model.history, retired=list(retired.items()))
+    return replace(model, history=history, topics=replace(model.topics, next_id=next_id))
+
+
+def _move_topics(model: Model, intake: Intake, settings: UpdateSettings) -> Movement:
+    """Make the passes. Dropped topics take part, and new subjects join after the first pass."""
+    remember = settings.remember
+    topics = intake.topics.restore_dropped()
+    input_tokens = intake.corpus.census.tokens if intake.tokens is None else intake.tokens.sum()
+    before = topics.counts
+    if "tokens" not in model.summary:  # Topics from elsewhere weigh as much as the input.
+        before = before * (input_tokens / before.sum())
+    sizes = before.sum_topics().clip(1e-9)
+    all_tokens = input_tokens + remember * sizes.sum()
+    faded_size = tuning.FADED_SIZE * all_tokens / model.history.first_k
+    trainer = Trainer(intake.corpus, intake.weighting, topics.document_model)
+    constraints = Constraints(word_tokens=intake.tokens, earlier_tokens=intake.admission.earlier_tokens)
+
+    # The first pass deals the input to the topics as they were.
+    start = before * (remember or input_tokens / sizes.sum())
+    start = start.spread(np.where(before.sum_words() == 0, tuning.NEW_WORD_TOKENS, 0))
+    today = trainer.run(start, plan_passes(1), constraints).counts
+
+    # The later ones are guided by the memory, in which no topic is smaller than a faded one.
+    # Otherwise another subject would take it over.
+    memory = before * remember
+    guide = before.scale(by_topic=np.maximum(remember, (faded_size / sizes).clip(max=1)))
+    subjects = _find_subjects(model, intake, topics.ids, before, today, settings)
+    if subjects.size:
+        memory = memory.append(np.zeros_like(subjects))
+        guide = guide.append(np.zeros_like(subjects))
+        left = 1 - subjects.sum(axis=1) / today.sum_words().clip(1e-9)
+        today = today.scale(by_word=left.clip(tuning.LEAST_LEFT_TO_OLD_TOPICS, 1)).append(subjects)
+    input_share = input_tokens / all_tokens
+    schedule = plan_passes(count_update_passes(input_share, has_new_topics=subjects.size > 0))
+    result = trainer.run(guide + today, schedule, replace(constraints, memory=guide))
+
+    today = result.counts
+    return Movement(
+        before=before,
+        after=memory + today,
+        guided=guide + today,
+        correlations=_blend_correlations(model.k, topics, correlate(result.pairs), input_share),
+        faded_size=faded_size,
+        input_shares=today.sum_topics() / today.sum(),
+        passes=trainer.passes,
+    )
+
+
+def _find_subjects(
+    model: Model, intake: Intake, ids: np.ndarray, before: Table, today: Table, settings: UpdateSettings
+) -> np.ndarray:
+    """Return words x new subjects, in tokens of the whole input."""
+    subjects = [np.empty((before.shape[0], 0), np.float32)]
+    if settings.new_topics != 0:
+        share = min(1, tuning.NOVELTY_TOKENS / intake.corpus.census.tokens)
+        sample = intake.corpus.collect(Part(0, share))
+        young = np.flatnonzero(np.isin(ids, [each for day in model.history.born for each in day]))
+        found = find_new_subjects(sample, before, intake.admission.expected_tokens, young)
+        most = settings.new_topics or max(tuning.MOST_NEW_TOPICS, before.k // 10)
+        scale = np.float32(today.sum() / sample.sum())
+        subjects += (subject * scale for subject in islice(found, most))
+    return np.column_stack(subjects)
+
+
+def _blend_correlations(shown: int, topics: Topics, now: Table, input_share: float) -> Table:
+    """Average the old and the new correlations, among the `shown` topics that had any."""
+    sources = np.where(np.arange(now.k) < shown, np.arange(now.k), -1)
+    is_known = sp.diags((sources >= 0).astype(float))
+    change = is_known @ (select_correlations(topics.correlations, sources).values - now.values) @ is_known
+    return round_for_storing(now.convert(now.values + (1 - input_share) * change))
+
+
+def _record_input(history: History, intake: Intake, remember: float) -> History:
+    """Fade the earlier inputs and add this one, unless the model still remembers it."""
+    faded = {mark: weight * remember for mark, weight in history.inputs.items()}
+    inputs = {mark: weight for mark, weight in faded.items() if weight >= tuning.FORGOTTEN_WEIGHT}
+    if not inputs.keys().isdisjoint(intake.fingerprints):
+        raise InputError(ALREADY_SEEN)
+    inputs |= dict.fromkeys(intake.fingerprints, 1.0)
+    return replace(history, inputs=inputs, waiting=intake.admission.waiting)
+
+
+def _forget_words(model: Model, topics: Topics, vocabulary: list[str]) -> tuple[Topics, list[str]]:
+    """Drop the traces, the words that have faded, and the rarest beyond the vocabulary's size."""
+    topics = replace(topics, counts=topics.counts.drop_traces(TRACE_TOKENS))
+    if model.history.is_fixed:
+        return topics, vocabulary
+    tokens = topics.restore_dropped().counts.sum_words()
+    size = max(model.settings.get("vocab_size") or 0, VOCABULARY_SIZE)
+    least = max(tuning.FADED_WORD_TOKENS, np.sort(tokens)[-size] if len(tokens) > size else 0)
+    is_kept = tokens >= least
+    # A word that the fit never met has not faded.
+    is_kept[: len(model.vocabulary)] |= model.topics.restore_dropped().counts.sum_words() == 0
+    return keep_words(topics, vocabulary, is_kept, is_fixed=False)
+
+
+def _summarize(old: Model, new: Model, intake: Intake, remember: float) -> Summary:
+    documents = intake.summary["documents"]
+    born = new.history.born[-1]
+    return {
+        "documents": round(documents + remember * old.summary.get("documents", 0)),
+        "skipped_documents": intake.corpus.census.skipped,
+        "duplicate_documents": intake.corpus.census.duplicates,
+        "near_duplicate_documents": intake.summary.get("near_duplicate_documents", 0),
+        "tokens": round(new.topics.restore_dropped().counts.sum()),
+        "updated_documents": documents,
+        "new_words": len(set(new.vocabulary) - set(old.vocabulary)),
+        "new_topic_ids": [each for each in born if each >= old.topics.next_id],
+        "returned_topic_ids": [each for each in born if each < old.topics.next_id],
+        "vanished_topic_ids": sorted(set(old.topic_ids.tolist()) - set(new.topic_ids.tolist())),
+    }
