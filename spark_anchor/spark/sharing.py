@@ -19,7 +19,7 @@ def find_hosts_apart(spark: SparkSession, folder: str) -> list[str]:
     shows in the count of rows, before the output is published.
     """
     context = spark_context(spark)
-    if context and is_local(context.master):
+    if context and is_local(context.master or ""):
         return []
     check_executors(spark)
     os.makedirs(folder, exist_ok=True)
