@@ -10,19 +10,17 @@ from typing import TYPE_CHECKING, Any
 from spark_anchor.runtime.java import offer_java as _offer_java
 
 if TYPE_CHECKING:
+    from spark_anchor.api.corpus_sketch import CorpusSketch
+    from spark_anchor.api.fitting import fit_topics, sweep_topics
+    from spark_anchor.api.reporting import report_topics
+    from spark_anchor.api.sketching import merge_sketches, sketch_documents
+    from spark_anchor.api.topic_model import TopicModel
+    from spark_anchor.api.transformer import TopicTransformer
     from spark_anchor.errors import InputError, SparkAnchorError, TopicWarning
-    from spark_anchor.fit.fitting import fit_topics
-    from spark_anchor.fit.sketching import sketch_documents
-    from spark_anchor.fit.sweep import sweep_topics
-    from spark_anchor.fit.transformer import TopicTransformer
     from spark_anchor.ml.estimator import AnchorLDA
     from spark_anchor.ml.model import AnchorLDAModel
-    from spark_anchor.model.topic_model import TopicModel
     from spark_anchor.readers.table import read_table
-    from spark_anchor.report.reporting import report_topics
     from spark_anchor.report.result import Report
-    from spark_anchor.sketches.corpus_sketch import CorpusSketch
-    from spark_anchor.sketches.merging import merge_sketches
     from spark_anchor.spark.reading import read_documents
 
 __version__ = "0.2.0"
@@ -49,20 +47,20 @@ __all__ = [
 _MODULES = {
     "AnchorLDA": "ml.estimator",
     "AnchorLDAModel": "ml.model",
-    "CorpusSketch": "sketches.corpus_sketch",
+    "CorpusSketch": "api.corpus_sketch",
     "InputError": "errors",
     "Report": "report.result",
     "SparkAnchorError": "errors",
-    "TopicModel": "model.topic_model",
-    "TopicTransformer": "fit.transformer",
+    "TopicModel": "api.topic_model",
+    "TopicTransformer": "api.transformer",
     "TopicWarning": "errors",
-    "fit_topics": "fit.fitting",
-    "merge_sketches": "sketches.merging",
+    "fit_topics": "api.fitting",
+    "merge_sketches": "api.sketching",
     "read_documents": "spark.reading",
     "read_table": "readers.table",
-    "report_topics": "report.reporting",
-    "sketch_documents": "fit.sketching",
-    "sweep_topics": "fit.sweep",
+    "report_topics": "api.reporting",
+    "sketch_documents": "api.sketching",
+    "sweep_topics": "api.fitting",
 }
 
 

@@ -10,19 +10,28 @@ _TITLES = {
     "npmi": "Coherence, NPMI (higher is better)",
     "stability": "Stability (higher is better)",
 }
-_WIDTH, _HEIGHT, _LEFT, _TOP, _RIGHT, _BOTTOM = 320, 220, 56, 34, 304, 180
+_WIDTH = 320
+_HEIGHT = 220
+# The edges of the plot.
+_LEFT = 56
+_TOP = 34
+_RIGHT = 304
+_BOTTOM = 180
 MARK = '<meta name="generator" content="spark-anchor sweep">'
 
 
-def curves_html(scores: pa.Table, recommended: int, advice: str) -> str:
+def render_curves(scores: pa.Table, recommended: int, advice: str) -> str:
+    """Return a curve for each score, with the advice below them."""
     sizes = scores["k"].to_numpy()
     curves = (
-        _curve(sizes, scores[n].to_numpy(), title, recommended) for n, title in _TITLES.items()
+        _render_curve(sizes, scores[n].to_numpy(), title, recommended)
+        for n, title in _TITLES.items()
     )
     return f"<div>{''.join(curves)}</div><p>{html.escape(advice)}</p>"
 
 
-def curves_page(content: str) -> str:
+def render_page(content: str) -> str:
+    """Return a whole page around some curves."""
     return (
         f'<!doctype html><html lang="en"><meta charset="utf-8">{MARK}<meta name="viewport" '
         'content="width=device-width"><title>Choosing k</title><body style="font:15px system-ui;'
@@ -30,23 +39,24 @@ def curves_page(content: str) -> str:
     )
 
 
-def _curve(sizes: np.ndarray, values: np.ndarray, title: str, recommended: int) -> str:
-    def text(x: float, y: float, content: str, anchor: str) -> str:
+def _render_curve(sizes: np.ndarray, values: np.ndarray, title: str, recommended: int) -> str:
+    def render_text(x: float, y: float, content: str, anchor: str) -> str:
         return f'<text x="{x:.0f}" y="{y:.0f}" text-anchor="{anchor}">{content}</text>'
 
     xs = np.interp(np.log(sizes), np.log(sizes[[0, -1]] * np.array([0.9, 1.1])), (_LEFT, _RIGHT))
-    low, high = values.min(), values.max()
+    low = values.min()
+    high = values.max()
     ys = np.interp(values, (low - 1e-9, high + 1e-9), (_BOTTOM - 10, _TOP + 10))
     style = ",.0f" if low >= 100 else ".3f"
     parts = [
-        text(_WIDTH / 2, 18, title, "middle"),
-        text((_LEFT + _RIGHT) / 2, _HEIGHT - 4, "k", "middle"),
+        render_text(_WIDTH / 2, 18, title, "middle"),
+        render_text((_LEFT + _RIGHT) / 2, _HEIGHT - 4, "k", "middle"),
         f'<path d="M{_LEFT} {_TOP}V{_BOTTOM}H{_RIGHT}" fill="none" stroke="#888"/>',
         f'<polyline points="{" ".join(f"{x:.1f},{y:.1f}" for x, y in zip(xs, ys, strict=True))}" '
         'fill="none" stroke="#2a6fb0" stroke-width="2"/>',
     ]
     for end in {values.argmin(), values.argmax()}:
-        parts.append(text(_LEFT - 6, ys[end] + 4, format(values[end], style), "end"))
+        parts.append(render_text(_LEFT - 6, ys[end] + 4, format(values[end], style), "end"))
     labelled = -np.inf
     for k, value, x, y in zip(sizes, values, xs, ys, strict=True):
         radius, colour = (6, "#c2410c") if k == recommended else (3.5, "#2a6fb0")
@@ -55,7 +65,8 @@ def _curve(sizes: np.ndarray, values: np.ndarray, title: str, recommended: int) 
             f"<title>k = {k}: {value:{style}}</title></circle>"
         )
         if x - labelled > 22:
-            parts.append(text(labelled := x, _BOTTOM + 16, str(k), "middle"))
+            labelled = x
+            parts.append(render_text(x, _BOTTOM + 16, str(k), "middle"))
     return (
         f'<svg role="img" aria-label="{title}" width="{_WIDTH}" height="{_HEIGHT}" font-size="12" '
         f'fill="currentColor">{"".join(parts)}</svg>'

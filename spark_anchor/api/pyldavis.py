@@ -1,20 +1,19 @@
 """A model and its corpus as the data of pyLDAvis."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from spark_anchor.corpus.documents import Documents
 from spark_anchor.errors import InputError
-from spark_anchor.model.evaluation import Scorer
+from spark_anchor.infer.evaluation import QualityScorer
+from spark_anchor.settings.base import Options
+from spark_anchor.topics.model import Model
 
 try:
     import pyLDAvis
 except ImportError:
     raise InputError("This needs pyLDAvis. Run `pip install pyLDAvis`.") from None
-
-if TYPE_CHECKING:
-    from spark_anchor.model.topic_model import TopicModel
 
 _LEAST = 1e-12  # pyLDAvis takes the logarithms of probabilities and shares
 
@@ -27,12 +26,13 @@ class _FromZero(pyLDAvis.PreparedData):
         return content
 
 
-def prepared(model: "TopicModel", documents: Documents, options: dict[str, Any]) -> Any:
-    """pyLDAvis only sums the documents' mixtures, so the whole corpus is given as one."""
-    tokens = Scorer(model, documents).summed(documents)["tokens"]
+def prepare_pyldavis(model: Model, documents: Documents, options: Options) -> pyLDAvis.PreparedData:
+    """Return its data. It only sums the documents' mixtures, so the corpus is given as one."""
+    tokens = QualityScorer(model, documents).add_up(documents)["tokens"]
     if tokens.sum() < 0.5:
         raise InputError("The documents hold no word that the model knows. Give its own corpus.")
-    shares, topics = tokens / tokens.sum() + _LEAST, model.topic_word + _LEAST
+    shares = tokens / tokens.sum() + _LEAST
+    topics = model.topics.probabilities.to_array() + _LEAST
     options = {"sort_topics": False, "start_index": 0, "n_jobs": 1, **options}
     frequencies = tokens @ topics
     data = pyLDAvis.prepare(

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import scipy.sparse as sp
 
+from spark_anchor.api.fitting import fit_topics
+from spark_anchor.corpus.documents import DocumentsLike, is_matrix
 from spark_anchor.errors import InputError, suggestion
-from spark_anchor.fit.fitting import fit_topics
 from spark_anchor.infer.columns import lists_as_rows
 from spark_anchor.settings.base import Settings
 from spark_anchor.settings.fitting import FitSettings
@@ -54,39 +54,62 @@ class TopicTransformer(*_BASES):  # type: ignore[misc]
             raise InputError(f"There is no option {name!r}.{hint}")
         self.__dict__.update({**_DEFAULTS, **options}, k=k, vocabulary=vocabulary)
 
-    def fit(self, X: Any, y: Any = None) -> "TopicTransformer":
-        """`vocabulary`, or else the columns of a table, names the words of counts."""
+    def fit(self, X: DocumentsLike, y: object = None) -> "TopicTransformer":
+        """Fit the topics.
+
+        Args:
+            X: Texts, token lists or counts. `vocabulary`, or else a table's columns, names counts.
+            y: It is not used.
+
+        Returns:
+            The transformer itself.
+        """
         InferenceSettings.picked_from(vars(self))  # refused now, and not after the fit
-        documents = self._documents(X, reset=True)
+        documents = self._check_documents(X, reset=True)
         words = self.vocabulary
         if words is None and hasattr(self, "feature_names_in_"):
             words = list(self.feature_names_in_)
-        self.model_ = fit_topics(documents, words, **self._options(FitSettings))
+        self.model_ = fit_topics(documents, words, **self._pick_options(FitSettings))
         self._n_features_out = self.model_.k
         return self
 
-    def transform(self, X: Any) -> np.ndarray:
-        """Documents x k. A document with no known word gets the prior's mixture."""
+    def transform(self, X: DocumentsLike) -> np.ndarray:
+        """Find the documents' mixtures.
+
+        Args:
+            X: Documents of the kind that was fitted.
+
+        Returns:
+            Documents x topics. A document with no known word gets the prior's mixture.
+        """
         check_is_fitted(self, "model_")
-        table = self.model_.infer(self._documents(X), **self._options(InferenceSettings))
+        table = self.model_.infer(self._check_documents(X), **self._pick_options(InferenceSettings))
         if not len(table):
             return np.empty((0, self.model_.k))
         return lists_as_rows(table["topicDistribution"]).astype(np.float64)
 
-    def score(self, X: Any, y: Any = None) -> float:
-        """Minus the log of `TopicModel.evaluate`'s perplexity, so that higher is better."""
+    def score(self, X: DocumentsLike, y: object = None) -> float:
+        """Score the topics, so that higher is better.
+
+        Args:
+            X: Documents that were not fitted.
+            y: It is not used.
+
+        Returns:
+            Minus the log of `TopicModel.evaluate`'s perplexity.
+        """
         check_is_fitted(self, "model_")
-        return -float(np.log(self.model_.evaluate(self._documents(X)).perplexity))
+        return -float(np.log(self.model_.evaluate(self._check_documents(X)).perplexity))
 
     @property
     def components_(self) -> np.ndarray:
         """p(word | topic), k x words."""
         return self.model_.topic_word
 
-    def _options(self, group: type[Settings]) -> dict[str, Any]:
+    def _pick_options(self, group: type[Settings]) -> dict[str, Any]:
         return {name: getattr(self, name) for name in group.names()}
 
-    def _documents(self, X: Any, reset: bool = False) -> Any:
+    def _check_documents(self, X: DocumentsLike, reset: bool = False) -> Any:
         if not _are_words(X):
             fewest = 2 if reset else 1
             X = validate_data(self, X, accept_sparse="csr", reset=reset, ensure_min_features=fewest)
@@ -112,9 +135,9 @@ class TopicTransformer(*_BASES):  # type: ignore[misc]
         return tags
 
 
-def _are_words(X: Any) -> bool:
-    """As opposed to counts. A list of lists may be either."""
-    if sp.issparse(X):
+def _are_words(X: DocumentsLike) -> bool:
+    """Say whether documents are words and not counts. A list of lists may be either."""
+    if is_matrix(X):
         return False
     if hasattr(X, "__array__") and not hasattr(X, "type"):  # but not Arrow's
         X = np.asarray(X)

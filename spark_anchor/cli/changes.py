@@ -14,12 +14,12 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(run: Run) -> None:
-    from spark_anchor.model.changes import changes_between
-    from spark_anchor.model.topic_model import TopicModel
+    from spark_anchor.api.topic_model import TopicModel
     from spark_anchor.report.terminal import changes_text
+    from spark_anchor.topics.changes import list_changes
 
     paths = run.values["model"], run.values["earlier"]
-    table = changes_between(*map(TopicModel.load, paths))
+    table = list_changes(*map(TopicModel.load, paths))
     statuses = table["status"].to_pylist()
     note("changes", **{each: statuses.count(each) for each in ("same", "drifted", "new", "gone")})
     show(run, changes_text(table, run.values["as"] or "table"), paths)

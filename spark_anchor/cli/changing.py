@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 
+from spark_anchor.api.topic_model import TopicModel
 from spark_anchor.cli.run import Run
 from spark_anchor.cli.undo import make_undo_parts, read_last_steps, read_previous_model
 from spark_anchor.errors import InputError
-from spark_anchor.model.stored import MODEL, read_model, write_model
-from spark_anchor.model.topic_model import TopicModel
+from spark_anchor.formats.model import MODEL, read_model, write_model
 from spark_anchor.report.terminal import topics_text
 from spark_anchor.storage.files import local_path, overlapping
 from spark_anchor.storage.staging import exclusive
@@ -35,7 +35,8 @@ class ModelChange:
             last_steps = read_last_steps(self._files, self._source) if self.is_in_place else None
             if last_steps and not may_repeat:
                 self._refuse_repeats(steps, last_steps)
-            previous, parts = read_model(TopicModel, self._files, self._source)
+            stored, parts = read_model(self._files, self._source)
+            previous = stored.cast_to(TopicModel)
             model = change(previous)
             if self.is_in_place:
                 parts = {**parts, **make_undo_parts(previous, steps)}

@@ -33,9 +33,9 @@ def add_arguments(parser: Parser) -> None:
 def run(run: Run) -> None:
     import pyarrow as pa
 
+    from spark_anchor.api.fitting import fit_topics
     from spark_anchor.corpus.documents import Documents
-    from spark_anchor.fit.fitting import fit_topics
-    from spark_anchor.model.stored import MODEL
+    from spark_anchor.formats.model import MODEL
     from spark_anchor.report.terminal import corpus_text, topics_text
     from spark_anchor.writers import check_output
 

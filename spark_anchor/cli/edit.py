@@ -13,7 +13,7 @@ from spark_anchor.settings.base import number as read_number
 from spark_anchor.settings.inputs import InputSettings
 
 if TYPE_CHECKING:
-    from spark_anchor.model.topic_model import TopicModel
+    from spark_anchor.api.topic_model import TopicModel
 
 _EDITS = {
     "merge": ("A,B", "make these topics one, with the first one's id and name"),
@@ -98,11 +98,11 @@ def _spell_steps(asked: dict[str, list[str]]) -> list[str]:
 
 
 def _edited(run: Run, asked: dict[str, list[str]], model: "TopicModel") -> "TopicModel":
-    from spark_anchor.fit.seeds import parse_seeds
-    from spark_anchor.model.curation import with_edits
+    from spark_anchor.topics.curation import apply_edits
+    from spark_anchor.train.seeds import parse_seeds
 
     if path := run.values["edits"]:
-        model = with_edits(model, run.files(path), path)
+        model = apply_edits(model, run.files(path), path)
     merges = [_ids(model, text) for text in asked["merge"]]
     drops = [number for text in asked["drop"] for number in _ids(model, text)]
     splits = [text.partition(":")[::2] for text in asked["split"]]
@@ -140,10 +140,12 @@ def _listed(given: Any) -> list[str]:
 
 
 def _ids(model: "TopicModel", text: str, most: int | None = None) -> list[int]:
-    from spark_anchor.model.naming import topic_number
+    from spark_anchor.topics.naming import check_topic_number
 
     parts = [text] if most else _TOPIC_GAP.split(text.strip(", "))
-    return [int(model.topic_ids[topic_number(part, model.k)]) for part in dict.fromkeys(parts)]
+    return [
+        int(model.topic_ids[check_topic_number(part, model.k)]) for part in dict.fromkeys(parts)
+    ]
 
 
 def _numbers(model: "TopicModel", ids: list[int]) -> list[int]:

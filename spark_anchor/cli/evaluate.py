@@ -12,8 +12,8 @@ from spark_anchor.settings.inputs import InputSettings
 from spark_anchor.settings.ranking import share
 
 if TYPE_CHECKING:
-    from spark_anchor.model.evaluation import Evaluation
-    from spark_anchor.model.topic_model import TopicModel
+    from spark_anchor.api.topic_model import TopicModel
+    from spark_anchor.infer.evaluation import Evaluation
 
 FAILED_CHECK = 3
 TOLERANCE = 0.05
@@ -40,11 +40,11 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(run: Run) -> int:
-    from spark_anchor.fit.stability import stability_of
-    from spark_anchor.model.comparison import compare
-    from spark_anchor.model.topic_model import TopicModel
+    from spark_anchor.api.topic_model import TopicModel
+    from spark_anchor.infer.comparison import compare_models
     from spark_anchor.report.tables import as_json
     from spark_anchor.report.terminal import comparison_text, evaluation_text
+    from spark_anchor.train.stability import measure_stability
 
     values = run.values
     if values["tolerance"] is not None and not values["against"]:
@@ -64,11 +64,14 @@ def run(run: Run) -> int:
 
     scores = score(model)
     if values["stability"]:
-        found, topics = stability_of(model, documents, resamples, values["seed"]), scores.topics
+        found, topics = (
+            measure_stability(model, documents, resamples, values["seed"]),
+            scores.topics,
+        )
         for name in ("stability", "lowest", "recurs"):
             topics = topics.append_column(name, found[name])
         scores = replace(scores, topics=topics)
-    check = compare(model, scores, other, score, tolerance) if other else None
+    check = compare_models(model, scores, other, score, tolerance) if other else None
     facts = scores.to_dict() | ({"against": vars(check)} if check else {})
     note("evaluation", **{name: value for name, value in facts.items() if name != "topics"})
     if values["as"] == "json":

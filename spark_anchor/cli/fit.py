@@ -14,7 +14,7 @@ from spark_anchor.settings.inputs import InputSettings
 from spark_anchor.settings.words import WordSettings
 
 if TYPE_CHECKING:
-    from spark_anchor.model.topic_model import TopicModel
+    from spark_anchor.api.topic_model import TopicModel
 
 
 def add_arguments(parser: Parser) -> None:
@@ -44,9 +44,9 @@ def add_fit_settings(parser: Parser) -> None:
 
 
 def run(run: Run) -> None:
-    from spark_anchor.fit.fitting import fit_topics
-    from spark_anchor.model.stored import MODEL
-    from spark_anchor.model.topic_model import TopicModel
+    from spark_anchor.api.fitting import fit_topics
+    from spark_anchor.api.topic_model import TopicModel
+    from spark_anchor.formats.model import MODEL
     from spark_anchor.report.terminal import corpus_text, topics_text
 
     values = run.values

@@ -17,13 +17,13 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(run: Run) -> None:
-    from spark_anchor.model.labels import LABELS, with_labels
+    from spark_anchor.infer.labels import LABELS, add_labels
 
     output, prefix = require(run.values, "output", "labels.xlsx"), run.values["output_prefix"]
     settings, model = LabelSettings.picked_from(run.values), run.model()
     documents = run.read_for_output(output)
     with stage("label", "Labelling"):
-        rows = with_labels(model, documents, settings, prefix or "")
+        rows = add_labels(model.predictor, documents, settings, prefix or "")
         labels = rows.schema.names[-len(LABELS)]
         totals = run.write_rows(rows, output, sums=[labels])
     note("outputs", labels=output)

@@ -14,8 +14,8 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(run: Run) -> None:
-    from spark_anchor.sketches.merging import merge_sketches
-    from spark_anchor.sketches.stored import SKETCH
+    from spark_anchor.api.sketching import merge_sketches
+    from spark_anchor.formats.sketch import SKETCH
 
     paths, output = run.values["sketches"], require(run.values, "output", "merged")
     run.protect(paths)

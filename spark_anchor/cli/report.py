@@ -10,8 +10,8 @@ from spark_anchor.settings.inputs import InputSettings
 from spark_anchor.settings.report import ReportSettings
 
 if TYPE_CHECKING:
+    from spark_anchor.api.topic_model import TopicModel
     from spark_anchor.corpus.documents import Documents
-    from spark_anchor.model.topic_model import TopicModel
 
 
 def add_arguments(parser: Parser) -> None:
@@ -24,7 +24,7 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(run: Run) -> None:
-    from spark_anchor.model.topic_model import TopicModel
+    from spark_anchor.api.topic_model import TopicModel
 
     output = require(run.values, "output", "report.html")
     settings = ReportSettings.picked_from(run.values)
@@ -54,12 +54,12 @@ def write_report(
     earlier: "TopicModel | None" = None,
 ) -> int:
     """Return the page's size in bytes."""
-    from spark_anchor.report.reporting import report_of
+    from spark_anchor.report.reporting import build_report
     from spark_anchor.report.result import REPORT
 
     with stage("report", "Reading the documents' topics") if documents else nullcontext():
-        report = report_of(model, documents, settings, earlier)
-    note("counts", **report._findings.corpus)
+        report = build_report(model, documents, settings, earlier)
+    note("counts", **report.corpus_counts)
     with stage("page", "Writing the report"):
         content = report.to_html().encode()
         REPORT.write(run.files(path), path, content, bool(run.values["overwrite"]))

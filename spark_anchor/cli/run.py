@@ -21,9 +21,9 @@ if TYPE_CHECKING:
     import pyarrow as pa
     from pyspark.sql import SparkSession
 
+    from spark_anchor.api.topic_model import TopicModel
     from spark_anchor.corpus.documents import Documents
     from spark_anchor.dataset.base import Dataset
-    from spark_anchor.model.topic_model import TopicModel
     from spark_anchor.readers.table import DocumentTable
     from spark_anchor.spark.reading import DocumentFrame
     from spark_anchor.writers import Sink
@@ -109,13 +109,13 @@ class Run:
 
     def model(self) -> "TopicModel":
         """MODEL, at the --level of its tree if one is given."""
-        from spark_anchor.model.topic_model import TopicModel
+        from spark_anchor.api.topic_model import TopicModel
 
         model, level = TopicModel.load(self.values["model"]), self.values.get("level")
         return model if level is None else model.coarsen(level)
 
     def read_documents(self) -> "Documents":
-        return self._read()._documents()
+        return self._read().to_documents()
 
     def read_for_output(self, output: str) -> "Documents":
         """For `write_rows`: with an id in every row, and only the columns of --keep-cols."""
@@ -127,7 +127,7 @@ class Run:
         check_output(output, others, bool(self.values["overwrite"]))
         keep = self.values["keep_cols"] and checked("keep_cols", strings, self.values["keep_cols"])
         self._sink(output).check_reach(output)
-        documents = self._read()._for_output(is_one_file(output), keep)
+        documents = self._read().prepare_output(is_one_file(output), keep)
         check_size(documents.rows, output)
         return documents
 

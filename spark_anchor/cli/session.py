@@ -106,9 +106,9 @@ def own_settings(master: str | None, remote: str | None = None) -> dict[str, str
             f"--master {master!r} is not a Spark master. Give local[N], spark://HOST:PORT, yarn, "
             "k8s://HOST:PORT or sc://HOST:PORT, or leave it out to run on this machine."
         )
-    from spark_anchor.learn.memory import machine_memory
+    from spark_anchor.sketch.memory import measure_machine_memory
 
-    memory = machine_memory() or 8 * _GB
+    memory = measure_machine_memory() or 8 * _GB
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     tasks = max(1, min(cores or 1, memory // (3 * _GB // 2)))
     settings = {

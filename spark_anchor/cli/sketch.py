@@ -10,7 +10,7 @@ from spark_anchor.settings.inputs import InputSettings
 from spark_anchor.settings.words import WordSettings
 
 if TYPE_CHECKING:
-    from spark_anchor.sketches.corpus_sketch import CorpusSketch
+    from spark_anchor.api.corpus_sketch import CorpusSketch
 
 _HELP = {  # where the defaults are not those of `fit`
     "min_df": "keep words in at least this many documents, or this share (default: 1)",
@@ -37,20 +37,21 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(run: Run) -> None:
-    from spark_anchor.fit.sketching import plan_sketch
-    from spark_anchor.sketches.stored import SKETCH
+    from spark_anchor.api.corpus_sketch import CorpusSketch
+    from spark_anchor.api.sketching import plan_sketch
+    from spark_anchor.formats.sketch import SKETCH
 
     values, output = run.values, require(run.values, "output", "sketch")
     SKETCH.check_target(run.files(output), output, bool(values["overwrite"]))
     options = {name: values[name] for name in StoredSketchSettings.names()}
     like, same = values["like"], bool(values["same_vocabulary"])
     run.protect([like] if like else [])
-    sketched = plan_sketch(like, same, options)
+    plan = plan_sketch(like, same, options)
     documents = run.read_documents()
     if values["skip_empty"] and documents.rows.is_empty():
         run.finish("The input has no rows, so no sketch was written.")
     else:
-        finish(run, sketched(documents), output)
+        finish(run, CorpusSketch(**vars(plan.run(documents))), output)
 
 
 def finish(run: Run, sketch: "CorpusSketch", path: str) -> None:

@@ -17,15 +17,16 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(run: Run) -> None:
-    from spark_anchor.fit.curves import MARK
-    from spark_anchor.fit.sweep import sweep_settings, sweep_topics
+    from spark_anchor.api.curves import MARK
+    from spark_anchor.api.fitting import sweep_topics
     from spark_anchor.report.tables import as_json
     from spark_anchor.report.terminal import sweep_text
     from spark_anchor.storage.staging import FileFormat
+    from spark_anchor.train.sweep import SweepPlan
 
     sizes = checked("k", topic_counts, require(run.values, "k", "10,20,50"))
     options = {name: run.values[name] for name in FitSettings.names()}
-    sweep_settings(sizes, options)
+    SweepPlan.from_options(sizes, options)
     output, overwrite = run.values["output"], bool(run.values["overwrite"])
     page = FileFormat("page of curves", MARK.encode())
     if output:
@@ -33,7 +34,11 @@ def run(run: Run) -> None:
     sweep = sweep_topics(run.read_documents(), **options | {"k": sizes})
     note("sweep", recommended_k=sweep.recommended_k)
     as_text = run.values["as"] != "json"
-    run.console.result(sweep_text(sweep) if as_text else as_json(sweep.to_dict()))
+    run.console.result(
+        sweep_text(sweep.scores, sweep.recommended_k, sweep.reason)
+        if as_text
+        else as_json(sweep.to_dict())
+    )
     if output:
         page.write(run.files(output), output, sweep.to_html().encode(), overwrite)
     run.finish(*[f"Curves: {output}"] * bool(output))

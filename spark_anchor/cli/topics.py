@@ -29,7 +29,7 @@ def run(run: Run) -> None:
 
 def show(run: Run, text: str, models: Iterable[str]) -> None:
     """Print a table that was made from `models`, or write it to --output."""
-    from spark_anchor.model.stored import MODEL
+    from spark_anchor.formats.model import MODEL
     from spark_anchor.storage.staging import FileFormat
 
     if output := run.values["output"]:

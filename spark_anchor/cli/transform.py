@@ -14,8 +14,8 @@ from spark_anchor.settings.inference import InferenceSettings
 from spark_anchor.settings.inputs import InputSettings
 
 if TYPE_CHECKING:
+    from spark_anchor.api.topic_model import TopicModel
     from spark_anchor.corpus.documents import Documents
-    from spark_anchor.model.topic_model import TopicModel
 
 
 def add_arguments(parser: Parser) -> None:
@@ -40,12 +40,11 @@ def add_output_columns(parser: Parser) -> None:
 
 
 def run(run: Run) -> None:
-    from spark_anchor.model.inference import Inference
 
     output = require(run.values, "output", "mixtures.parquet")
     settings = InferenceSettings.picked_from(run.values)
     model = run.model()
-    Inference(model, settings)  # checks the settings against the model, before any reading
+    model.predictor.prepare(settings)  # checks the settings against the model, before any reading
     rows = write_mixtures(run, model, run.read_for_output(output), settings, output)
     run.finish(f"Documents: {rows:,} written to {output}")
 
@@ -53,12 +52,12 @@ def run(run: Run) -> None:
 def write_mixtures(
     run: Run, model: "TopicModel", documents: "Documents", settings: InferenceSettings, output: str
 ) -> int:
-    from spark_anchor.model.inference import warn_if_mostly_unknown, with_mixtures
+    from spark_anchor.infer.counter import warn_if_mostly_unknown
 
     prefix = run.values.get("output_prefix") or ""
     sums = [f"{prefix}knownTokens", f"{prefix}unknownTokens"]
     with stage("inference", "Inferring mixtures"):
-        rows = with_mixtures(model, documents, settings, prefix)
+        rows = model.predictor.add_mixtures(documents, settings, prefix)
         for_sheet = partial(_with_a_column_a_topic, model.topic_names, prefix, settings.top_shares)
         totals = run.write_rows(rows, output, sums=sums, for_sheet=for_sheet)
     note("outputs", mixtures=output)

@@ -11,9 +11,9 @@ import tempfile
 import zipfile
 from pathlib import Path
 
+from spark_anchor.api.topic_model import TopicModel
 from spark_anchor.errors import InputError
-from spark_anchor.model.stored import MODEL, UNDO, read_model, write_model
-from spark_anchor.model.topic_model import TopicModel
+from spark_anchor.formats.model import MODEL, UNDO, read_model, write_model
 from spark_anchor.runtime.progress import noting
 from spark_anchor.storage.files import ArrowFiles, Files
 
@@ -47,4 +47,4 @@ def read_previous_model(files: Files, path: str) -> TopicModel:
         )
     with tempfile.TemporaryDirectory() as scratch:
         zipfile.ZipFile(io.BytesIO(parts[_PREVIOUS])).extractall(scratch)
-        return read_model(TopicModel, ArrowFiles(), scratch)[0]
+        return read_model(ArrowFiles(), scratch)[0].cast_to(TopicModel)

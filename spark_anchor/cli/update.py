@@ -25,11 +25,11 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(run: Run) -> None:
-    from spark_anchor.model.changes import changes_between
-    from spark_anchor.model.stored import MODEL
-    from spark_anchor.model.topic_model import TopicModel
-    from spark_anchor.model.update import knowing
+    from spark_anchor.api.topic_model import TopicModel
+    from spark_anchor.formats.model import MODEL
     from spark_anchor.report.terminal import changes_text
+    from spark_anchor.topics.changes import list_changes
+    from spark_anchor.train.update import reserve_later_ids
 
     values, output = run.values, require(run.values, "output", "model")
     if not values["inputs"] and not values["sketch"]:
@@ -38,12 +38,12 @@ def run(run: Run) -> None:
     MODEL.check_target(run.files(output), output, bool(values["overwrite"]))
     old = TopicModel.load(values["model"])
     others = map(TopicModel.load, checked("align_to", strings, values["align_to"] or ()))
-    old = knowing(old, list(others))
+    old = reserve_later_ids(old, list(others))
     run.protect(filter(None, [values["sketch"]]))
     documents = run.read_documents() if values["inputs"] else None
     model = old.update(documents, values["sketch"], **vars(settings))
     fit.save(run, model, output)
-    run.console.result(changes_text(changes_between(model, old), only_changed=True))
+    run.console.result(changes_text(list_changes(model, old), only_changed=True))
     summary = model.summary
     run.finish(
         f"Documents: {summary['updated_documents']:,} added, {summary['seen_documents']:,} seen "

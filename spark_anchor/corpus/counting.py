@@ -38,7 +38,9 @@ def count_documents(
         else:
             lexicon, corpus = count_text(documents, settings, tokenizer, words, scratch)
         if near_duplicates := corpus.census.near_duplicates:
-            log.info(f"  {near_duplicates:,} near-copies of other documents are left out of the fit")
+            log.info(
+                f"  {near_duplicates:,} near-copies of other documents are left out of the fit"
+            )
     with corpus:
         yield lexicon, corpus
 

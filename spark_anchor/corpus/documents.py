@@ -20,8 +20,6 @@ from spark_anchor.dataset.local import LocalDataset
 from spark_anchor.errors import InputError
 
 Piece: TypeAlias = pa.Array | sp.csr_matrix  # a few documents: strings, token lists or counts
-# What a Python caller may pass as documents.
-DocumentsLike: TypeAlias = "Iterable[object] | sp.spmatrix | Documents"
 
 PIECE_BYTES = 32 << 20  # So much text is read at once, which bounds the memory.
 _EXPECTED = (
@@ -70,6 +68,10 @@ class Documents:
         return words[: self.width] + [str(index) for index in range(len(words), self.width)]
 
 
+# What a Python caller may pass as documents.
+DocumentsLike: TypeAlias = Iterable[object] | sp.spmatrix | Documents
+
+
 def classify_column(kind: pa.DataType) -> str | None:
     """Return "text", "tokens" or "counts", if a column of this type can hold documents."""
     if pa.types.is_list(kind) or pa.types.is_large_list(kind):
@@ -99,7 +101,9 @@ def as_documents(documents: DocumentsLike, vocabulary: Iterable[str] | None = No
 def as_column(documents: DocumentsLike) -> pa.Array | pa.ChunkedArray:
     """Check what a Python caller passes, and return it as an Arrow column."""
     is_array = isinstance(documents, np.ndarray)
-    if is_matrix(documents) or (is_array and documents.ndim == 2 and documents.dtype.kind in "biuf"):
+    if is_matrix(documents) or (
+        is_array and documents.ndim == 2 and documents.dtype.kind in "biuf"
+    ):
         return counts_to_vectors(sp.csr_matrix(documents))
     if isinstance(documents, str | bytes):
         raise InputError("Documents come as a list. For a single one, pass [text].")

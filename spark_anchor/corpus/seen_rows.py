@@ -18,8 +18,8 @@ from spark_anchor.corpus.documents import Documents, Piece, is_matrix, split_int
 from spark_anchor.corpus.hashing import hash_documents
 from spark_anchor.dataset.base import Batches
 from spark_anchor.runtime.compiled import kernel
+from spark_anchor.text.hashes import FNV_BASIS, FNV_PRIME, mix_bits, view_bytes
 from spark_anchor.tuning import update as tuning
-from spark_anchor.text.hashes import FNV_BASIS, FNV_PRIME, view_bytes, mix_bits
 
 CAPACITY = 1 << 17  # distinct rows, which take under 1 MB on disk
 HASH_RANGE = 1 << 48  # one row in two billion then equals a remembered one by chance
@@ -40,7 +40,9 @@ def hash_rows(piece: Piece, word_keys: np.ndarray | None = None) -> np.ndarray:
     else:
         if pa.types.is_large_list(piece.type):
             piece = pc.binary_join(piece, pa.scalar(" ", pa.large_string()))
-        codes, sizes = _hash_visible_bytes(*view_bytes(piece.cast(pa.large_binary()).fill_null(b"")))
+        codes, sizes = _hash_visible_bytes(
+            *view_bytes(piece.cast(pa.large_binary()).fill_null(b""))
+        )
     hashes = (mix_bits(codes) % np.uint64(HASH_RANGE)).astype(np.int64)
     hashes = hashes & ~1 | (sizes >= _LONG_BYTES)
     return np.where(sizes > 0, hashes, -1)
@@ -119,7 +121,9 @@ class SeenRows:
     def fade(self, remember: float) -> "SeenRows":
         """Weigh every row down, and forget those that no longer count."""
         weights = self.weights * np.float32(remember)
-        faded = SeenRows(self.hashes, self.counts, weights, self.limit)._keep(weights >= tuning.FORGOTTEN_WEIGHT)
+        faded = SeenRows(self.hashes, self.counts, weights, self.limit)._keep(
+            weights >= tuning.FORGOTTEN_WEIGHT
+        )
         return faded if len(faded.hashes) else SeenRows()
 
     def without(self, overlap: Overlap) -> "SeenRows":

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import scipy.has_indices as sp
+import scipy.sparse as sp
 
 from spark_anchor.errors import InputError
 

@@ -2,26 +2,24 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
-from spark_anchor.corpus.counts import lengths_of, pack, unpacked
 from spark_anchor.corpus.documents import Documents
-from spark_anchor.corpus.hashing import draws
+from spark_anchor.corpus.hashing import draw_bits
+from spark_anchor.corpus.packing import count_tokens, pack_counts, unpack_batches
 from spark_anchor.dataset.base import Batches, Dataset
 from spark_anchor.effects.copies import Marker, read_marks
 from spark_anchor.effects.design import Design
 from spark_anchor.effects.shares import find_peaks
-from spark_anchor.model.inference import WordCounter
-from spark_anchor.model.tree import find_finest
+from spark_anchor.infer.counter import WordCounter
 from spark_anchor.runtime.threads import chunks
-from spark_anchor.text.hashes import bytes_of
-
-if TYPE_CHECKING:
-    from spark_anchor.model.topic_model import TopicModel
+from spark_anchor.text.hashes import view_bytes
+from spark_anchor.topics.model import Model
+from spark_anchor.topics.tree import find_finest
 
 _ROWS_AT_ONCE = 2048  # their shares stay in the cache
 CODED = pa.schema(
@@ -49,17 +47,17 @@ class CodedRows(NamedTuple):
 class _Coder:
     """This is what Spark broadcasts."""
 
-    def __init__(self, model: "TopicModel", documents: Documents, design: Design):
-        self.counter = WordCounter(model, documents)
+    def __init__(self, model: Model, documents: Documents, design: Design):
+        self.counter = WordCounter(model).adapt_to(documents)
         self.marker = Marker(find_peaks(find_finest(model).model))
         self.design = design
 
 
 @contextmanager
-def code_rows(model: "TopicModel", documents: Documents, design: Design) -> Iterator[Dataset]:
+def code_rows(model: Model, documents: Documents, design: Design) -> Iterator[Dataset]:
     """Keep a row of CODED for each document, until the block ends."""
     coder = _Coder(model, documents, design)
-    rows = documents.for_pass(**design.paths).map(_code, CODED, coder).cache()
+    rows = documents.prepare_for_pass(**design.paths).map(_code, CODED, coder).cache()
     try:
         yield rows
     finally:
@@ -67,10 +65,10 @@ def code_rows(model: "TopicModel", documents: Documents, design: Design) -> Iter
 
 
 def _code(batches: Batches, coder: _Coder) -> Batches:
-    for piece, rows in coder.counter.pieces(filter(len, batches)):
-        counts, lengths = coder.counter(piece)
+    for piece, rows in coder.counter.split(filter(len, batches)):
+        counts, lengths = coder.counter.count(piece)
         placed = coder.design(rows)
-        known = lengths_of(counts)
+        known = count_tokens(counts)
         marks = coder.marker(piece, counts)
         marks[(known == 0) | placed.lacking.any(axis=1)] = 0
         columns = [
@@ -82,7 +80,7 @@ def _code(batches: Batches, coder: _Coder) -> Batches:
             _as_bytes(placed.terms),
             _as_bytes(placed.lacking),
             _as_bytes(marks),
-            pack(counts, np.zeros(counts.shape[1], np.uint64))["entries"],
+            pack_counts(counts, np.zeros(counts.shape[1], np.uint64))["entries"],
         ]
         yield pa.record_batch(columns, schema=CODED)
 
@@ -95,7 +93,7 @@ def _as_bytes(matrix: np.ndarray) -> pa.Array:
 
 
 def read_matrix(cells: pa.Array, kind: type) -> np.ndarray:
-    content, _ = bytes_of(cells.cast(pa.large_binary()))
+    content, _ = view_bytes(cells.cast(pa.large_binary()))
     return content.view(kind).reshape(len(cells), -1)
 
 
@@ -118,7 +116,7 @@ def decode_rows(batches: Batches, words: int) -> Iterator[CodedRows]:
                 rows["key"].to_numpy(),
                 rows["cell"].to_numpy(),
                 read_matrix(rows["terms"], np.float64),
-                sp.vstack(list(unpacked([rows["entries"]], words)), "csr"),
+                sp.vstack(list(unpack_batches([rows["entries"]], words)), "csr"),
             )
 
 
@@ -128,4 +126,4 @@ def with_keys(batch: pa.RecordBatch, keys: np.ndarray) -> pa.RecordBatch:
 
 def mix_keys(one: np.ndarray, other: np.ndarray) -> np.ndarray:
     """Return a key for each pair of keys."""
-    return draws(one.astype(np.uint64), other).view(np.int64)
+    return draw_bits(one.astype(np.uint64), other).view(np.int64)

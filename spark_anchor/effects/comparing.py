@@ -1,6 +1,6 @@
 """Compare the topics' prevalence between groups and periods."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -13,15 +13,13 @@ from spark_anchor.effects.tables import documents_of
 from spark_anchor.effects.timeline import Timeline
 from spark_anchor.errors import InputError
 from spark_anchor.settings.comparing import CompareSettings
-
-if TYPE_CHECKING:
-    from spark_anchor.model.topic_model import TopicModel
+from spark_anchor.topics.model import Model
 
 _MOST_SUMS = 20_000_000
 
 
 def compared(
-    model: "TopicModel", table: Any, settings: CompareSettings, text_col: str = "text"
+    model: Model, table: Any, settings: CompareSettings, text_col: str = "text"
 ) -> pa.Table:
     """Return a row for each topic and cell, with its share and its difference from a baseline."""
     named = settings.by, settings.over, settings.cluster, *settings.covariates
@@ -36,7 +34,7 @@ def compared(
     return _table(model, design, estimate_effects(model, LinearShares(model), documents, design))
 
 
-def _table(model: "TopicModel", design: Design, effects: Effects) -> pa.Table:
+def _table(model: Model, design: Design, effects: Effects) -> pa.Table:
     """By topic, then group, then period. The slopes follow each topic's cells."""
     sizes, periods = effects.sizes, design.shape[1]
     cells = np.flatnonzero(sizes) if design.groups or design.periods else np.zeros(0, int)

@@ -20,12 +20,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import scipy.sparse as sp
 
-from spark_anchor.corpus.counts import lengths_of
-from spark_anchor.corpus.documents import Piece
-from spark_anchor.corpus.hashing import document_keys, draws
+from spark_anchor.corpus.documents import Piece, is_matrix
+from spark_anchor.corpus.hashing import draw_bits, hash_documents
+from spark_anchor.corpus.packing import count_tokens
 from spark_anchor.dataset.base import Batches, Dataset
 from spark_anchor.runtime.compiled import kernel
-from spark_anchor.text.hashes import BASIS, PRIME, bytes_of, chained
+from spark_anchor.text.hashes import FNV_BASIS, FNV_PRIME, chain, view_bytes
 
 _ORDERS = 6  # more would find more distant copies, and make the shuffle larger
 MARKS = 2 + _ORDERS  # of a document. The first is of its text, and 0 is no mark.
@@ -42,19 +42,19 @@ class Marker:
     def __init__(self, peaks: np.ndarray):
         """`peaks` is each word's highest probability in any topic."""
         self._surprises = -np.log(peaks.clip(1e-30))
-        self._word_keys = draws(np.zeros(1, np.uint64), np.arange(len(peaks)))
-        self._ranks = draws(self._word_keys[None], np.arange(_ORDERS)[:, None])
+        self._word_keys = draw_bits(np.zeros(1, np.uint64), np.arange(len(peaks)))
+        self._ranks = draw_bits(self._word_keys[None], np.arange(_ORDERS)[:, None])
 
     def __call__(self, documents: Piece, counts: sp.csr_matrix) -> np.ndarray:
         """Return the marks, documents x MARKS. `counts` are of the documents' known words."""
         marks = np.zeros((counts.shape[0], MARKS), np.uint64)
-        if sp.issparse(documents):
-            marks[:, 0] = document_keys(counts, self._word_keys)
+        if is_matrix(documents):
+            marks[:, 0] = hash_documents(counts, self._word_keys)
         else:
-            _hash_letters(*bytes_of(_unwrap(documents)), marks)
+            _hash_letters(*view_bytes(_unwrap(documents)), marks)
         words = counts.indices.astype(np.int64)
         bounds = counts.indptr.astype(np.int64)
-        _mark_words(words, bounds, lengths_of(counts), self._surprises, self._ranks, marks)
+        _mark_words(words, bounds, count_tokens(counts), self._surprises, self._ranks, marks)
         return marks.view(np.int64)
 
 
@@ -72,14 +72,14 @@ def _unwrap(documents: pa.Array) -> pa.Array:
 def _hash_letters(content: np.ndarray, bounds: np.ndarray, marks: np.ndarray) -> None:
     """Of ASCII, only letters and digits count, in either case."""
     for row in range(len(marks)):
-        code = BASIS
+        code = FNV_BASIS
         for at in range(bounds[row], bounds[row + 1]):
             byte = np.int64(content[at])
             if ord("A") <= byte <= ord("Z"):
                 byte += ord("a") - ord("A")
             if byte > 127 or ord("a") <= byte <= ord("z") or ord("0") <= byte <= ord("9"):
-                code = (code ^ np.uint64(byte)) * PRIME
-        marks[row, 0] = chained(code, PRIME)
+                code = (code ^ np.uint64(byte)) * FNV_PRIME
+        marks[row, 0] = chain(code, FNV_PRIME)
 
 
 @kernel
@@ -101,7 +101,7 @@ def _mark_words(
             surprise += max(surprises[word] - log_length, 0.0)
             mark += ranks[0, word]
         if len(own) > 1 and surprise >= _SURPRISE_OF_ALL:
-            marks[row, 1] = chained(mark, BASIS)
+            marks[row, 1] = chain(mark, FNV_BASIS)
         if surprise < _SURPRISE_OF_A_PART:
             continue
 
@@ -118,7 +118,7 @@ def _mark_words(
                     ):
                         following = word
                 passed = ranks[order, following]
-                mark = chained(mark, passed)
+                mark = chain(mark, passed)
                 surprise += max(surprises[following] - log_length, 0.0)
                 if taken >= fewest and surprise >= _SURPRISE_OF_A_PART:
                     marks[row, 2 + order] = mark
@@ -172,7 +172,7 @@ class Families:
 
 def read_marks(cells: pa.Array) -> np.ndarray:
     """From a column with the bytes of each document's marks."""
-    content, _ = bytes_of(cells.cast(pa.large_binary()))
+    content, _ = view_bytes(cells.cast(pa.large_binary()))
     return content.view(np.int64).reshape(len(cells), MARKS)
 
 

@@ -20,7 +20,7 @@ from spark_anchor.effects.variables import (
 )
 from spark_anchor.errors import InputError, suggestion
 from spark_anchor.settings.comparing import CompareSettings
-from spark_anchor.text.hashes import string_hashes
+from spark_anchor.text.hashes import hash_strings
 
 _MOST_TERMS = 200
 _MEASURED = 20  # so many distinct fractions are a measure, and not the names of groups
@@ -104,7 +104,7 @@ class Design:
         if "cluster" in self.paths:
             names, places = distinct_labels(rows["cluster"])
             folded = pa.array([fold(name) for name in names], pa.large_string())
-            keys = string_hashes(folded).view(np.int64)[places]
+            keys = hash_strings(folded).view(np.int64)[places]
             lacking.append(np.array([not name for name in folded.to_pylist()])[places])
         none = np.zeros((len(rows), 0), bool)
         return Placed(

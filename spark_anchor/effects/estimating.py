@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -35,10 +35,8 @@ from spark_anchor.effects.regression import (
 from spark_anchor.effects.shares import LinearShares
 from spark_anchor.effects.shrinkage import bound_shrinkage
 from spark_anchor.errors import InputError, TopicWarning
-from spark_anchor.model.inference import warn_if_mostly_unknown
-
-if TYPE_CHECKING:
-    from spark_anchor.model.topic_model import TopicModel
+from spark_anchor.infer.counter import warn_if_mostly_unknown
+from spark_anchor.topics.model import Model
 
 FEW_CLUSTERS, _FEW_IN_A_GROUP = 30, 5
 
@@ -67,7 +65,7 @@ class _SpreadInput(NamedTuple):
 
 
 def estimate_effects(
-    model: "TopicModel",
+    model: Model,
     shares: LinearShares,
     documents: Documents,
     design: Design,

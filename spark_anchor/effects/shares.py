@@ -5,20 +5,15 @@ word frequencies D, B = (A' D^-1 A)^-1 A' D^-1 has B A = I, and the least varian
 own mixture. One document's estimate is noisy and may be negative, but means of them are right.
 """
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import scipy.sparse as sp
 
-from spark_anchor.corpus.counts import lengths_of
+from spark_anchor.corpus.packing import count_tokens
 from spark_anchor.errors import InputError
-from spark_anchor.infer.tables import Table, dense, grouping, topic_sums
-from spark_anchor.model.state import counts_of
-from spark_anchor.model.tree import find_finest
 from spark_anchor.runtime.threads import chunks
-
-if TYPE_CHECKING:
-    from spark_anchor.model.topic_model import TopicModel
+from spark_anchor.topics.model import Model
+from spark_anchor.topics.tables import DenseTable, Table, make_grouping, to_array
+from spark_anchor.topics.tree import find_finest
 
 MOST_TOPICS = 2000  # B is dense
 _CHUNK = 4096
@@ -27,7 +22,7 @@ _CHUNK = 4096
 class LinearShares:
     """A level of the tree is estimated on its finest topics, and summed."""
 
-    def __init__(self, model: "TopicModel"):
+    def __init__(self, model: Model):
         if model.k > MOST_TOPICS:
             raise InputError(
                 f"At most {MOST_TOPICS:,} topics can be compared, and the model has {model.k:,}. "
@@ -35,13 +30,13 @@ class LinearShares:
             )
         finest = find_finest(model, MOST_TOPICS)
         model = finest.model
-        self.members = grouping(finest.groups)  # finest topics x the model's
+        self.members = make_grouping(finest.groups)  # finest topics x the model's
         self.words = len(model.vocabulary)
         table = _word_table(model)
-        sizes = topic_sums(table).clip(1e-30)
+        sizes = table.sum_topics().clip(1e-30)
         gram, self._inverse = np.zeros((model.k, model.k)), np.empty(table.shape, np.float32)
         for words in chunks(table.shape[0], _CHUNK):
-            topics = dense(table[words]) / sizes
+            topics = to_array(table.values[words]) / sizes
             lifts = topics / (topics @ model.prevalence.clip(1e-9)).clip(1e-300)[:, None]
             gram += topics.T @ lifts
             self._inverse[words] = lifts
@@ -51,24 +46,25 @@ class LinearShares:
             self._inverse[words] = self._inverse[words] @ solved
 
     def of_finest(self, counts: sp.csr_matrix) -> np.ndarray:
-        return (counts @ self._inverse) / lengths_of(counts).clip(1e-30)[:, None]
+        return (counts @ self._inverse) / count_tokens(counts).clip(1e-30)[:, None]
 
     def __call__(self, counts: sp.csr_matrix) -> np.ndarray:
         """(documents, k). A row sums to 1, or is zero if the document is empty."""
         return self.of_finest(counts) @ self.members
 
 
-def find_peaks(model: "TopicModel") -> np.ndarray:
+def find_peaks(model: Model) -> np.ndarray:
     """Return each word's highest probability in any topic."""
     table = _word_table(model)
-    sizes = topic_sums(table).clip(1e-30)
+    sizes = table.sum_topics().clip(1e-30)
     parts = chunks(table.shape[0], _CHUNK)
-    return np.concatenate([(dense(table[words]) / sizes).max(axis=1) for words in parts])
+    return np.concatenate([(to_array(table.values[words]) / sizes).max(axis=1) for words in parts])
 
 
-def _word_table(model: "TopicModel") -> Table:
+def _word_table(model: Model) -> Table:
     """Return weights of words x topics."""
     # The topics shown for short texts lack the common words, so they do not add up to the text.
-    if model._longest or model._is_sparse:
-        return counts_of(model)[:, : model.k]
-    return model.topic_word.T
+    topics = model.topics
+    if isinstance(topics.counts, DenseTable) and not topics.document_model.uses_one_topic:
+        return DenseTable(topics.probabilities.to_array().T)
+    return topics.counts

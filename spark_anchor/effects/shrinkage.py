@@ -13,21 +13,17 @@ the same tokens look pure by luck. The very purest would give a tighter bound, b
 are purer than the topic, and say nothing of the ordinary documents that a difference is made of.
 """
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import scipy.sparse as sp
 from scipy.special import ndtri
 
-from spark_anchor.corpus.counts import lengths_of
-from spark_anchor.corpus.hashing import draws, uniform
+from spark_anchor.corpus.hashing import draw_bits, make_uniform
+from spark_anchor.corpus.packing import count_tokens
 from spark_anchor.dataset.base import Arrays, Batches, Dataset
 from spark_anchor.effects.coding import CodedRows, decode_rows
 from spark_anchor.effects.shares import LinearShares
-from spark_anchor.model.inference import mean_of
-
-if TYPE_CHECKING:
-    from spark_anchor.model.topic_model import TopicModel
+from spark_anchor.infer.predictor import Predictor
+from spark_anchor.topics.model import Model
 
 _BINS = 100  # of a topic's share in the half that chooses
 _FEWEST_HALVES = 30  # of a topic's own documents, so that their mean is steady
@@ -40,8 +36,8 @@ _LOWEST_KEY, _HIGHEST_KEY = -(2**63), 2**63 - 1
 class _Halver:
     """This is what Spark broadcasts."""
 
-    def __init__(self, model: "TopicModel", shares: LinearShares):
-        self.solver = mean_of(model)
+    def __init__(self, model: Model, shares: LinearShares):
+        self.solver = Predictor(model).mixture_solver
         self.shares = shares
         self.words = len(model.vocabulary)
         self.k = model.k
@@ -51,7 +47,7 @@ class _Halver:
 
 
 def bound_shrinkage(
-    model: "TopicModel", shares: LinearShares, rows: Dataset, documents: float, average: np.ndarray
+    model: Model, shares: LinearShares, rows: Dataset, documents: float, average: np.ndarray
 ) -> np.ndarray:
     """Return each topic's least factor, from a sample of the coded `rows`.
 
@@ -101,11 +97,11 @@ def _split_tokens(rows: CodedRows) -> tuple[sp.csr_matrix, sp.csr_matrix]:
     """
     counts = rows.counts
     keys = np.repeat(rows.keys.astype(np.uint64), np.diff(counts.indptr))
-    normal = ndtri(uniform(draws(keys, counts.indices)))
+    normal = ndtri(make_uniform(draw_bits(keys, counts.indices)))
     binomial = np.round((counts.data + np.sqrt(counts.data) * normal) / 2)
     one = counts.copy()
     one.data = binomial.clip(0, counts.data).astype(np.float32)
     other = (counts - one).sorted_indices()
     one.eliminate_zeros()
-    has_both = (lengths_of(one) > 0) & (lengths_of(other) > 0)
+    has_both = (count_tokens(one) > 0) & (count_tokens(other) > 0)
     return one[has_both], other[has_both]

@@ -19,8 +19,8 @@ def documents_of(table: Any, text_col: str, wanted: Iterable[str]) -> Documents:
     """With those of the `wanted` columns that it has. The others are kept as names, for errors."""
     if isinstance(table, Documents):
         return table
-    if hasattr(table, "_documents") and hasattr(table, "table"):  # from `read_table`
-        return table._documents()
+    if hasattr(table, "to_documents") and hasattr(table, "table"):  # from `read_table`
+        return table.to_documents()
     if not isinstance(table, Table):
         raise InputError(
             f"Give a pandas or Arrow table of the documents and their columns, not a "

@@ -6,14 +6,14 @@ a text count once in each group. A normal test is far too sure of a word that a 
 to use once or twice, so a word must also pass a binomial test of its count.
 """
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 from scipy.special import betainc, ndtr, ndtri
 
-from spark_anchor.corpus.counts import lengths_of
+from spark_anchor.corpus.packing import count_tokens
 from spark_anchor.dataset.base import Arrays, Batches
 from spark_anchor.effects.coding import (
     CODED,
@@ -28,15 +28,13 @@ from spark_anchor.effects.design import Design, plan_design
 from spark_anchor.effects.regression import Sums, false_discovery_rates, summed_by
 from spark_anchor.effects.tables import documents_of
 from spark_anchor.errors import InputError
-from spark_anchor.learn.heldout import token_probabilities
-from spark_anchor.model.inference import solver_of
-from spark_anchor.model.naming import topic_number
+from spark_anchor.infer.likelihood import predict_tokens
+from spark_anchor.infer.predictor import Predictor
 from spark_anchor.settings.base import checked, whole
 from spark_anchor.settings.comparing import CompareSettings
 from spark_anchor.settings.inference import InferenceSettings
-
-if TYPE_CHECKING:
-    from spark_anchor.model.topic_model import TopicModel
+from spark_anchor.topics.model import Model
+from spark_anchor.topics.naming import check_topic_number
 
 _WORDS = 2000  # the topic's likeliest
 _LEAST_TOKENS = 5  # of a word in the topic, for it to be tested
@@ -45,12 +43,12 @@ _TINY = 1e-9  # tokens, in place of none
 
 
 class _Counter:
-    def __init__(self, model: "TopicModel", design: Design, topic: int):
+    def __init__(self, model: Model, design: Design, topic: int):
         self.design = design
         self.topic = topic
-        self.solver = solver_of(model, InferenceSettings())
-        self.word_topic = model._word_topic
-        self.chances = model._topic_word[topic]
+        self.solver = Predictor(model).get_solver(InferenceSettings())
+        self.word_topic = model.topics.probabilities.prepare_for_solver()
+        self.chances = model.topics.probabilities.get_topic(topic)
         self.words = np.argsort(-self.chances, kind="stable")[:_WORDS]
 
     def empty(self) -> Sums:
@@ -89,8 +87,8 @@ def _count(batches: Batches, given: _Counter) -> Arrays:
         mixtures, own = given.solver(counts).mixtures, counts.astype(np.float64)
         own.data *= np.repeat(mixtures[:, given.topic], np.diff(counts.indptr))
         own.data *= given.chances[counts.indices]
-        own.data /= token_probabilities(counts, mixtures, given.word_topic)
-        totals = lengths_of(own)[:, None]
+        own.data /= predict_tokens(counts, mixtures, given.word_topic)
+        totals = count_tokens(own)[:, None]
         own = sp.hstack([own[:, given.words], sp.csr_matrix(totals)], "csr")
         for name, values in ("c", own), ("cc", own.multiply(own)), ("cn", own.multiply(totals)):
             sums[name] += summed_by(groups, len(sums[name]), values).toarray()  # type: ignore[attr-defined]
@@ -98,9 +96,9 @@ def _count(batches: Batches, given: _Counter) -> Arrays:
 
 
 def favoured_words(
-    model: "TopicModel", table: Any, by: str, topic: int, top: int | None, text_col: str = "text"
+    model: Model, table: Any, by: str, topic: int, top: int | None, text_col: str = "text"
 ) -> pa.Table:
-    topic = topic_number(topic, model.k)
+    topic = check_topic_number(topic, model.k)
     top = None if top is None else checked("top", whole(1), top)
     settings = CompareSettings(by=by)
     documents = documents_of(table, text_col, [by])

@@ -95,7 +95,10 @@ def _encode_model(model: Model) -> tuple[Json, dict[str, bytes]]:
         parts["rows.parquet"] = encode_parquet([model.seen.to_table()], ascending=["hash"])
     if finer := model.finer:
         inner, more = _encode_model(finer.model)
-        manifest["finer"] = inner | {"groups": finer.groups.tolist(), "merges": finer.merges.tolist()}
+        manifest["finer"] = inner | {
+            "groups": finer.groups.tolist(),
+            "merges": finer.merges.tolist(),
+        }
         parts |= {f"finer/{name}": part for name, part in more.items()}
     return manifest, parts
 
@@ -172,7 +175,9 @@ def _decode_model(manifest: Json, all_parts: Parts, folder: str, version: int) -
     finer = None
     if inner := manifest.get("finer"):
         merges = np.array(inner["merges"], int).reshape(-1, 2)
-        finer = Finer(_decode_model(inner, all_parts, "finer/", version), np.array(inner["groups"]), merges)
+        finer = Finer(
+            _decode_model(inner, all_parts, "finer/", version), np.array(inner["groups"]), merges
+        )
     return Model(
         reader=Reader(tokenizer, vocabulary),
         topics=topics,
@@ -184,7 +189,9 @@ def _decode_model(manifest: Json, all_parts: Parts, folder: str, version: int) -
     )
 
 
-def _decode_views(manifest: Json, parts: Mapping[str, bytes]) -> tuple[list[str], Probabilities, Table]:
+def _decode_views(
+    manifest: Json, parts: Mapping[str, bytes]
+) -> tuple[list[str], Probabilities, Table]:
     """Return the vocabulary, the probabilities and the correlations."""
     probabilities: Probabilities
     if "topic_floor" in manifest:

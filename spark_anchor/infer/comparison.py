@@ -69,4 +69,6 @@ def _restrict(model: AnyModel, is_kept: np.ndarray) -> AnyModel:
     """Return a model that can produce only these words."""
     sources = np.where(is_kept, np.arange(len(is_kept)), -1)
     probabilities = model.topics.probabilities.take_words(sources)
-    return replace(model, topics=replace(model.topics, pinned_probabilities=probabilities), finer=None)
+    return replace(
+        model, topics=replace(model.topics, pinned_probabilities=probabilities), finer=None
+    )

@@ -97,7 +97,9 @@ class BoundScorer(_Scorer):
 
     def score(self, counts: Counts) -> Sums:
         known = counts.known
-        bound = compute_evidence_bound(known, self.infer(known), in_full(self.word_topic), self.alpha)
+        bound = compute_evidence_bound(
+            known, self.infer(known), in_full(self.word_topic), self.alpha
+        )
         return {"bound": np.array([bound]), "tokens": count_tokens(known).sum(keepdims=True)}
 
 
@@ -117,7 +119,13 @@ class QualityScorer(_Scorer):
         given, hidden = split_tokens(counts.known, self._word_keys)
         known = count_tokens(counts.known)
         predicted = compute_log_likelihood(hidden, self.infer(given), self.word_topic, self.unigram)
-        corpus = len(known), known.sum(), counts.lengths.sum(), count_tokens(hidden).sum(), predicted
+        corpus = (
+            len(known),
+            known.sum(),
+            counts.lengths.sum(),
+            count_tokens(hidden).sum(),
+            predicted,
+        )
         # The posterior mean is (tokens in the topic + alpha) / (length + the sum of alpha).
         tokens = self.infer(counts.known) * (known + self.alpha.sum())[:, None] - self.alpha
         return {

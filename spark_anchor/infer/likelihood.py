@@ -14,7 +14,9 @@ from spark_anchor.tuning.answers import SCORING_UNIGRAM_SHARE
 WordTopic = np.ndarray | SparseProbabilities  # as `Probabilities.prepare_for_solver` gives it
 
 
-def split_tokens(counts: sp.csr_matrix, word_keys: np.ndarray) -> tuple[sp.csr_matrix, sp.csr_matrix]:
+def split_tokens(
+    counts: sp.csr_matrix, word_keys: np.ndarray
+) -> tuple[sp.csr_matrix, sp.csr_matrix]:
     """Deal each token to one of two halves by a fair coin that depends only on the document."""
     documents = repeat_by_row(hash_documents(counts, word_keys), counts)
     bits = draw_bits(documents.astype(np.uint64) ^ word_keys[counts.indices], np.zeros(1))

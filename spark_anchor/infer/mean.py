@@ -14,10 +14,10 @@ import scipy.sparse as sp
 from spark_anchor.infer.answer import Answer
 from spark_anchor.infer.inputs import arrays_of, scaled_to_peak
 from spark_anchor.infer.narrowing import Narrower, by_width
-from spark_anchor.topics.probabilities import SparseProbabilities
-from spark_anchor.topics.tables import SparseTable
 from spark_anchor.runtime.compiled import vector_inner, vector_kernel
 from spark_anchor.runtime.simd import padded
+from spark_anchor.topics.probabilities import SparseProbabilities
+from spark_anchor.topics.tables import SparseTable
 
 TOLERANCE = 2e-5  # L1 length of an EM step; it leaves each share within about 1e-4
 MAX_ROUNDS = 200

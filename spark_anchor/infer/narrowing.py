@@ -12,10 +12,10 @@ from functools import cached_property
 import numpy as np
 import scipy.sparse as sp
 
-from spark_anchor.topics.probabilities import SparseProbabilities
-from spark_anchor.topics.tables import SparseTable
 from spark_anchor.runtime.compiled import kernel
 from spark_anchor.runtime.simd import aligned_zeros, prefetch
+from spark_anchor.topics.probabilities import SparseProbabilities
+from spark_anchor.topics.tables import SparseTable
 
 VOTES = 8  # of each word
 LONG_WIDTH, SHORT_WIDTH, _SHORT = 64, 32, 30  # topics of a document, and tokens

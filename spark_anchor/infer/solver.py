@@ -12,11 +12,11 @@ from spark_anchor.errors import InputError, TopicWarning
 from spark_anchor.infer.answer import Answer, WordTopics
 from spark_anchor.infer.correlated import CorrelatedMeanProblem, topic_lift
 from spark_anchor.infer.mean import MeanProblem, NarrowedMeanProblem
+from spark_anchor.settings.base import flag
+from spark_anchor.settings.inference import InferenceSettings
 from spark_anchor.topics.one_topic import OneTopicScores
 from spark_anchor.topics.probabilities import SparseProbabilities
 from spark_anchor.topics.tables import Table
-from spark_anchor.settings.base import flag
-from spark_anchor.settings.inference import InferenceSettings
 
 FEW_SUPPORTS = 15  # `auto` tries every set of topics if there are this few, or only single topics
 ALPHA_RANGE = 1e-300, 1e12  # beyond it, float64 loses either alpha or the counts beside it
@@ -82,7 +82,9 @@ class Solver:
         if self._one_topic is None:
             return self._solve(counts)
         lengths = count_tokens(counts)
-        others = np.flatnonzero((lengths == 0) | ~self._one_topic.document_model.has_one_topic(lengths))
+        others = np.flatnonzero(
+            (lengths == 0) | ~self._one_topic.document_model.has_one_topic(lengths)
+        )
         if len(others) == len(lengths):
             return self._solve(counts)
         mixtures = self._one_topic.compute_posteriors(counts)

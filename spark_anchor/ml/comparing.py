@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 from pyspark.sql import DataFrame
 
+from spark_anchor.api.topic_model import TopicModel
 from spark_anchor.corpus.documents import Documents
 from spark_anchor.effects.comparing import compared
 from spark_anchor.effects.words import favoured_words
-from spark_anchor.fit.stability import stability_of
 from spark_anchor.ml.params import camel, on_spark
-from spark_anchor.model.topic_model import TopicModel
 from spark_anchor.settings.comparing import CompareSettings
 from spark_anchor.settings.signatures import takes
 from spark_anchor.spark.context import small_frame
+from spark_anchor.train.stability import measure_stability
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -55,4 +55,4 @@ class Comparing:
     @on_spark()
     def stability(self, dataset: DataFrame, runs: int = 5, seed: int = 0) -> DataFrame:
         """As `TopicModel.stability`."""
-        return small_frame(stability_of(self._topics, self._documents(dataset), runs, seed))
+        return small_frame(measure_stability(self._topics, self._documents(dataset), runs, seed))

@@ -5,12 +5,12 @@ from typing import Any, TypeVar
 
 from pyspark.sql import DataFrame
 
+from spark_anchor.api.topic_model import TopicModel, open_model
 from spark_anchor.corpus.documents import Documents
 from spark_anchor.ml.params import on_spark
-from spark_anchor.model.changes import changes_between
-from spark_anchor.model.topic_model import TopicModel, open_model
-from spark_anchor.model.tree import Tree
 from spark_anchor.spark.context import small_frame
+from spark_anchor.topics.changes import list_changes
+from spark_anchor.topics.tree import Tree
 
 Self = TypeVar("Self", bound="Editing")
 
@@ -36,7 +36,7 @@ class Editing:
     @on_spark()
     def changes(self, earlier: Any) -> DataFrame:
         """As `TopicModel.changes`."""
-        return small_frame(changes_between(self._topics, open_model(earlier)))
+        return small_frame(list_changes(self._topics, open_model(earlier)))
 
     @on_spark()
     def coarsen(self: Self, k: int) -> Self:

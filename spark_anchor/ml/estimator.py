@@ -11,11 +11,11 @@ from pyspark.ml.param import TypeConverters
 from pyspark.ml.util import DefaultParamsReadable, DefaultParamsWritable, MLWriter
 from pyspark.sql import DataFrame
 
+from spark_anchor.api.corpus_sketch import CorpusSketch
+from spark_anchor.api.fitting import Sweep, fit_topics, sweep_topics
+from spark_anchor.api.sketching import merge_sketches, sketch_documents
 from spark_anchor.corpus.documents import Documents
 from spark_anchor.errors import InputError
-from spark_anchor.fit.fitting import fit_topics
-from spark_anchor.fit.sketching import sketch_documents
-from spark_anchor.fit.sweep import Sweep, sweep_topics
 from spark_anchor.infer.solver import alpha_per_topic
 from spark_anchor.ml.model import AnchorLDAModel
 from spark_anchor.ml.params import (
@@ -30,8 +30,6 @@ from spark_anchor.ml.persistence import EstimatorReader, EstimatorWriter
 from spark_anchor.settings.base import checked
 from spark_anchor.settings.fitting import FitSettings, StoredSketchSettings
 from spark_anchor.settings.inference import InferenceSettings, concentration
-from spark_anchor.sketches.corpus_sketch import CorpusSketch
-from spark_anchor.sketches.merging import merge_sketches
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack

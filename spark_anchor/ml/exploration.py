@@ -10,12 +10,13 @@ import pyarrow as pa
 from pyspark.ml.linalg import Vector
 from pyspark.sql import DataFrame, Row
 
+from spark_anchor.api.notebook import render_topics
+from spark_anchor.api.similarity import measure_distances
+from spark_anchor.api.topic_model import TopicModel, open_model
 from spark_anchor.corpus.documents import Documents
 from spark_anchor.errors import InputError
 from spark_anchor.ml.params import camel, on_spark
-from spark_anchor.model.similarity import distances
-from spark_anchor.model.topic_model import TopicModel
-from spark_anchor.report.reporting import report_of
+from spark_anchor.report.reporting import build_report
 from spark_anchor.report.result import Report
 from spark_anchor.settings.base import checked, whole
 from spark_anchor.settings.inference import InferenceSettings
@@ -60,11 +61,14 @@ class Exploration:
         """
         by_camel = {camel(name): name for name in ReportSettings.names()}
         settings = ReportSettings.from_keywords({by_camel.get(n, n): v for n, v in options.items()})
+        earlier = None if earlier is None else open_model(earlier)
         if dataset is None:
-            return report_of(self._topics, None, settings, earlier)
+            return build_report(self._topics, None, settings, earlier)
         documents = self._documents(dataset)
         id_column = idCol or ("id" if "id" in map(str.lower, dataset.columns) else None)
-        return report_of(self._topics, replace(documents, id_column=id_column), settings, earlier)
+        return build_report(
+            self._topics, replace(documents, id_column=id_column), settings, earlier
+        )
 
     def renameTopics(self: Self, names: Mapping[int, str | None]) -> Self:
         """Name topics by number. As a setter does, it changes this model and returns it."""
@@ -111,7 +115,7 @@ class Exploration:
             dataset = dataset.where(named(known) > 0)
         distance = pa.schema({f"{prefix}distance": pa.float64()})
         measured = SparkDataset(dataset).with_columns(
-            partial(distances, mixture), mixtures, distance
+            partial(measure_distances, mixture), mixtures, distance
         )
         return measured.frame.orderBy(named(distance.names[0]).asc_nulls_last()).limit(top)
 
@@ -125,7 +129,7 @@ class Exploration:
         return self._topics.to_mlflow(name, vars(self._settings(InferenceSettings)), **options)
 
     def _repr_html_(self) -> str:
-        return self._topics._repr_html_()
+        return render_topics(self._topics)
 
     def _mixture_of(self, document: Any, mixtures: str) -> np.ndarray:
         if isinstance(document, Row):

@@ -12,22 +12,19 @@ from pyspark.ml.linalg import DenseMatrix, DenseVector
 from pyspark.ml.util import MLReadable, MLWritable
 from pyspark.sql import DataFrame, SparkSession
 
-from spark_anchor.corpus.vectors import checked_vocabulary
+from spark_anchor.api.importing import name_words
+from spark_anchor.api.topic_model import TopicModel
 from spark_anchor.dataset.base import ORIGIN
 from spark_anchor.errors import InputError
+from spark_anchor.infer.counter import warn_if_mostly_unknown
+from spark_anchor.infer.evaluation import BoundScorer, Evaluation
+from spark_anchor.infer.labels import add_labels
+from spark_anchor.infer.predictor import Inference, sum_tokens
 from spark_anchor.ml.comparing import Comparing
 from spark_anchor.ml.editing import Editing
 from spark_anchor.ml.exploration import Exploration
 from spark_anchor.ml.params import SharedParams, camel, on_spark, show_params
 from spark_anchor.ml.persistence import ModelReader, ModelWriter
-from spark_anchor.model.evaluation import BoundScorer, Evaluation
-from spark_anchor.model.inference import (
-    Inference,
-    token_totals,
-    warn_if_mostly_unknown,
-)
-from spark_anchor.model.labels import with_labels
-from spark_anchor.model.topic_model import TopicModel
 from spark_anchor.settings.inference import InferenceSettings
 from spark_anchor.settings.ranking import RankSettings
 from spark_anchor.settings.signatures import takes
@@ -76,10 +73,7 @@ class AnchorLDAModel(Model, SharedParams, Exploration, Editing, Comparing, MLRea
 
     def setVocabulary(self, words: Iterable[str]) -> "AnchorLDAModel":
         """Name the words of a model that was fitted on count Vectors."""
-        named_words = checked_vocabulary(words, self.vocabSize())
-        renamed: dict[Any, str] = dict(zip(self.vocabulary, named_words, strict=True))
-        anchors = [renamed.get(anchor) for anchor in self.anchors]
-        self._topics = self._topics._with(vocabulary=named_words, anchors=anchors)
+        self._topics = name_words(self._topics, words)
         return self
 
     @takes(InferenceSettings, spelling=camel)
@@ -90,20 +84,22 @@ class AnchorLDAModel(Model, SharedParams, Exploration, Editing, Comparing, MLRea
         Options, such as `inference`, override the model's Params. For SQL, pass the result to
         `spark.udf.register`.
         """
-        inference = Inference(self._topics, self._settings(InferenceSettings, **options))
-        return arrow_udf(SparkSession.active(), partial(_judged, inference), inference.schema())
+        inference = self._topics.predictor.prepare(self._settings(InferenceSettings, **options))
+        return arrow_udf(
+            SparkSession.active(), partial(_judged, inference), inference.find_schema()
+        )
 
     @on_spark()
     def _transform(self, dataset: DataFrame) -> DataFrame:
         documents = self._documents(dataset)
-        inference = Inference(self._topics, self._settings(InferenceSettings))
+        inference = self._topics.predictor.prepare(self._settings(InferenceSettings))
         prefix = self._value("outputPrefix")
         mixture = prefix + self._value("topicDistributionCol")
         if not prefix and self.isSet("topicDistributionCol") and "topTopic" in dataset.columns:
             prefix = f"{mixture}_"  # a second topic model in a pipeline written for MLlib
         added = [
             field.with_name(mixture if field.name == "topicDistribution" else prefix + field.name)
-            for field in inference.schema()
+            for field in inference.find_schema()
         ]
         function = partial(_judged, inference)
         result = (
@@ -129,7 +125,9 @@ class AnchorLDAModel(Model, SharedParams, Exploration, Editing, Comparing, MLRea
         """Add `label`, `topTopic`, `topicId` and `confidence`, as `TopicModel.label` has them."""
         documents, settings = self._documents(dataset), LabelSettings(min_confidence=minConfidence)  # type: ignore[arg-type]
         prefix = self._value("outputPrefix")
-        return cast(SparkDataset, with_labels(self._topics, documents, settings, prefix)).frame
+        return cast(
+            SparkDataset, add_labels(self._topics.predictor, documents, settings, prefix)
+        ).frame
 
     @on_spark()
     def evaluate(self, dataset: DataFrame) -> Evaluation:
@@ -189,14 +187,15 @@ class AnchorLDAModel(Model, SharedParams, Exploration, Editing, Comparing, MLRea
     @on_spark()
     def _bound(self, dataset: DataFrame) -> list[float]:
         documents = self._documents(dataset)
-        return BoundScorer(self._topics, documents).summed(documents)["bound and tokens"].tolist()
+        sums = BoundScorer(self._topics, documents).add_up(documents)
+        return [sums["bound"].item(), sums["tokens"].item()]
 
 
 def _judged(inference: Inference, documents: pa.Array) -> pa.Table:
     """A lazy DataFrame cannot warn its caller, so each task's first batch warns in its own log."""
     table = inference(documents)
     if ORIGIN.get()[0] == 0 and len(documents) >= _ROWS_TO_JUDGE:
-        warn_if_mostly_unknown(*token_totals(table))
+        warn_if_mostly_unknown(*sum_tokens(table))
     return table
 
 

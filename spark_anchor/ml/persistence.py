@@ -7,8 +7,8 @@ from typing import Any
 
 from pyspark.ml.util import DefaultParamsReader, DefaultParamsWriter, MLReader, MLWriter
 
-from spark_anchor.model.stored import read_model, write_model
-from spark_anchor.model.topic_model import TopicModel
+from spark_anchor.api.topic_model import TopicModel
+from spark_anchor.formats.model import read_model, write_model
 from spark_anchor.settings.words import Listed, Typed
 from spark_anchor.spark.context import spark_context
 from spark_anchor.spark.files import session_files
@@ -66,8 +66,8 @@ class ModelReader(MLReader):
         self._model_class = model_class
 
     def load(self, path: str) -> Any:
-        topics, parts = read_model(TopicModel, session_files(self.sparkSession), os.fspath(path))
-        model = self._model_class(topics)
+        topics, parts = read_model(session_files(self.sparkSession), os.fspath(path))
+        model = self._model_class(topics.cast_to(TopicModel))
         if _METADATA in parts:
             metadata = json.loads(parts[_METADATA])
             model._resetUid(metadata["uid"])._set(**metadata["paramMap"])

@@ -1,1 +1,1 @@
-"""The fitted model, its stored form and its diagnostics. No Spark."""
+"""The module path that MLflow has stored with every logged model."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from spark_anchor.corpus.documents import kind_of
+from spark_anchor.corpus.documents import classify_column
 from spark_anchor.corpus.vectors import is_vector
 from spark_anchor.errors import InputError, suggestion
 from spark_anchor.readers.columnar import as_in_spark
@@ -29,7 +29,7 @@ class Field(NamedTuple):
 
     @property
     def kind(self) -> str | None:
-        return kind_of(self.type)
+        return classify_column(self.type)
 
 
 Sample = Callable[[list[Field]], list[list[str | None]]]  # the first rows of each, as text

@@ -194,7 +194,8 @@ def _rows(lines: Iterator[str], delimiter: str, padded: bool, width: int | None)
 
 def _explained(error: csv.Error) -> str:
     if "field limit" in str(error):
-        return f"a cell is over the limit of {format_size(DOCUMENT_BYTES)}, or its quote is never closed"
+        limit = format_size(DOCUMENT_BYTES)
+        return f"a cell is over the limit of {limit}, or its quote is never closed"
     if "NUL" in str(error):
         return "it holds a zero byte"
     return 'a quoted cell is not closed, or holds a quote that is not doubled ("")'

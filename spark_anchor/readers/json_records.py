@@ -30,7 +30,9 @@ def parse_json(reading: Reading) -> Parsed:
         values = _stream_values(reading, blocks)
     kind = None
     for number, line, raw, value in values:
-        fault = reading.text.find_fault(raw) or (str(value) if isinstance(value, ValueError) else None)
+        fault = reading.text.find_fault(raw) or (
+            str(value) if isinstance(value, ValueError) else None
+        )
         record = None if fault else _as_record(value)
         if record is not None and type(value) is (kind := kind or type(value)):
             yield Record(number, record)

@@ -107,6 +107,6 @@ def damage_named(name: str, *more: type[Exception]) -> Iterator[None]:
 def _check_size(produced: int, packed: int, name: str) -> None:
     if produced > max(ARCHIVE_BYTES, ARCHIVE_RATIO * packed):
         raise InputError(
-            f"{name} expands to over {format_size(ARCHIVE_BYTES)} and over {ARCHIVE_RATIO} times its "
-            "size, which is the limit for an archive. If you trust it, unpack it first."
+            f"{name} expands to over {format_size(ARCHIVE_BYTES)} and over {ARCHIVE_RATIO} times "
+            "its size, which is the limit for an archive. If you trust it, unpack it first."
         )

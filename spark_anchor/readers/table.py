@@ -51,11 +51,11 @@ class DocumentTable:
     _places: pa.ChunkedArray = field(default=None, repr=False)
     _typed_cells: pa.ChunkedArray | None = field(default=None, repr=False)
 
-    def _documents(self) -> Documents:
+    def to_documents(self) -> Documents:
         rows = LocalDataset.of(self.table)
         return Documents(rows, self.column, self.vocabulary, self.id_column, self.width)
 
-    def _for_output(self, in_order: bool, keep: Iterable[str] | None = None) -> Documents:
+    def prepare_output(self, in_order: bool, keep: Iterable[str] | None = None) -> Documents:
         """With an id in each row, and the documents as DOCUMENT. They are always in order."""
         table, name = self.table, self.id_column
         if not pa.types.is_nested(table[name].type):
@@ -68,7 +68,7 @@ class DocumentTable:
         if self._typed_cells is not None:
             kept[TYPED_CELLS] = self._typed_cells
         table = pa.table(kept | {DOCUMENT: table[self.column]})
-        return replace(self, table=table, column=DOCUMENT)._documents()
+        return replace(self, table=table, column=DOCUMENT).to_documents()
 
 
 @takes(InputSettings)

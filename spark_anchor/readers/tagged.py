@@ -179,8 +179,8 @@ def _limited(lines: Iterable[str], reading: Reading) -> Iterator[str]:
     for line in lines:
         if max(source.size, length := length + len(line)) > (most := FILE_BYTES[source.format]):
             raise InputError(
-                f"{source.name} is over the limit of {format_size(most)} for one {source.format} file. "
-                "Split it into several."
+                f"{source.name} is over the limit of {format_size(most)} for one {source.format} "
+                "file. Split it into several."
             )
         yield line
 

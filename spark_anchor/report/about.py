@@ -7,12 +7,12 @@ import numpy as np
 from spark_anchor import __version__
 from spark_anchor.effects.shares import MOST_TOPICS
 from spark_anchor.errors import respelled
-from spark_anchor.fit.stability import RECURS
-from spark_anchor.model.topic_model import TopicModel
 from spark_anchor.report.findings import Findings
 from spark_anchor.settings.base import flag
 from spark_anchor.settings.report import ReportSettings
 from spark_anchor.text.languages import NAMES
+from spark_anchor.topics.model import Model
+from spark_anchor.tuning.fit import RECURRING_COSINE
 
 _FEW_DOCUMENTS = 20  # for each topic
 # By words of the warning, since stored models keep only its text.
@@ -49,7 +49,7 @@ def explained(warning: str) -> dict[str, str]:
     }
 
 
-def trust(model: TopicModel, findings: Findings) -> list[str]:
+def trust(model: Model, findings: Findings) -> list[str]:
     """Sentences on this fit, from its own figures."""
     k, said, corpus = model.k, [], findings.corpus
     if findings.stability is None:
@@ -58,11 +58,11 @@ def trust(model: TopicModel, findings: Findings) -> list[str]:
             "in another way, so check a topic before you build on it: --stability does so."
         )
     else:
-        stable = np.sum(findings.stability >= RECURS)
+        stable = np.sum(findings.stability >= RECURRING_COSINE)
         rest = " The others are one way among several to divide the text." * int(stable < k)
         said.append(
             f"{stable:,} of {k:,} topics come back when the model is fitted again (stability of "
-            f"{RECURS} or more).{rest}"
+            f"{RECURRING_COSINE} or more).{rest}"
         )
     if findings.coherence is not None:
         loose = np.sum(findings.coherence <= 0)
@@ -89,7 +89,7 @@ def trust(model: TopicModel, findings: Findings) -> list[str]:
     return said
 
 
-def methods(model: TopicModel, findings: Findings, settings: ReportSettings) -> str:
+def methods(model: Model, findings: Findings, settings: ReportSettings) -> str:
     """A paragraph for a paper."""
     said = _fit(model) if "method" in model.settings else []
     said = said or [f"{model.k:,} topics over {len(model.vocabulary):,} terms were given."]
@@ -123,13 +123,12 @@ def methods(model: TopicModel, findings: Findings, settings: ReportSettings) -> 
     return " ".join(said)
 
 
-def _fit(model: TopicModel) -> list[str]:
+def _fit(model: Model) -> list[str]:
     given, summary = model.settings, model.summary
-    languages = ", ".join(NAMES.get(code, code).title() for code in model._tokenizer.languages)
-    learns = model._tokenizer.terms.learns if model._tokenizer.terms else ()
-    steps = [f"Stop words were removed ({languages})."] * bool(
-        languages and model._tokenizer.stop_words
-    )
+    tokenizer = model.reader.tokenizer
+    languages = ", ".join(NAMES.get(code, code).title() for code in tokenizer.languages)
+    learns = tokenizer.learns
+    steps = [f"Stop words were removed ({languages})."] * bool(languages and tokenizer.stop_words)
     steps += ["Inflected forms were joined."] * ("forms" in learns)
     steps += ["Frequent phrases were made single terms."] * ("phrases" in learns)
     if given.get("min_df") and given.get("max_df"):
@@ -142,7 +141,8 @@ def _fit(model: TopicModel) -> list[str]:
     if given.get("projection") != "none" and given.get("dimensions"):
         sketch += f" projected to {given['dimensions']:,} dimensions"
     runs = f", as the consensus of {given['runs']} runs" if given.get("runs", 1) > 1 else ""
-    edits = ", ".join(dict.fromkeys(edit["edit"] for edit in model.edits))
+    longest = model.topics.document_model.one_topic_length
+    edits = ", ".join(dict.fromkeys(edit["edit"] for edit in model.history.edits))
     return [
         f"A model of {model.k:,} topics was fitted with spark-anchor (report by version "
         f"{__version__}) to {summary.get('documents', 0):,} documents, with "
@@ -150,9 +150,9 @@ def _fit(model: TopicModel) -> list[str]:
         *steps,
         f"Topics were found by the {given['method']} anchor-word method on {sketch}, and refined "
         f"in {summary.get('refine_passes', 0)} passes (seed {given.get('seed', 0)}){runs}.",
-        *[f"Documents of up to {model._longest:.0f} tokens were taken to have one topic."]
-        * bool(1 <= model._longest < np.inf),
-        *["Each document was taken to have one topic."] * (model._longest == np.inf),
-        *["The model was then updated with later documents."] * bool(model._history.born),
+        *[f"Documents of up to {longest:.0f} tokens were taken to have one topic."]
+        * bool(1 <= longest < np.inf),
+        *["Each document was taken to have one topic."] * (longest == np.inf),
+        *["The model was then updated with later documents."] * bool(model.history.born),
         *[f"It was edited afterwards ({edits})."] * bool(edits),
     ]

@@ -12,13 +12,13 @@ from spark_anchor.effects.ordering import sort_names
 from spark_anchor.effects.regression import Errors
 from spark_anchor.effects.timeline import Timeline
 from spark_anchor.errors import InputError, TopicWarning
-from spark_anchor.model.evaluation import npmi
-from spark_anchor.model.inference import warn_if_mostly_unknown
-from spark_anchor.model.topic_model import TopicModel
+from spark_anchor.infer.coherence import score_npmi
+from spark_anchor.infer.counter import warn_if_mostly_unknown
 from spark_anchor.report.groups import Groups
 from spark_anchor.report.tally import Tallier, Tally
 from spark_anchor.report.trends import Trends, thin_groups, thin_periods, trends_of
 from spark_anchor.report.typical import Example, chosen_examples
+from spark_anchor.topics.model import Model
 
 
 @dataclass(frozen=True)
@@ -46,12 +46,13 @@ class Findings:
     warnings: list[str] = field(default_factory=list)
 
 
-def model_findings(model: TopicModel) -> Findings:
-    return Findings(model.prevalence, model.topic_correlations, [[] for _ in range(model.k)])
+def model_findings(model: Model) -> Findings:
+    correlations = model.topics.correlations.to_dense()
+    return Findings(model.prevalence, correlations, [[] for _ in range(model.k)])
 
 
 def corpus_findings(
-    model: TopicModel,
+    model: Model,
     tallier: Tallier,
     tally: Tally,
     means: Callable[[str], Estimates | None],
@@ -87,7 +88,7 @@ def corpus_findings(
         prevalence=prevalence,
         correlations=(covariance / np.outer(deviation, deviation)).clip(-1, 1),
         examples=chosen_examples(tally.shortlist, model),
-        coherence=npmi(sums["together"], documents),
+        coherence=score_npmi(sums["together"], documents),
         corpus={
             "documents": int(documents),
             "empty_documents": int(documents - read),

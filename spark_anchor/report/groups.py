@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_anchor.corpus.frequencies import CELLS, PartialSums, SummedFrequencies, bucket_count
+from spark_anchor.corpus.frequencies import CELLS, PartialSums, SummedFrequencies, count_buckets
 from spark_anchor.dataset.base import Batches, Dataset
 from spark_anchor.effects.cells import MISSING, canonical, choose_spellings, distinct_labels, fold
 
@@ -36,7 +36,7 @@ class Groups:
 
 def largest_groups(rows: Dataset) -> Groups:
     """Of the column "group"."""
-    cells = rows.select(["group"]).map(_sizes, CELLS, bucket_count(rows))
+    cells = rows.select(["group"]).map(_sizes, CELLS, count_buckets(rows))
     with SummedFrequencies(cells, MOST_GROUPS) as sizes:
         largest = sizes.top["word"].to_pylist()
     spellings = rows.select(["group"]).merge(_count_spellings, set(largest), _Spellings())

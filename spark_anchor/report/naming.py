@@ -4,18 +4,20 @@ from collections.abc import Callable
 
 from spark_anchor.corpus.documents import Documents
 from spark_anchor.errors import InputError
-from spark_anchor.model.topic_model import TopicModel
-from spark_anchor.report.reporting import report_of
+from spark_anchor.report.reporting import build_report
 from spark_anchor.settings.report import ReportSettings
+from spark_anchor.topics.describing import list_top_words
+from spark_anchor.topics.model import Model
 
 _WORDS = 15
 
 
-def named_by(
-    model: TopicModel,
+def ask_for_names(
+    model: Model,
     function: Callable[[list[str], list[str]], str | None],
     documents: Documents | None,
-) -> TopicModel:
+) -> dict[int, str]:
+    """Return the names that the function gives, by topic."""
     if not callable(function):
         raise InputError(
             "Give a function that takes a topic's words and passages, and returns a name. For "
@@ -23,11 +25,11 @@ def named_by(
         )
     passages: list[list[str]] = [[] for _ in range(model.k)]
     if documents is not None:
-        typical = report_of(model, documents, ReportSettings()).typical_documents
+        typical = build_report(model, documents, ReportSettings()).typical_documents
         for topic, text in zip(typical["topic"], typical["text"], strict=True):
             passages[topic].append(text)
     names = {}
-    for topic, words in enumerate(model.top_words(_WORDS)):
+    for topic, words in enumerate(list_top_words(model, _WORDS)):
         if (name := function(words, passages[topic])) is not None:
             names[topic] = name
-    return model.rename_topics(names)
+    return names

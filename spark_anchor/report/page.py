@@ -12,16 +12,18 @@ import numpy as np
 
 from spark_anchor import __version__
 from spark_anchor.effects.shares import MOST_TOPICS
-from spark_anchor.fit.stability import RECURS
-from spark_anchor.model.curation import FORMAT
-from spark_anchor.model.ranking import relevance_rankings, topics_given_words
-from spark_anchor.model.topic_model import TopicModel
 from spark_anchor.report.about import explained, methods, trust
 from spark_anchor.report.findings import Breakdown, Findings
 from spark_anchor.report.layout import topic_places, word_overlaps
 from spark_anchor.report.typical import Example
 from spark_anchor.runtime.threads import single_threaded_blas
 from spark_anchor.settings.report import ReportSettings
+from spark_anchor.topics.curation import FORMAT
+from spark_anchor.topics.describing import list_top_words
+from spark_anchor.topics.model import Model
+from spark_anchor.topics.ranking import rank_by_relevance, share_out_words
+from spark_anchor.topics.tree import Tree, coarsen
+from spark_anchor.tuning.fit import RECURRING_COSINE
 
 WORDS = 14  # of a topic, at each stop of the slider
 WEIGHTS = [step / 10 for step in range(11)]
@@ -34,7 +36,7 @@ _SCRIPTS = (
 )
 
 
-def page_html(model: TopicModel, findings: Findings, settings: ReportSettings) -> str:
+def page_html(model: Model, findings: Findings, settings: ReportSettings) -> str:
     with single_threaded_blas():
         content = _page_data(model, findings, settings)
     data = json.dumps(content, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
@@ -52,17 +54,17 @@ def _asset(name: str) -> str:
     return (resources.files(__package__) / "assets" / name).read_text(encoding="utf-8")
 
 
-def _page_data(model: TopicModel, findings: Findings, settings: ReportSettings) -> dict[str, Any]:
-    overall = model.prevalence @ model.topic_word
-    rankings = relevance_rankings(model.topic_word, model.prevalence, WEIGHTS, WORDS)
+def _page_data(model: Model, findings: Findings, settings: ReportSettings) -> dict[str, Any]:
+    overall = model.topics.probabilities.mix(model.prevalence)
+    rankings = rank_by_relevance(model.topics, WEIGHTS, WORDS)
     names, has_map = model.topic_names, model.k <= MOST_TOPICS  # the layout's time is cubic in k
-    overlaps = word_overlaps(model.topic_word)
+    overlaps = word_overlaps(model.topics.probabilities.to_array())
     places = topic_places(overlaps, findings.correlations) if has_map else None
     topics = [
         {
             "topicId": int(model.topic_ids[topic]),
             "name": names[topic],
-            "named": bool(model._names[topic]),
+            "named": bool(model.topics.names[topic]),
             "anchor": model.anchors[topic],
             "prevalence": _short(findings.prevalence[topic]),
             "coherence": None if findings.coherence is None else _short(findings.coherence[topic]),
@@ -85,27 +87,27 @@ def _page_data(model: TopicModel, findings: Findings, settings: ReportSettings) 
         "topics": topics,
         "index": index,
         "forms": _forms(model, {entry[0] for entry in index}),
-        "tree": [_level(model, size) for size in model.tree.levels[:-1]] or None,
+        "tree": [_level(model, size) for size in Tree(model).levels[:-1]] or None,
         "vocabulary": len(model.vocabulary),
         "time": time,
         "groups": _breakdown(findings.by_group, settings.group_col),
         "corpus": findings.corpus or None,
         "cluster": settings.cluster_col,
         "changes": None if findings.changes is None else findings.changes.to_pylist(),
-        "stable": RECURS,
+        "stable": RECURRING_COSINE,
         "trust": trust(model, findings),
         "methods": methods(model, findings, settings),
         "settings": {name: value for name, value in model.settings.items() if value is not None},
         "warnings": [explained(warning) for warning in (*warnings, *findings.warnings)],
-        "edits": None if model._finer else _edits(model),  # `edit` knows only the finest topics
+        "edits": None if model.finer else _edits(model),  # `edit` knows only the finest topics
     }
 
 
 def _words(
-    model: TopicModel, topic: int, rankings: list[np.ndarray], overall: np.ndarray
+    model: Model, topic: int, rankings: list[np.ndarray], overall: np.ndarray
 ) -> dict[str, Any]:
     """Every word that some stop of the slider shows, and each stop's places in that list."""
-    own = model.topic_word[topic]
+    own = model.topics.probabilities.get_topic(topic)
     words = sorted(set(np.concatenate(rankings).tolist()), key=lambda word: (-own[word], word))
     place = {word: n for n, word in enumerate(word for word in words if own[word] > 0)}
     mass = model.prevalence[topic] * own[list(place)] / overall[list(place)].clip(1e-300)
@@ -117,10 +119,10 @@ def _words(
     }
 
 
-def _word_index(model: TopicModel, overall: np.ndarray) -> list[list[Any]]:
+def _word_index(model: Model, overall: np.ndarray) -> list[list[Any]]:
     """For the search: a common word, and then pairs of a topic and p(topic | word) in percent."""
     words = np.argsort(-overall, kind="stable")[: min(SEARCHABLE_WORDS, np.count_nonzero(overall))]
-    shares = topics_given_words(model.topic_word[:, words], model.prevalence)
+    shares = share_out_words(model.topics, words)
     entries = []
     for word, row in zip(words, shares, strict=True):
         topics = np.flatnonzero(row >= min(0.1, row.max()))[:10]
@@ -129,20 +131,20 @@ def _word_index(model: TopicModel, overall: np.ndarray) -> list[list[Any]]:
     return entries
 
 
-def _forms(model: TopicModel, terms: set[str]) -> dict[str, str]:
+def _forms(model: Model, terms: set[str]) -> dict[str, str]:
     """For the search: other forms of these terms."""
-    forms = list(model._tokenizer.terms.forms.to_dict()) if model._tokenizer.terms else []
-    found = model._tokenizer.terms_of(forms).to_pylist() if forms else []
+    forms = list(model.reader.tokenizer.forms.to_dict())
+    found = model.reader.tokenizer.find_terms(forms).to_pylist()
     return {form: term for form, term in zip(forms, found, strict=True) if term in terms}
 
 
-def _level(model: TopicModel, size: int) -> dict[str, Any]:
-    return {"names": model.coarsen(size).topic_names, "groups": model.tree.groups(size).tolist()}
+def _level(model: Model, size: int) -> dict[str, Any]:
+    return {"names": coarsen(model, size).topic_names, "groups": Tree(model).groups(size).tolist()}
 
 
-def _edits(model: TopicModel) -> dict[str, str]:
+def _edits(model: Model) -> dict[str, str]:
     """The browser keeps a reader's edits under the key."""
-    identity = json.dumps([model.topic_names, model.top_words(), model.edits])
+    identity = json.dumps([model.topic_names, list_top_words(model, 10), model.history.edits])
     return {"format": FORMAT, "key": hashlib.sha256(identity.encode()).hexdigest()[:16]}
 
 

@@ -10,8 +10,8 @@ import numpy as np
 import pyarrow as pa
 
 from spark_anchor.effects.cells import decoded
+from spark_anchor.text.folding import fold
 from spark_anchor.text.segmenters import HAN, KANA
-from spark_anchor.text.tokenizer import fold
 
 LENGTH = 560  # characters
 SEARCHED = 200_000  # of a long text, for its best passage

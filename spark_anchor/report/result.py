@@ -6,13 +6,15 @@ import os
 import numpy as np
 import pandas as pd
 
-from spark_anchor.model.topic_model import TopicModel
 from spark_anchor.report.about import methods
 from spark_anchor.report.findings import Breakdown, Findings
 from spark_anchor.report.page import page_html
+from spark_anchor.settings.ranking import RankSettings
 from spark_anchor.settings.report import ReportSettings
 from spark_anchor.storage.files import ArrowFiles, current_files, scheme
 from spark_anchor.storage.staging import FileFormat
+from spark_anchor.topics.describing import describe_topics
+from spark_anchor.topics.model import Model
 
 REPORT = FileFormat("report", b'<meta name="generator" content="spark-anchor')
 
@@ -22,7 +24,7 @@ class Report:
 
     def __init__(
         self,
-        model: TopicModel,
+        model: Model,
         findings: Findings,
         settings: ReportSettings,
     ):
@@ -30,9 +32,17 @@ class Report:
         self._files_for = current_files()
 
     @property
+    def corpus_counts(self) -> dict[str, int]:
+        """The numbers of documents and tokens that the report has read."""
+        return dict(self._findings.corpus)
+
+    @property
     def topics(self) -> pd.DataFrame:
         """A row for each topic: topic, topicId, name, anchor, prevalence, npmi and terms."""
-        described, coherence = self._model.describe_topics(), self._findings.coherence
+        described, coherence = (
+            describe_topics(self._model, RankSettings()),
+            self._findings.coherence,
+        )
         return (
             described.select(["topic", "topicId", "name", "anchor"])
             .to_pandas()

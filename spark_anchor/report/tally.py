@@ -8,20 +8,22 @@ import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
-from spark_anchor.corpus.counts import lengths_of
 from spark_anchor.corpus.documents import Documents, Piece
+from spark_anchor.corpus.packing import count_tokens
 from spark_anchor.dataset.base import Batches
 from spark_anchor.effects.cells import decoded, label
 from spark_anchor.effects.regression import summed_by
 from spark_anchor.effects.timeline import Timeline
-from spark_anchor.model.evaluation import COHERENCE_WORDS, documents_in_common
-from spark_anchor.model.inference import WordCounter, solver_of
-from spark_anchor.model.topic_model import TopicModel
+from spark_anchor.infer.coherence import COHERENCE_WORDS, count_shared_documents
+from spark_anchor.infer.counter import WordCounter
+from spark_anchor.infer.predictor import Predictor
 from spark_anchor.report.groups import Groups
 from spark_anchor.report.passages import Span, listed_passage, text_passage, token_items
 from spark_anchor.report.typical import Example, Key, Shortlist
 from spark_anchor.settings.inference import InferenceSettings
 from spark_anchor.text.bags import Bags
+from spark_anchor.topics.model import Model
+from spark_anchor.topics.ranking import find_likeliest_words
 
 Cells = Mapping[str, pa.Array]  # strings under "id", "time" and "group", the last two if asked for
 
@@ -42,15 +44,19 @@ class Tallier:
 
     def __init__(
         self,
-        model: TopicModel,
+        model: Model,
         documents: Documents,
         timeline: Timeline | None,
         groups: Groups | None,
     ):
-        self.timeline, self.groups, self.counter = timeline, groups, WordCounter(model, documents)
-        self._word_topic = np.ascontiguousarray(model.topic_word.T)
-        self._solver = solver_of(model, InferenceSettings())
-        self._top = np.array(model._ranked(COHERENCE_WORDS, {}))
+        self.timeline, self.groups, self.counter = (
+            timeline,
+            groups,
+            WordCounter(model).adapt_to(documents),
+        )
+        self._word_topic = np.ascontiguousarray(model.topics.probabilities.to_array().T)
+        self._solver = Predictor(model).get_solver(InferenceSettings())
+        self._top = np.array(find_likeliest_words(model.topics, COHERENCE_WORDS))
         self._axes = {name: a for name, a in (("time", timeline), ("group", groups)) if a}
 
     def empty(self) -> Tally:
@@ -67,13 +73,13 @@ class Tallier:
 
     def tally(self, batches: Batches) -> Tally:
         tally = self.empty()
-        for piece, rows in self.counter.pieces(batches):
+        for piece, rows in self.counter.split(batches):
             self._add(tally, piece, {name: rows[name] for name in rows.schema.names[1:]})
         return tally
 
     def _add(self, tally: Tally, documents: Piece, cells: Cells) -> None:
-        counts, lengths = self.counter(documents)
-        known, sums, rows = lengths_of(counts), tally.sums, len(lengths)
+        counts, lengths = self.counter.count(documents)
+        known, sums, rows = count_tokens(counts), tally.sums, len(lengths)
         mixtures = self._solver(counts).mixtures * (known > 0)[:, None]
         terms = np.column_stack([np.ones(rows), known > 0, mixtures])
         places = {name: axis(cells[name]) for name, axis in self._axes.items()}
@@ -83,7 +89,7 @@ class Tallier:
             np.add.at(sums["group by time"], (places["group"], places["time"]), 1)
         sums["tokens"] += known.sum(), lengths.sum()
         sums["pairs"] += mixtures.T @ mixtures
-        sums["together"] += documents_in_common(counts, self._top)
+        sums["together"] += count_shared_documents(counts, self._top)
         example = partial(self._example, documents, cells)
         tally.shortlist.add(counts, mixtures, self._word_topic.T, example)
 
@@ -92,11 +98,11 @@ class Tallier:
     ) -> Example:
         spans: list[Span] | None = None
         if sp.issparse(documents):
-            text, spans = listed_passage(_most_frequent(self.counter.bags(documents[row])))
+            text, spans = listed_passage(_most_frequent(self.counter.read_bags(documents[row])))
         elif isinstance(cell := documents[row], pa.ListScalar):
             text, spans = listed_passage(token_items(cell.values))
         else:
-            text = text_passage(decoded(cell), [self.counter.words[w].as_py() for w in key])
+            text = text_passage(decoded(cell), [self.counter.reader.vocabulary[w] for w in key])
         about = {"id": ""} | {name: label(column[row]) for name, column in cells.items()}
         return Example(score, share, about, text, spans)
 

@@ -5,16 +5,17 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from spark_anchor.fit.sweep import Sweep
-from spark_anchor.model.comparison import Comparison
-from spark_anchor.model.evaluation import Evaluation
-from spark_anchor.model.topic_model import TopicModel
-from spark_anchor.model.tree import outline
+from spark_anchor.infer.comparison import Comparison
+from spark_anchor.infer.evaluation import Evaluation
 from spark_anchor.report.tables import as_csv, as_json, as_table
+from spark_anchor.settings.ranking import RankSettings
+from spark_anchor.topics.describing import describe_topics
+from spark_anchor.topics.model import Model
+from spark_anchor.topics.tree import Tree, format_outline
 
 
-def topics_text(model: TopicModel, form: str = "table", **ranking: Any) -> str:
-    rows = model.describe_topics(**ranking).to_pylist()
+def topics_text(model: Model, form: str = "table", **ranking: Any) -> str:
+    rows = describe_topics(model, RankSettings.from_keywords(ranking)).to_pylist()
     if form == "json":
         return as_json(rows)
     if form == "csv":
@@ -22,17 +23,17 @@ def topics_text(model: TopicModel, form: str = "table", **ranking: Any) -> str:
     formats = {"topic": "d", "name": "s", "prevalence": ".1%", "stability": ".2f"}
     formats |= {"anchor": "s", "terms": "s"}
     stability = model.summary.get("stability") or [None] * model.k
-    for row, name, own in zip(rows, model._names, stability, strict=True):
+    for row, name, own in zip(rows, model.topics.names, stability, strict=True):
         row["stability"] = own
         row["name"] = name  # a name that is only the first terms again would be clutter
     return as_table(rows, {n: f for n, f in formats.items() if any(r[n] is not None for r in rows)})
 
 
-def tree_text(model: TopicModel, form: str = "table", **ranking: Any) -> str:
-    nodes = model.tree.nodes(**ranking)
+def tree_text(model: Model, form: str = "table", **ranking: Any) -> str:
+    nodes = Tree(model).nodes(**ranking)
     if form == "table":
-        levels = ", ".join(map(str, model.tree.levels))
-        return f"topic, prevalence and name, at levels of {levels}\n{outline(nodes)}"
+        levels = ", ".join(map(str, Tree(model).levels))
+        return f"topic, prevalence and name, at levels of {levels}\n{format_outline(nodes)}"
     rows = nodes.to_pylist()
     if form == "json":
         return as_json(rows)
@@ -126,20 +127,20 @@ def comparison_text(result: Comparison) -> str:
     )
 
 
-def sweep_text(sweep: Sweep) -> str:
+def sweep_text(scores: pa.Table, recommended_k: int, reason: str) -> str:
     """Beside a score, a bar draws its curve: the longer, the better."""
-    rows = sweep.scores.to_pylist()
+    rows = scores.to_pylist()
     formats = {"k": "d"}
     for at, (name, spec) in enumerate(
         {"perplexity": ",.1f", "npmi": ".3f", "stability": ".2f"}.items()
     ):
-        values = sweep.scores[name].to_numpy() * (-1 if name == "perplexity" else 1)
+        values = scores[name].to_numpy() * (-1 if name == "perplexity" else 1)
         lengths = np.interp(values, (values.min() - 1e-9, values.max()), (1, 10))
         formats |= {name: spec, " " * at: "s"}
         for row, length in zip(rows, lengths, strict=True):
             row[" " * at] = "#" * round(length)
     table = as_table(rows, formats | {"diversity": ".2f", "near_duplicates": "d"})
-    return f"{table}\n\nRecommended: -k {sweep.recommended_k}, since {sweep.reason}."
+    return f"{table}\n\nRecommended: -k {recommended_k}, since {reason}."
 
 
 def corpus_text(summary: dict[str, Any]) -> str:

@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
-from spark_anchor.model.inference import Inference
-from spark_anchor.model.topic_model import TopicModel
+from spark_anchor.infer.predictor import Predictor
 from spark_anchor.report.passages import Span, word_spans
 from spark_anchor.settings.inference import InferenceSettings
+from spark_anchor.topics.model import Model
 
 SHOWN, CANDIDATES = 5, 20
 FEWEST_WORDS, LEAST_SHARE = 3, 0.1
@@ -85,9 +85,11 @@ class Shortlist:
         self.topics[topic] = dict(sorted(kept.items(), key=lambda item: item[1].rank)[:CANDIDATES])
 
 
-def chosen_examples(shortlist: Shortlist, model: TopicModel) -> list[list[Example]]:
+def chosen_examples(shortlist: Shortlist, model: Model) -> list[list[Example]]:
     """The examples to show, with the topic that `assign` gives each word of their passages."""
-    assign = Inference(model, InferenceSettings(inference="assign", solver="local", budget=20))
+    assign = Predictor(model).prepare(
+        InferenceSettings(inference="assign", solver="local", budget=20)
+    )
     candidates = [
         (topic, example)
         for topic, kept in enumerate(shortlist.topics)
@@ -97,7 +99,7 @@ def chosen_examples(shortlist: Shortlist, model: TopicModel) -> list[list[Exampl
     chosen: list[list[Example]] = [[] for _ in shortlist.topics]
     if not candidates:
         return chosen
-    counts = assign.counter(_passages([example for _, example in candidates]))[0]
+    counts = assign.counter.count(_passages([example for _, example in candidates]))[0]
     rows: list[list[int]] = [[] for _ in shortlist.topics]
     words = [set(row.tolist()) for row in np.split(counts.indices, counts.indptr[1:-1])]
     for row, (topic, _) in enumerate(candidates):
@@ -105,7 +107,7 @@ def chosen_examples(shortlist: Shortlist, model: TopicModel) -> list[list[Exampl
             rows[topic].append(row)
     shown = [row for own in rows for row in own]
     assigned = assign.of_counts(counts[shown], np.zeros(len(shown)))
-    written = model._tokenizer.written([candidates[row][1].text for row in shown])
+    written = model.reader.find_occurrences([candidates[row][1].text for row in shown])
     for row, triples, terms in zip(shown, assigned["wordTopics"].to_pylist(), written, strict=True):
         topic, example = candidates[row]
         topics = {triple["word"]: triple["topic"] for triple in triples}

@@ -57,7 +57,9 @@ def unite_tokenizers(sketches: list[MergeableSketch], is_fixed: bool) -> Tokeniz
     for tokenizer in tokenizers:
         forms |= tokenizer.forms.to_dict()
         lists |= tokenizer.stop_lists
-        if tokenizer.stop_lists:  # A day in one language then no longer has its list applied to all.
+        if (
+            tokenizer.stop_lists
+        ):  # A day in one language then no longer has its list applied to all.
             joint = replace(joint, stop_words=tokenizer.stop_words)
     spellings = _unite_spellings(taught, forms, joint)
     united = {

@@ -38,7 +38,11 @@ class Projection:
             return sp.identity(len(keys), np.int8, "csr")
         if self.kind == "gaussian":
             return GaussianRows(keys, self.dimensions)
-        build = {"striped": self._make_striped, "fixed": self._make_fixed, "sparse": self._make_sparse}[self.kind]
+        build = {
+            "striped": self._make_striped,
+            "fixed": self._make_fixed,
+            "sparse": self._make_sparse,
+        }[self.kind]
         step = max(1, _CHUNK_CELLS // self.dimensions)
         chunks = [build(keys[start : start + step, None]) for start in range(0, len(keys), step)]
         return sp.vstack(chunks, "csr")
@@ -46,7 +50,9 @@ class Projection:
     def _make_striped(self, keys: np.ndarray) -> sp.csr_matrix:
         bits = draw_bits(keys, np.arange(self.per_row))
         edges = np.arange(self.per_row + 1) * self.dimensions // self.per_row
-        return self._assemble_rows(edges[:-1] + (make_uniform(bits) * np.diff(edges)).astype(int), bits)
+        return self._assemble_rows(
+            edges[:-1] + (make_uniform(bits) * np.diff(edges)).astype(int), bits
+        )
 
     def _make_fixed(self, keys: np.ndarray) -> sp.csr_matrix:
         bits = draw_bits(keys, np.arange(self.per_row))
@@ -83,7 +89,9 @@ class GaussianRows:
         block = np.empty((len(keys), len(columns)), np.float32)
         step = max(1, _CHUNK_CELLS // len(columns))
         for start in range(0, len(keys), step):
-            block[start : start + step] = ndtri(make_uniform(draw_bits(keys[start : start + step], columns)))
+            block[start : start + step] = ndtri(
+                make_uniform(draw_bits(keys[start : start + step], columns))
+            )
         return block
 
 

@@ -39,7 +39,7 @@ class Sample:
         return self.limit == _NO_LIMIT
 
     def join(self, other: "Sample", budget: int) -> "Sample":
-        """Return the sample of both corpora, in at most `budget` entries. The columns must agree."""
+        """Return the sample of both corpora, in at most `budget` entries. Columns must agree."""
         keys = np.r_[self.keys, other.keys]
         counts = sp.vstack([self.counts, other.counts], "csr")
         order = np.argsort(keys, kind="stable")

@@ -17,10 +17,10 @@ import scipy.sparse as sp
 
 from spark_anchor.corpus.counts import EVERYTHING, Corpus, Part
 from spark_anchor.corpus.packing import count_tokens
-from spark_anchor.sketch.products import BLOCK_DOCUMENTS, PANEL, add_products
-from spark_anchor.sketch.projection import GaussianRows, Projection
 from spark_anchor.runtime.compiled import kernel
 from spark_anchor.runtime.threads import chunks
+from spark_anchor.sketch.products import BLOCK_DOCUMENTS, PANEL, add_products
+from spark_anchor.sketch.projection import GaussianRows, Projection
 
 # A task hands over its float32 accumulator after about this many additions to a cell.
 _MAX_ADDITIONS = 4096
@@ -191,7 +191,10 @@ def _sketch_partition(
     def hand_over() -> list[tuple[str, np.ndarray]]:
         if band.words is None:
             return [("products", products)]
-        return [("products", products[band.words]), ("middle", _project_products(band.pattern, products))]
+        return [
+            ("products", products[band.words]),
+            ("middle", _project_products(band.pattern, products)),
+        ]
 
     for counts in batches:
         if documents >= _MAX_ADDITIONS * BLOCK_DOCUMENTS:

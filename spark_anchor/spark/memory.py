@@ -13,9 +13,9 @@ from pyspark.sql import SparkSession
 
 from spark_anchor.dataset.base import Needs
 from spark_anchor.errors import InputError, TopicWarning
-from spark_anchor.learn.memory import machine_memory
 from spark_anchor.runtime.progress import log
 from spark_anchor.runtime.threads import thread_count
+from spark_anchor.sketch.memory import measure_machine_memory
 from spark_anchor.spark.context import is_local, spark_context, task_slots
 from spark_anchor.spark.failures import errors_unlogged
 
@@ -54,7 +54,7 @@ def _demands(spark: SparkSession, needs: Needs) -> Iterator[Demand]:
             return spark.conf.get(f"spark.{name}", None) or default
         return default
 
-    here, master = machine_memory(), setting("master", "")
+    here, master = measure_machine_memory(), setting("master", "")
     if here:
         yield Demand("the driver needs", needs.driver, here, f"Use a larger one, or {_FOR_DRIVER}")
     if master.startswith(("yarn", "k8s")):
@@ -91,7 +91,7 @@ def container_demands(setting: Setting, needs: Needs) -> Iterator[Demand]:
 
 
 def _machine(_: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    yield pa.record_batch([[machine_memory() or 0], [thread_count()]], ["memory", "cores"])
+    yield pa.record_batch([[measure_machine_memory() or 0], [thread_count()]], ["memory", "cores"])
 
 
 def _bytes(size: str) -> int:

@@ -70,7 +70,7 @@ class DocumentFrame:
 
     def for_model(self, words: list[str]) -> "DocumentFrame":
         """Match counts to a model's words: by name if they have names, and else by number."""
-        if (names := self._documents().names_for(words)) is None:
+        if (names := self.to_documents().name_columns(words)) is None:
             return self
         vector, spelled = SparkDataset(self.frame)._column((self.column,)), F.lit("\n".join(names))
 
@@ -94,11 +94,11 @@ class DocumentFrame:
             frame = frame.withColumn(self.id_column, filled)
         return frame.orderBy(POSITION) if in_order or self.is_modest else frame
 
-    def _documents(self) -> Documents:
+    def to_documents(self) -> Documents:
         rows = SparkDataset(self.frame)
         return Documents(rows, self.column, self.vocabulary, self.id_column, self.width)
 
-    def _for_output(self, in_order: bool, keep: Iterable[str] | None = None) -> Documents:
+    def prepare_output(self, in_order: bool, keep: Iterable[str] | None = None) -> Documents:
         frame, slots = self.for_output(in_order), task_slots(self.frame.sparkSession)
         names = kept_columns(keep, self.columns, self.id_column)
         if TYPED_CELLS in frame.columns:
@@ -106,7 +106,7 @@ class DocumentFrame:
         frame = frame.select(*map(named, names), named(self.column).alias(DOCUMENT))
         if not (in_order or self.is_modest) and has_few_row_groups(frame, slots):
             frame = frame.repartition(slots)
-        return replace(self, frame=frame, column=DOCUMENT)._documents()
+        return replace(self, frame=frame, column=DOCUMENT).to_documents()
 
 
 @takes(InputSettings)

@@ -174,7 +174,9 @@ class _Judge:
         """Say whether the documents are mostly put together from passages that take turns."""
         most_holders = max((len(passage.holders) for passage in passages), default=0)
         is_mostly_shared = 2 * self._own_words.sum() < self._all_words.sum()
-        return bool(is_mostly_shared and most_holders < tuning.STOCK_SENTENCE_SHARE * self._documents)
+        return bool(
+            is_mostly_shared and most_holders < tuning.STOCK_SENTENCE_SHARE * self._documents
+        )
 
     def is_added_to_own_text(self, passage: _Passage) -> bool:
         """Say whether the holders have text of their own, which near-copies lack."""
@@ -215,7 +217,9 @@ class _Judge:
             return True
         is_own = np.zeros(len(self._words.tokens), bool)
         is_own[extension.positions] = True
-        return _is_mostly_true(layout.is_introduced for layout in self._read_layouts(extension, is_own))
+        return _is_mostly_true(
+            layout.is_introduced for layout in self._read_layouts(extension, is_own)
+        )
 
     def _has_any(self, passage: _Passage, folded_words: frozenset[str]) -> bool:
         spellings = np.unique(self._words.tokens[passage.positions])

@@ -78,7 +78,9 @@ class Text:
                 return
             is_first = False
 
-    def read_lines(self, blocks: Iterator[str] | None = None, *, any_end: bool = False) -> Iterator[str]:
+    def read_lines(
+        self, blocks: Iterator[str] | None = None, *, any_end: bool = False
+    ) -> Iterator[str]:
         """Yield lines with their ends. A lone CR ends one if `any_end`, or if most end so."""
         pending: list[str] = []
         for position, block in enumerate(self.read_blocks() if blocks is None else blocks):

@@ -125,14 +125,16 @@ def _read_sign(content: np.ndarray, at: int, end: int) -> int:
     if byte == ord("&"):
         return _MAY_BE_HTML if after == ord("#") or _is_letter(after) else 0
     if byte == ord("<"):
-        if after == ord("!") or after == ord("/"):  # noqa: SIM109
+        if after == ord("!") or after == ord("/"):
             return _MAY_BE_HTML | _MAY_NOT_BE_PROSE
         return _MAY_NOT_BE_PROSE if after == ord("?") or _is_letter(after) else 0
     if byte == ord(":"):
         return _MAY_NOT_BE_PROSE if after == ord("/") else 0
     if byte != ord("."):
         return _MAY_NOT_BE_PROSE
-    if at > 1 and content[at - 1] | _LOWER_CASE_BIT == content[at - 2] | _LOWER_CASE_BIT == ord("w"):
+    if at > 1 and content[at - 1] | _LOWER_CASE_BIT == content[at - 2] | _LOWER_CASE_BIT == ord(
+        "w"
+    ):
         return _MAY_NOT_BE_PROSE
     name = 0
     for place in range(at + 1, min(at + 5, end)):

@@ -49,7 +49,9 @@ def find_common_windows(words: Words) -> Windows:
     for length in range(SHORTEST_ENDING, PASSAGE):
         starts = words.indptr[1:][document_lengths > length] - length
         lengths = np.full(len(starts), length)
-        endings = Windows(hash_runs(words.spellings.hashes, words.tokens, starts, lengths), starts, lengths)
+        endings = Windows(
+            hash_runs(words.spellings.hashes, words.tokens, starts, lengths), starts, lengths
+        )
         found.append(_keep_common(endings, words, tuning.ENDING_SHARE * documents))
     return Windows(*(np.concatenate(arrays) for arrays in zip(*found, strict=True)))
 

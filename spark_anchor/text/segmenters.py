@@ -56,7 +56,9 @@ def _cut_run(cut: Callable[[str], list[str]], gap: str, run: re.Match[str]) -> s
 
 def segment_runs(text: str, languages: tuple[str, ...], gap: str = " ") -> str:
     """Put gaps around Chinese and Japanese words. With no segmenter, each character is one."""
-    cutters = {language: load_segmenter(language) for language in SEGMENTED if language in languages}
+    cutters = {
+        language: load_segmenter(language) for language in SEGMENTED if language in languages
+    }
     if TRADITIONAL in languages:
         cutters["zh"] = load_segmenter(TRADITIONAL)
 

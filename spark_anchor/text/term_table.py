@@ -225,7 +225,9 @@ def _choose_stop_lists(tokens: np.ndarray, facts: np.ndarray, hits: np.ndarray) 
                 for bit in range(1, len(hits)):
                     hits[bit] += flags >> bit & 1
         best = 1 + int(hits[1:].argmax())
-        if chosen == STOP_EVERYWHERE or (hits[best] >= _FEWEST_HITS and 3 * hits[best] >= most_hits):
+        if chosen == STOP_EVERYWHERE or (
+            hits[best] >= _FEWEST_HITS and 3 * hits[best] >= most_hits
+        ):
             chosen |= 1 << best
             most_hits = hits[best]
     return chosen

@@ -49,7 +49,9 @@ def align_model(model: Model, earlier: Sequence[Model]) -> Model:
     return replace(model, topics=topics.select(order), summary=summary)
 
 
-def _weigh_matches(similarity: np.ndarray, model: Model, other: Model, ids: np.ndarray) -> np.ndarray:
+def _weigh_matches(
+    similarity: np.ndarray, model: Model, other: Model, ids: np.ndarray
+) -> np.ndarray:
     """Favour topics that were seeded under one name, and rule out those that have a match."""
     weights = similarity.copy()
     for topic, name in enumerate(model.topics.names):

@@ -103,6 +103,8 @@ def _pair_topics(model: Model, earlier: Model, similarity: np.ndarray) -> dict[i
     }
     by_words = dict(match_topics(similarity))
     agreeing = sum(by_words.get(topic) == old for topic, old in by_id.items())
-    is_derived = any(one.history.edits or "new_topic_ids" in one.summary for one in (model, earlier))
+    is_derived = any(
+        one.history.edits or "new_topic_ids" in one.summary for one in (model, earlier)
+    )
     are_related = is_derived and agreeing >= tuning.RELATED_MODELS * len(by_words) > 0
     return by_id if are_related else by_words

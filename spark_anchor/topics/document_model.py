@@ -48,7 +48,9 @@ class DocumentModel:
             smoothing = tuning.SPARSE_FLOOR * tokens.clip(max=1)
             if self.uses_one_topic:
                 smoothing += tuning.SPARSE_BACKGROUND * tokens / counts.k
-            return SparseProbabilities.from_counts(self._remove_background(counts).values, smoothing)
+            return SparseProbabilities.from_counts(
+                self._remove_background(counts).values, smoothing
+            )
         return DenseProbabilities.from_weights(self.estimate_joint(counts).to_dense())
 
     def _remove_background(self, counts: Table) -> Table:

@@ -42,7 +42,9 @@ def merge_topics(model: AnyModel, given: Iterable[int]) -> AnyModel:
     names = list(topics.names)
     names[groups[numbers[0]]] = next(filter(None, (model.topics.names[n] for n in numbers)), None)
     edit = Edit(edit="merge", topic_ids=model.topic_ids[numbers].tolist())
-    return derive_model(model, replace(topics, names=names), model.history.record(edit), model.reader)
+    return derive_model(
+        model, replace(topics, names=names), model.history.record(edit), model.reader
+    )
 
 
 def drop_topics(model: AnyModel, given: Iterable[int]) -> AnyModel:

@@ -79,6 +79,10 @@ class Model(PickledAsFields):
         """The name that each topic was given, or else a few of its most telling terms."""
         return [name or own for name, own in zip(self.topics.names, self._suggested, strict=True)]
 
+    def cast_to(self, kind: type[AnyModel]) -> AnyModel:
+        """Internal: return the same model as an instance of this class or of a subclass."""
+        return kind(**self.__getstate__())  # type: ignore[arg-type]
+
     @cached_property
     def _suggested(self) -> list[str]:
         return suggest_names(self.topics, self.reader)

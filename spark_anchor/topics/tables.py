@@ -56,7 +56,9 @@ class Table(ABC, PickledAsFields):
         """Return the sum of each row."""
 
     @abstractmethod
-    def scale(self, by_word: np.ndarray | None = None, by_topic: np.ndarray | None = None) -> "Table":
+    def scale(
+        self, by_word: np.ndarray | None = None, by_topic: np.ndarray | None = None
+    ) -> "Table":
         """Return a float32 table in which each row, or each column, is multiplied."""
 
     @abstractmethod

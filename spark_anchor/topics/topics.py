@@ -165,11 +165,13 @@ class Topics(PickledAsFields):
         dropped = Dropped(going.counts, going.ids, going.alpha)
         if earlier := self.dropped:
             counts = going.counts.append(earlier.counts.values)
-            dropped = Dropped(counts, np.r_[going.ids, earlier.ids], np.r_[going.alpha, earlier.alpha])
+            dropped = Dropped(
+                counts, np.r_[going.ids, earlier.ids], np.r_[going.alpha, earlier.alpha]
+            )
         return replace(self.select(np.flatnonzero(~is_dropped)), dropped=dropped)
 
     def restore_dropped(self) -> "Topics":
-        """Return unpinned topics that have the dropped ones as ordinary topics, from number k on."""
+        """Return unpinned topics in which the dropped ones are ordinary, from number k on."""
         topics = replace(self, dropped=None, pinned_probabilities=None, pinned_prevalence=None)
         if self.dropped is None:
             return topics

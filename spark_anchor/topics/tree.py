@@ -120,7 +120,9 @@ def coarsen(model: AnyModel, size: int) -> AnyModel:
     topics = replace(
         topics,
         names=[name if keeps else None for name, keeps in zip(topics.names, is_most, strict=True)],
-        anchors=[word if keeps else None for word, keeps in zip(topics.anchors, is_most, strict=True)],
+        anchors=[
+            word if keeps else None for word, keeps in zip(topics.anchors, is_most, strict=True)
+        ],
     )
     if k <= DENSE_TOPICS < model.k:
         topics = topics.to_dense()

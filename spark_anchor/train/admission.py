@@ -1,4 +1,4 @@
-"""Decide which of an input's terms enter a model's vocabulary: those that its fit would now keep."""
+"""Decide which of an input's terms enter a vocabulary: those that its fit would now keep."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -36,7 +36,9 @@ class Admission(NamedTuple):
     waiting: dict[str, float]  # as `History.waiting`
 
 
-def admit_words(model: Model, tokenizer: Tokenizer, found: InputTerms, remember: float) -> Admission:
+def admit_words(
+    model: Model, tokenizer: Tokenizer, found: InputTerms, remember: float
+) -> Admission:
     """Apply the fit's filters to terms that `tokenizer` made. Rare ones go on waiting."""
     terms = as_list(found.terms)
     keys = as_list(tokenizer.find_keys(found.terms))
@@ -91,7 +93,11 @@ def _choose_limits(model: Model, found: InputTerms, remember: float) -> tuple[fl
 
 
 def _judge_phrases(
-    model: Model, tokenizer: Tokenizer, found: InputTerms, earlier: dict[int, float], remember: float
+    model: Model,
+    tokenizer: Tokenizer,
+    found: InputTerms,
+    earlier: dict[int, float],
+    remember: float,
 ) -> dict[int, float]:
     """Return the expected tokens of each new phrase that is one in the remembered text too.
 
@@ -110,7 +116,9 @@ def _judge_phrases(
     expected = {}
     for row, (term, phrase) in enumerate(zip(earlier, as_list(phrases), strict=True)):
         words = parts.counts[row].indices
-        if phrase in own or is_still_a_phrase(found.tokens[term] + earlier[term], uses[words], total):
+        if phrase in own or is_still_a_phrase(
+            found.tokens[term] + earlier[term], uses[words], total
+        ):
             expected[term] = earlier[term]
             if len(words):
                 # A phrase may be new though its subject is old. It was no commoner than its words.

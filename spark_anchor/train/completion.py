@@ -57,7 +57,7 @@ def complete_counts(
 ) -> np.ndarray:
     """Return words x topics for all of a sketch's `tokens`, from the `counts` of the passes.
 
-    If the documents that they `read` are known to be in the sketch, those are taken out of it first.
+    If the documents that they `read` are in the sketch, those are taken out of it first.
     """
     own_shares = _normalize_rows(counts)
     directions = _find_directions(sketch, counts, own_shares)
@@ -76,7 +76,9 @@ def complete_counts(
     own_rows = _project_words(sketch, sketch.keys, directions)
     contexts = unread.products - unread.squares[:, None].astype(np.float32) * own_rows
     has_context = unread.row_sums > 1e-4 * sketch.row_sums.clip(1e-300)
-    contexts *= np.where(has_context, 1 / unread.row_sums.clip(1e-30), 0)[:, None].astype(np.float32)
+    contexts *= np.where(has_context, 1 / unread.row_sums.clip(1e-30), 0)[:, None].astype(
+        np.float32
+    )
     evidence = np.minimum(counts.sum(axis=1), tokens_per_mass * unread.row_sums)
     shares = _unmix_contexts(contexts, own_shares, np.where(has_context, evidence, 0))
     tilt = np.float32(tuning.COMPLETION_TILT)
@@ -102,14 +104,18 @@ def _find_directions(sketch: Sketch, counts: np.ndarray, own_shares: np.ndarray)
     return (directions @ _whiten(contexts @ directions)).astype(np.float32)
 
 
-def _unmix_contexts(contexts: np.ndarray, own_shares: np.ndarray, evidence: np.ndarray) -> np.ndarray:
+def _unmix_contexts(
+    contexts: np.ndarray, own_shares: np.ndarray, evidence: np.ndarray
+) -> np.ndarray:
     """Return p(topic | word), by generalised least squares. Words that were read give corners."""
     weighted = own_shares * evidence[:, None]
     corners = _solve_ridge(weighted.T @ own_shares, weighted.T @ contexts)
     sureness = np.sqrt(evidence.clip(0, tuning.NOISY_TOKENS))
     errors = (contexts - own_shares @ corners) * sureness[:, None]
     white = _whiten(errors.T @ errors)
-    return solve_convex_weights(lambda words: contexts[words] @ white, len(contexts), corners @ white)
+    return solve_convex_weights(
+        lambda words: contexts[words] @ white, len(contexts), corners @ white
+    )
 
 
 def _project_words(sketch: Sketch, keys: np.ndarray, directions: np.ndarray) -> np.ndarray:

@@ -89,7 +89,9 @@ def find_medoids(pool: sp.csr_matrix, k: int, seeded: int) -> tuple[list[int], n
 
     def find_best_beside(others: list[int]) -> int:
         covered = cosines[others].max(axis=0, initial=0) ** 3
-        gains = np.bincount(near.row, weights * (near.data - covered[near.col]).clip(0), len(covered))
+        gains = np.bincount(
+            near.row, weights * (near.data - covered[near.col]).clip(0), len(covered)
+        )
         gains[others] = -1
         gains[is_seeded] = -1
         return int(gains.argmax())
@@ -107,7 +109,7 @@ def find_medoids(pool: sp.csr_matrix, k: int, seeded: int) -> tuple[list[int], n
 
 
 def _locate_anchors(anchors: list[str | None], vocabulary: list[str], seeded: int) -> list[int]:
-    """Return the anchors' places. Of topics from different runs that share one, the first has it."""
+    """Return the anchors' places. Of the topics that share one, the first keeps it."""
     places = {word: place for place, word in enumerate(vocabulary)}
     return [
         NO_ANCHOR if topic >= seeded and word in anchors[:topic] else places[str(word)]

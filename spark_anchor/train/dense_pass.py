@@ -122,7 +122,12 @@ class DensePass:
             one_topic.scores,
             one_topic.log_sizes,
             self.is_seed,
-            (totals["counts"], totals.get("near seeds", NO_SUMS), totals["pairs"], totals["losses"]),
+            (
+                totals["counts"],
+                totals.get("near seeds", NO_SUMS),
+                totals["pairs"],
+                totals["losses"],
+            ),
             aligned_zeros(2, one_topic.scores.shape[1]),
         )
 

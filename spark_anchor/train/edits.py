@@ -103,7 +103,9 @@ def add_topic(
     is_kept[: len(model.vocabulary)] = True
     is_kept[seeds] = True
     topics, vocabulary = keep_words(topics, intake.reader.vocabulary, is_kept, is_fixed=False)
-    history = model.history.record(Edit(edit="add", topic_ids=[int(topics.ids[-1])], words=[*words]))
+    history = model.history.record(
+        Edit(edit="add", topic_ids=[int(topics.ids[-1])], words=[*words])
+    )
     reader = Reader.for_vocabulary(intake.reader.tokenizer, vocabulary, history.dropped_words)
     return derive_model(model, topics, history, reader)
 
@@ -141,7 +143,9 @@ def _learn_seeded_topic(
     own[seeds] += tokens[seeds]
     others = intake.topics.restore_dropped().counts
     others = others * (tokens.sum() / others.sum())
-    others = others.spread(np.where(np.arange(len(tokens)) < old_words, 0, tuning.NEW_WORD_SHARE * tokens))
+    others = others.spread(
+        np.where(np.arange(len(tokens)) < old_words, 0, tuning.NEW_WORD_SHARE * tokens)
+    )
     kept_shares = np.ones(len(tokens))
     kept_shares[seeds] = tuning.RIVAL_SEED_SHARE
     others = others.scale(by_word=kept_shares)
@@ -151,4 +155,6 @@ def _learn_seeded_topic(
     constraints = Constraints([seeds], memory=start.scale(by_topic=~is_new), is_moving=is_new)
     trainer = Trainer(intake.corpus, intake.weighting, intake.topics.document_model)
     with stage("add", "Learning the topic"):
-        return trainer.run(start, plan_passes(tuning.ADDING_PASSES), constraints).counts.get_topic(0)
+        return trainer.run(start, plan_passes(tuning.ADDING_PASSES), constraints).counts.get_topic(
+            0
+        )

@@ -125,7 +125,9 @@ class Lifetimes:
                 self._members.append(_Member(NO_ID, member.source, member.size))
             old_counts = movement.before.get_topic(member.source)
             member.set_counts(old_counts * np.float32(movement.faded_size / old_size))
-        elif (is_users or self._is_still) and has_faded:  # It keeps its words, however few are said.
+        elif (
+            is_users or self._is_still
+        ) and has_faded:  # It keeps its words, however few are said.
             member.set_counts(movement.guided.get_topic(member.source))
         elif not (is_users or self._is_still) and (has_faded or has_turned):
             member.is_leaving = True
@@ -190,7 +192,10 @@ class Lifetimes:
         first_k = self._history.first_k
         bound = max(int(tuning.MOST_GROWTH * first_k), first_k + tuning.LEAST_ROOM)
         shown = self._list_shown()
-        spared = {NO_ID, *(each for edit in self._history.edits for each in edit.get("topic_ids", ()))}
+        spared = {
+            NO_ID,
+            *(each for edit in self._history.edits for each in edit.get("topic_ids", ())),
+        }
         free = [member for member in shown if member.id not in spared and not member.name]
         free.sort(key=lambda member: (not self._is_quiet(member), member.size))
         for member in free[: max(len(shown) - bound, 0)]:
@@ -265,7 +270,7 @@ class Lifetimes:
         return table.take_topics(columns)
 
     def _compare(self, profile: Profile, member: _Member) -> float:
-        """Return the similarity of a stored profile to a topic. Forgotten words count against it."""
+        """Return the similarity of a stored profile to a topic. Forgotten words lower it."""
         chances = np.zeros(len(self._vocabulary))
         for word in profile.keys() & self._places.keys():
             chances[self._places[word]] = profile[word]
@@ -280,4 +285,6 @@ def make_profile(counts: np.ndarray, vocabulary: list[str]) -> Profile:
     """Return a topic's likeliest words, with their probabilities to three digits."""
     top = np.argsort(-counts, kind="stable")[: tuning.PROFILE_WORDS]
     total = max(float(counts.sum()), 1e-30)
-    return {vocabulary[word]: float(f"{counts[word] / total:.3g}") for word in top if counts[word] > 0}
+    return {
+        vocabulary[word]: float(f"{counts[word] / total:.3g}") for word in top if counts[word] > 0
+    }

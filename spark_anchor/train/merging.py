@@ -13,7 +13,9 @@ from spark_anchor.topics.tables import Table, keep_above
 from spark_anchor.tuning import fit as tuning
 
 
-def merge_dense_topics(counts: np.ndarray, pairs: np.ndarray, k: int, seeded: int) -> list[list[int]]:
+def merge_dense_topics(
+    counts: np.ndarray, pairs: np.ndarray, k: int, seeded: int
+) -> list[list[int]]:
     """Group the topics of words x topics into k, one merge at a time.
 
     A group starts with its main topic. The first `seeded` topics stay apart, in their places.
@@ -93,7 +95,9 @@ def _compute_all_losses(
     """Return the loss of each merge above the diagonal, and infinity for those ruled out."""
     norms = np.sqrt(pairs.diagonal().clip(1e-30))
     losses = _compute_losses(sizes[:, None], sizes, overlaps, pairs / np.outer(norms, norms))
-    is_swallowed = (sizes > sizes[:seeded, None]) & (overlaps[:seeded] < tuning.SAME_SUBJECT_OVERLAP)
+    is_swallowed = (sizes > sizes[:seeded, None]) & (
+        overlaps[:seeded] < tuning.SAME_SUBJECT_OVERLAP
+    )
     losses[:seeded][is_swallowed] += _compute_entropy(sizes[:, None], sizes).sum()
     losses[:seeded, :seeded] = np.inf
     losses[np.tril_indices(len(sizes))] = np.inf

@@ -32,7 +32,7 @@ class NewRows(NamedTuple):
 def leave_out_seen_rows(
     model: Model, documents: Documents | None, sketch: MergeableSketch | None, remember: float
 ) -> NewRows:
-    """Find the rows that are new to the model. Refuses an input whose repeats cannot be left out."""
+    """Find the rows that are new to the model. Refuses repeats that cannot be left out."""
     memory = model.seen.fade(remember)
     word_keys = None
     survey = Survey()

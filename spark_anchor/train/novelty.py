@@ -39,7 +39,9 @@ class _Surge:
     def list_leaders(self) -> np.ndarray:
         """Return the words that may lead a subject, the strongest first."""
         scores = np.where(self.frequencies >= self.fewest_documents, self.scores, 0)
-        return np.argsort(-scores, kind="stable")[: min(tuning.MOST_LEADERS, np.count_nonzero(scores))]
+        return np.argsort(-scores, kind="stable")[
+            : min(tuning.MOST_LEADERS, np.count_nonzero(scores))
+        ]
 
     def gather_documents(self, leader: int, is_free: np.ndarray) -> np.ndarray | None:
         """Return the free documents of a word and of those that surge with it, if enough are."""

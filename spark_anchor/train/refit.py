@@ -110,7 +110,9 @@ class Refit:
         # These counts are smooth already.
         return replace(topics, pinned_probabilities=DenseProbabilities.from_weights(completed))
 
-    def _select_words(self, stored: MergeableSketch, options: Options) -> tuple[Selection, np.ndarray]:
+    def _select_words(
+        self, stored: MergeableSketch, options: Options
+    ) -> tuple[Selection, np.ndarray]:
         """Return the vocabulary, and which of it is counted: a fixed one keeps its other words."""
         tokenizer = add_stop_words(stored.tokenizer, options)
         words = as_strings(self._body.words["word"])

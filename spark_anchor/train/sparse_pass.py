@@ -48,7 +48,9 @@ class SparsePass:
         mixed = None
         if inputs.has_mixtures:
             smoothing = np.full(words, tuning.SPARSE_SMOOTHING)
-            mixed = Narrower(counts, SparseProbabilities.from_counts(counts, smoothing), inputs.seeds)
+            mixed = Narrower(
+                counts, SparseProbabilities.from_counts(counts, smoothing), inputs.seeds
+            )
         one_topic = None
         log_sizes = np.zeros(k)
         if inputs.document_model.uses_one_topic:

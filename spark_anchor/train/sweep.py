@@ -81,7 +81,9 @@ def score_sizes(documents: Documents, plan: SweepPlan) -> tuple[pa.Table, Recomm
         with stage("coherence", "Scoring coherence"):
             npmi = _score_coherence(corpus, top_words)
         unigram = DenseTable(data.finder.sketch.singles[:, None])
-        gains = np.log(held.measure_perplexity(unigram, np.ones(1)) / np.array(scores["perplexity"]))
+        gains = np.log(
+            held.measure_perplexity(unigram, np.ones(1)) / np.array(scores["perplexity"])
+        )
 
         stability = np.zeros(len(plan.sizes))
         for run, seed in enumerate(draw_seeds(settings.seed, plan.resamples), 1):

@@ -60,7 +60,10 @@ def update_model(
     updated = replace(derive_model(model, topics, history, reader), seen=rows.seen)
     updated.summary.update(_summarize(model, updated, intake, remember))
     updated.summary.update(
-        seen_documents=rows.repeats, refine_passes=movement.passes, seconds=seconds, warnings=warnings
+        seen_documents=rows.repeats,
+        refine_passes=movement.passes,
+        seconds=seconds,
+        warnings=warnings,
     )
     return updated
 
@@ -96,7 +99,9 @@ def _move_topics(model: Model, intake: Intake, settings: UpdateSettings) -> Move
     all_tokens = input_tokens + remember * sizes.sum()
     faded_size = tuning.FADED_SIZE * all_tokens / model.history.first_k
     trainer = Trainer(intake.corpus, intake.weighting, topics.document_model)
-    constraints = Constraints(word_tokens=intake.tokens, earlier_tokens=intake.admission.earlier_tokens)
+    constraints = Constraints(
+        word_tokens=intake.tokens, earlier_tokens=intake.admission.earlier_tokens
+    )
 
     # The first pass deals the input to the topics as they were.
     start = before * (remember or input_tokens / sizes.sum())
@@ -130,7 +135,12 @@ def _move_topics(model: Model, intake: Intake, settings: UpdateSettings) -> Move
 
 
 def _find_subjects(
-    model: Model, intake: Intake, ids: np.ndarray, before: Table, today: Table, settings: UpdateSettings
+    model: Model,
+    intake: Intake,
+    ids: np.ndarray,
+    before: Table,
+    today: Table,
+    settings: UpdateSettings,
 ) -> np.ndarray:
     """Return words x new subjects, in tokens of the whole input."""
     subjects = [np.empty((before.shape[0], 0), np.float32)]
@@ -149,7 +159,11 @@ def _blend_correlations(shown: int, topics: Topics, now: Table, input_share: flo
     """Average the old and the new correlations, among the `shown` topics that had any."""
     sources = np.where(np.arange(now.k) < shown, np.arange(now.k), -1)
     is_known = sp.diags((sources >= 0).astype(float))
-    change = is_known @ (select_correlations(topics.correlations, sources).values - now.values) @ is_known
+    change = (
+        is_known
+        @ (select_correlations(topics.correlations, sources).values - now.values)
+        @ is_known
+    )
     return round_for_storing(now.convert(now.values + (1 - input_share) * change))
 
 

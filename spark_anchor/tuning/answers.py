@@ -42,6 +42,8 @@ SAME_TOPIC = 0.35
 DRIFTED = 0.6  # Below this, a name that fitted one of them may not fit the other.
 FAINT_PROFILE = 0.005  # Smaller parts of a sparse profile hardly change a similarity.
 DUPLICATE_COSINE = 0.9  # Topics this alike have the same top words.
-RELATED_MODELS = 0.7  # If this share of the pairs by words are pairs by id, one model is the other's.
+RELATED_MODELS = (
+    0.7  # If this share of the pairs by words are pairs by id, one model is the other's.
+)
 RISING_RATIO = 1.2  # A smaller rise of a word's probability is noise.
 SCORING_UNIGRAM_SHARE = 0.01  # It is mixed into topics for scoring, so that one zero is not fatal.

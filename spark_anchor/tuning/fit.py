@@ -6,8 +6,12 @@ DIMENSIONS = 1024  # The default width of the sketch. More brought no better top
 CAPPED_LENGTH_QUANTILE = 0.99  # Longer documents weigh no more, so that no giant takes over.
 CAPPED_MEDIANS = 50  # A small corpus has no such quantile below its longest, so this bounds it too.
 CORE_WORDS = 16_000  # Only so many frequent words choose the directions. Rarer ones add noise.
-MOST_CANDIDATES = 30_000  # With more candidate anchors, the driver's work would grow with the corpus.
-ANCHOR_SHARE = 0.003  # An anchor is in this share of the documents, since a rare word's row is noise,
+MOST_CANDIDATES = (
+    30_000  # With more candidate anchors, the driver's work would grow with the corpus.
+)
+ANCHOR_SHARE = (
+    0.003  # An anchor is in this share of the documents, since a rare word's row is noise,
+)
 ANCHOR_DF_RANGE = 10, 150  # but within these numbers of them.
 CANDIDATES_PER_TOPIC = 4  # A small corpus gets a lower bar, so that there is still this choice.
 MOST_SURPLUS = 150  # So many further topics are found and then merged. More cost time for no gain.
@@ -25,8 +29,12 @@ SPARSE_SMOOTHING = 0.03  # In sparse passes, it lets a word into a topic that la
 START_UNIGRAM_SHARE = 0.05  # This much of the corpus is mixed into a start, for the same reason.
 MEAN_ALPHA = 0.02  # Passes use a sparse prior, which parts the topics better than the true one.
 SWEEPS = 3  # A document's shares have nearly settled after so many sweeps.
-OWN_REPEATS = 0.5  # Words come in bursts, so a word's other tokens count only in part for its topic.
-LEAST_TOKEN_SHARE = 0.03  # A sparse pass drops a topic with less of a token than this times the best.
+OWN_REPEATS = (
+    0.5  # Words come in bursts, so a word's other tokens count only in part for its topic.
+)
+LEAST_TOKEN_SHARE = (
+    0.03  # A sparse pass drops a topic with less of a token than this times the best.
+)
 PAIRED_SHARE = 0.05  # A topic with less of a document does not count as occurring with the others.
 FIRST_TOKENS = 40_000  # The first passes read this many tokens for each topic,
 MOST_TOKENS = 100_000  # and all but the last at most this many, which estimate it well enough.
@@ -60,7 +68,9 @@ PRUNING_PASSES = 2  # with so many passes between.
 RIVAL_PASSES = 3  # Mixtures get so many passes to show that they predict better,
 CLEAR_LEAD = 0.005  # by this share, since one topic labels better.
 TRIAL_ALPHA_SUMS = 0.5, 2, 8  # Each side is scored under the best of these priors.
-ORPHAN_SHARE = 0.1  # So much of a pruned topic's tokens is dealt to all, so that any can claim them.
+ORPHAN_SHARE = (
+    0.1  # So much of a pruned topic's tokens is dealt to all, so that any can claim them.
+)
 
 # Many topics
 
@@ -103,7 +113,9 @@ NEARLY_AS_COHERENT = 0.01  # A smaller difference in NPMI is noise.
 
 SAMPLE_PASSES = 12  # Held-out text would stop passes that overfit the sample, which is then mended.
 NEARLY_ALL_TOKENS = 0.98  # If the passes read this share, the sketch has nothing to add.
-COMPLETION_RIDGE = 0.3  # In mean eigenvalues. It keeps the noise of weak directions out of contexts.
+COMPLETION_RIDGE = (
+    0.3  # In mean eigenvalues. It keeps the noise of weak directions out of contexts.
+)
 TRUSTED_TOKENS = 300  # Seen so often, a word's own counts weigh as much as the sketch.
 NOISY_TOKENS = 10  # Up to so many, more tokens make a word's context surer.
 COMPLETION_TILT = 0.3  # A context also holds a word's neighbours, so its own topics are favoured.

@@ -57,6 +57,10 @@ RETURNING_SIMILARITY = 0.45  # A new topic this like a retired one gets its id.
 
 FEWEST_DOCUMENTS_PER_PART = 5  # With fewer, the parts of a split are noise.
 ADDING_PASSES = 5  # An added topic has gathered its words after so many passes.
-NEW_WORD_SHARE = 0.1  # The other topics start with this share of a new word, so they can contest it.
-RIVAL_SEED_SHARE = 0.1  # The other topics keep only this share of a seed, so the new one can win it.
+NEW_WORD_SHARE = (
+    0.1  # The other topics start with this share of a new word, so they can contest it.
+)
+RIVAL_SEED_SHARE = (
+    0.1  # The other topics keep only this share of a seed, so the new one can win it.
+)
 NOMINAL_TOKENS = 1e6  # Topics from elsewhere are taken to rest on so many.

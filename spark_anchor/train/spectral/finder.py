@@ -9,7 +9,12 @@ from spark_anchor.corpus.counts import Corpus, Part
 from spark_anchor.corpus.hashing import hash_words
 from spark_anchor.errors import InputError
 from spark_anchor.settings.fitting import DENSE_TOPICS, FitSettings
-from spark_anchor.sketch.plan import plan_broad_fit, plan_projection, plan_weighting, reads_core_only
+from spark_anchor.sketch.plan import (
+    plan_broad_fit,
+    plan_projection,
+    plan_weighting,
+    reads_core_only,
+)
 from spark_anchor.sketch.sums import Sketch, sketch_corpus, sketch_rows, sketch_sums
 from spark_anchor.train.heldout import HeldOut
 from spark_anchor.train.spectral.lowrank import Factor, Spectrum
@@ -115,7 +120,9 @@ class AnchorFinder:
             wanted = k if doubled else min(k, max(k * k // 50, 2 * k // 3))
             room = (len(candidates) - k) // tuning.CANDIDATES_PER_TOPIC
             rank += min(wanted, room, tuning.MOST_SURPLUS)
-        words = np.arange(len(self.keys)) if settings.passes == 0 else core  # Passes place the rest.
+        words = (
+            np.arange(len(self.keys)) if settings.passes == 0 else core
+        )  # Passes place the rest.
         factor = self._spectrum.factorize(k, rank, words)
         if not factor.rows.any():
             raise InputError(

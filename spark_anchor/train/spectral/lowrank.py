@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 import scipy.sparse.linalg
 
-from spark_anchor.sketch.sums import Sketch
 from spark_anchor.runtime.threads import filled, in_threads
+from spark_anchor.sketch.sums import Sketch
 from spark_anchor.tuning import fit as tuning
 
 _CHUNK_WORDS = 2048
@@ -81,7 +81,7 @@ class Spectrum:
         whole = sketch.squares[core] * self._scale[core] ** 2
         observed = whole - sketch.singles[core] * self._scale[core] ** 2
         hollow = np.diag(values) - _compute_gram(basis, whole)
-        heavy = np.argsort(-sketch.row_sums[core], kind="stable")[:tuning.DIAGONAL_WORDS]
+        heavy = np.argsort(-sketch.row_sums[core], kind="stable")[: tuning.DIAGONAL_WORDS]
         basis, observed = basis[heavy], observed[heavy]
         # With few words to a topic, the other cells say too little to start from.
         few_words = np.count_nonzero(self._scale) < tuning.WORDS_PER_TOPIC * k

@@ -5,10 +5,10 @@ from typing import Protocol
 
 import numpy as np
 
+from spark_anchor.sketch.sums import Sketch
 from spark_anchor.train.spectral.corners import find_anchors
 from spark_anchor.train.spectral.lowrank import Factor
 from spark_anchor.train.spectral.recovery import solve_convex_weights
-from spark_anchor.sketch.sums import Sketch
 
 
 class Points(Protocol):

@@ -8,8 +8,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from spark_anchor.train.spectral.lowrank import Factor
 from spark_anchor.runtime.threads import in_threads
+from spark_anchor.train.spectral.lowrank import Factor
 from spark_anchor.tuning import fit as tuning
 
 

@@ -64,7 +64,9 @@ def split_topics(
             return by_topic[parent]
         own = slice(*cells.indptr[parent : parent + 2])
         arrays = sketch.keys[own], sketch.products[own], sketch.sums[own]
-        shares = _share_words(Sketch(sketch.projection, sketch.weighting, *arrays), children[parent])
+        shares = _share_words(
+            Sketch(sketch.projection, sketch.weighting, *arrays), children[parent]
+        )
         counts = keep_above((shares * cells.data[own, None]).T, _TRACE)
         spread = counts.data, cells.indices[own][counts.indices], counts.indptr
         return sp.csr_matrix(spread, (counts.shape[0], table.shape[0]))
@@ -103,7 +105,9 @@ class _OwnTokens:
     def __call__(self, batch: sp.csr_matrix) -> sp.csr_matrix:
         cells = self.cells
         # The cells are numbered from 1 here, since 0 is a word that its topic does not sketch.
-        numbered = sp.csr_matrix((np.arange(cells.nnz) + 1, cells.indices, cells.indptr), cells.shape)
+        numbered = sp.csr_matrix(
+            (np.arange(cells.nnz) + 1, cells.indices, cells.indptr), cells.shape
+        )
         numbers = numbered.T.tocsr()
         cell_topics = repeat_by_row(np.arange(cells.shape[0]), cells)
         parts = []

@@ -1,0 +1,1 @@
+"""The public names that need no Spark: thin fronts that check arguments and then delegate."""
