@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from spark_anchor.runtime.java import offer_java as _offer_java
+from spark_anchor.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from spark_anchor.api.corpus_sketch import CorpusSketch
@@ -22,8 +23,6 @@ if TYPE_CHECKING:
     from spark_anchor.readers.table import read_table
     from spark_anchor.report.result import Report
     from spark_anchor.spark.reading import read_documents
-
-__version__ = "0.2.0"
 
 __all__ = [
     "AnchorLDA",

@@ -40,7 +40,9 @@ if TYPE_CHECKING:
 
 # Tells our folders from other people's. Parquet readers skip names that start with "_".
 MARKER = "_SPARK_ANCHOR"
-EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_CELL = 1_048_576, 16_384, 32_767
+EXCEL_ROWS = 1_048_576
+EXCEL_COLUMNS = 16_384
+EXCEL_CELL = 32_767
 EXCEL_FIRST_YEAR = 1900
 BYTES = "__bytes"  # among the totals: the size of the encoded rows
 _DELIMITERS = {".csv": ",", ".tsv": "\t"}
@@ -48,7 +50,8 @@ _ONE_FILE = (*_DELIMITERS, ".jsonl", ".ndjson", ".json", ".xlsx")
 _NOT_WRITTEN = (".xls", ".ods", ".txt", ".orc", ".gz", ".bz2", ".zip")
 _PART_BYTES = 32 << 20
 # What a spreadsheet would run. A signed number is harmless, and must stay a number.
-_FORMULA, _NUMBER = r"^(\s*[-=+@＝＋－＠]|\t)", r"^[-+]?\d+([.,]\d+)?([eE][-+]?\d+)?$"
+_FORMULA = r"^(\s*[-=+@＝＋－＠]|\t)"
+_NUMBER = r"^[-+]?\d+([.,]\d+)?([eE][-+]?\d+)?$"
 # Apart from tabs and line ends; with the marks that reorder the text around them.
 _CONTROL_CODES = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x{9f}\x{202a}-\x{202e}\x{2066}-\x{2069}]"
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
@@ -74,7 +77,8 @@ class Sink:
         return totals
 
     def parquet(self, rows: Dataset, sums: Sequence[str], path: str) -> Counter[str]:
-        totals, run = Counter[str](), uuid.uuid4()
+        totals = Counter[str]()
+        run = uuid.uuid4()
         for number, part in enumerate(_contents(_encoded(rows, _parquet, sums), totals)):
             self.files.write(f"{path}/part-{number:05}-{run}.parquet", part)
         if not totals["rows"]:
@@ -144,7 +148,8 @@ def write_rows(
     out. `for_sheet` rearranges the others for a spreadsheet.
     """
     check_output(path, [], overwrite)
-    sink, delimiter = sink or Sink(files_for(path)), _DELIMITERS.get(_suffix(path))
+    sink = sink or Sink(files_for(path))
+    delimiter = _DELIMITERS.get(_suffix(path))
     sink.check_reach(path)
     with staged(sink.files, path) as new:
         if delimiter:
@@ -313,10 +318,8 @@ def _no_rows(rows: Dataset) -> pa.Table:
 def _encoded(rows: Dataset, encode: Callable[[pa.Table], bytes], sums: Sequence[str]) -> Dataset:
     """A row for each block of rows: its `content`, and its share of the totals."""
     schema = pa.schema({"content": pa.binary()} | dict.fromkeys(["rows", BYTES, *sums], pa.int64()))
-    names, most = (
-        visible(rows.schema.names),
-        _PART_BYTES if encode is _parquet else _PART_BYTES // 16,
-    )
+    names = visible(rows.schema.names)
+    most = _PART_BYTES if encode is _parquet else _PART_BYTES // 16
 
     def task(batches: Iterable[pa.RecordBatch], _: None) -> Iterator[pa.RecordBatch]:
         for table in _regrouped(batches, most):
@@ -330,14 +333,16 @@ def _encoded(rows: Dataset, encode: Callable[[pa.Table], bytes], sums: Sequence[
 
 
 def _regrouped(batches: Iterable[pa.RecordBatch], most: int) -> Iterator[pa.Table]:
-    waiting, size = [], 0
+    waiting = []
+    size = 0
     for batch in filter(len, batches):
         step = max(1, len(batch) * most // max(1, batch.nbytes))
         for start in range(0, len(batch), step):
             waiting.append(batch.slice(start, step))
             if (size := size + waiting[-1].nbytes) >= most:
                 yield pa.Table.from_batches(waiting)
-                waiting, size = [], 0
+                waiting = []
+                size = 0
     if waiting:
         yield pa.Table.from_batches(waiting)
 

@@ -1,6 +1,6 @@
 """The functions that fit topics and choose their number."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -30,7 +30,7 @@ def fit_topics(
     *,
     k: int,
     sketch: SketchLike | None = None,
-    align_to: ModelLike | list[ModelLike] | None = None,
+    align_to: ModelLike | Sequence[ModelLike] | None = None,
     **options: "Unpack[keywords.Fit]",
 ) -> TopicModel:
     """Fit topics in this process, with no JVM.
@@ -49,7 +49,7 @@ def fit_topics(
     given = {"k": k, **options}
     settings = FitSettings.from_keywords(given)
     listed = align_to if isinstance(align_to, list | tuple) else [align_to]
-    earlier = [open_model(each) for each in listed if each is not None]
+    earlier = [open_model(each) for each in listed if each is not None]  # type: ignore[arg-type]
     if documents is None and (sketch is None or vocabulary is not None):
         raise InputError("There are no documents. Give some, or give sketch= and no vocabulary.")
     if sketch is not None and settings.runs > 1:

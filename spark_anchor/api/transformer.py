@@ -109,7 +109,7 @@ class TopicTransformer(*_BASES):  # type: ignore[misc]
     def _pick_options(self, group: type[Settings]) -> dict[str, Any]:
         return {name: getattr(self, name) for name in group.names()}
 
-    def _check_documents(self, X: DocumentsLike, reset: bool = False) -> Any:
+    def _check_documents(self, X: Any, reset: bool = False) -> Any:
         if not _are_words(X):
             fewest = 2 if reset else 1
             X = validate_data(self, X, accept_sparse="csr", reset=reset, ensure_min_features=fewest)

@@ -39,7 +39,8 @@ class Parser(argparse.ArgumentParser):
         for field in fields(group):
             if field.name in without or field.name in self.options():
                 continue
-            about, text = field.metadata, field.metadata["help"]
+            about = field.metadata
+            text = field.metadata["help"]
             if about["check"] is switch:
                 section.add_argument(flag(field.name), action="store_true", default=None, help=text)
                 continue

@@ -34,8 +34,10 @@ def run(run: Run) -> None:
     from spark_anchor.report.terminal import differences_text, favoured_words_text
     from spark_anchor.writers import check_output, write_rows
 
-    values, output = run.values, run.values["output"] or ""
-    settings, overwrite = CompareSettings.picked_from(values), bool(values["overwrite"])
+    values = run.values
+    output = run.values["output"] or ""
+    settings = CompareSettings.picked_from(values)
+    overwrite = bool(values["overwrite"])
     others = [name for name in settings.names() if name != "by" and getattr(settings, name)]
     if values["words"] is not None and others:
         raise InputError(f"--words compares the groups of --by alone. Leave out {flag(others[0])}.")
@@ -43,10 +45,12 @@ def run(run: Run) -> None:
     form = values["as"] or (_FORMS.get(ending) if ending else "table")
     if form is None:
         check_output(output, [values["model"], *values["inputs"]], overwrite)
-    model, documents = run.model(), run.read_documents()
+    model = run.model()
+    documents = run.read_documents()
     with stage("compare", "Comparing"):
         if values["words"] is None:
-            table, as_text = compared(model, documents, settings), differences_text
+            table = compared(model, documents, settings)
+            as_text = differences_text
         else:
             table = favoured_words(model, documents, str(settings.by), values["words"], _TOP_WORDS)
             as_text = favoured_words_text

@@ -22,7 +22,8 @@ class Console(logging.Handler):
         super().__init__()
         self.tasks: Callable[[], tuple[int, int]] = lambda: (0, 0)  # finished, all
         self._terminal = sys.stderr.isatty()
-        self._stage, self._began = "", time.monotonic()
+        self._stage = ""
+        self._began = time.monotonic()
         self._last_line = self._began
 
     def set_detail(self, quiet: bool | None, verbose: bool | None) -> None:
@@ -31,7 +32,8 @@ class Console(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         self._last_line = time.monotonic()
         if hasattr(record, "stage"):
-            self._stage, self._began = record.stage, self._last_line
+            self._stage = record.stage
+            self._began = self._last_line
         label = f"{record.levelname.lower()}: " if record.levelno >= logging.WARNING else ""
         self._write(label + printable(record.getMessage()) + "\n")
 
@@ -47,7 +49,8 @@ class Console(logging.Handler):
                 finished, started = self.tasks()
                 line += f", {finished} of {started} tasks done" if started else ""
             if not self._terminal:
-                self._last_line, line = time.monotonic(), line + "\n"
+                self._last_line = time.monotonic()
+                line = line + "\n"
             self._write(line)
 
     def result(self, text: str) -> None:
@@ -66,7 +69,9 @@ class Console(logging.Handler):
 
 @contextmanager
 def console() -> Iterator[Console]:
-    handler, stopped, level = Console(), threading.Event(), log.level
+    handler = Console()
+    stopped = threading.Event()
+    level = log.level
     log.addHandler(handler)
     log.propagate = False
     threading.Thread(target=handler.beat_until, args=[stopped], daemon=True).start()

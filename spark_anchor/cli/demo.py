@@ -39,8 +39,10 @@ def run(run: Run) -> None:
     from spark_anchor.report.terminal import corpus_text, topics_text
     from spark_anchor.writers import check_output
 
-    folder, overwrite = run.values["output"] or FOLDER, bool(run.values["overwrite"])
-    model_path, mixtures_path = f"{folder}/model", f"{folder}/mixtures.parquet"
+    folder = run.values["output"] or FOLDER
+    overwrite = bool(run.values["overwrite"])
+    model_path = f"{folder}/model"
+    mixtures_path = f"{folder}/mixtures.parquet"
     report_path = f"{folder}/report.html"
     settings = FitSettings(k=run.values["k"] or TOPICS, seed=run.values["seed"])
     MODEL.check_target(run.files(model_path), model_path, overwrite)

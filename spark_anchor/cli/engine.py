@@ -44,14 +44,16 @@ def given_paths(values: dict[str, Any], names: tuple[str, ...] = PATHS) -> list[
 
 def choose_engine(command: str, values: dict[str, Any]) -> Engine:
     """A local input is listed here, so that a fault in it never waits for a JVM."""
-    asked, inputs = values["engine"] or "auto", values.get("inputs") or []
+    asked = values["engine"] or "auto"
+    inputs = values.get("inputs") or []
     if asked == "local" and values["master"]:
         raise InputError("--master names a Spark, and --engine local uses none. Leave one out.")
     if asked == "local":
         return Engine("local", "--engine local was given")
     if is_submitted():
         return Engine("spark", "it runs under spark-submit")
-    input, reason = None, _reason_in_options(command, values)
+    input = None
+    reason = _reason_in_options(command, values)
     is_local = not any(map(scheme, given_paths(values, ("inputs", "rejects", "vocabulary"))))
     if inputs and (is_local or not reason):
         from spark_anchor.readers.inputs import Input

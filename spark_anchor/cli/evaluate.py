@@ -64,10 +64,8 @@ def run(run: Run) -> int:
 
     scores = score(model)
     if values["stability"]:
-        found, topics = (
-            measure_stability(model, documents, resamples, values["seed"]),
-            scores.topics,
-        )
+        found = measure_stability(model, documents, resamples, values["seed"])
+        topics = scores.topics
         for name in ("stability", "lowest", "recurs"):
             topics = topics.append_column(name, found[name])
         scores = replace(scores, topics=topics)

@@ -14,7 +14,8 @@ from spark_anchor.runtime.java import current_java, supported_versions
 def check_java() -> None:
     from pyspark import __version__ as spark_version
 
-    supported, (java, version) = supported_versions(spark_version), current_java()
+    supported = supported_versions(spark_version)
+    (java, version) = current_java()
     if version in supported:
         return
     if version is not None:

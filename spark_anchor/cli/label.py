@@ -19,8 +19,10 @@ def add_arguments(parser: Parser) -> None:
 def run(run: Run) -> None:
     from spark_anchor.infer.labels import LABELS, add_labels
 
-    output, prefix = require(run.values, "output", "labels.xlsx"), run.values["output_prefix"]
-    settings, model = LabelSettings.picked_from(run.values), run.model()
+    output = require(run.values, "output", "labels.xlsx")
+    prefix = run.values["output_prefix"]
+    settings = LabelSettings.picked_from(run.values)
+    model = run.model()
     documents = run.read_for_output(output)
     with stage("label", "Labelling"):
         rows = add_labels(model.predictor, documents, settings, prefix or "")

@@ -10,7 +10,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
-from spark_anchor import __version__
 from spark_anchor.cli import (
     changes,
     compare,
@@ -38,6 +37,7 @@ from spark_anchor.errors import InputError, suggestion
 from spark_anchor.runtime.printing import printable
 from spark_anchor.runtime.progress import log, noting, timing
 from spark_anchor.storage.files import ArrowFiles, reaching, scheme
+from spark_anchor.version import __version__
 
 # Each module has add_arguments(parser) and run(run), which may return an exit status.
 COMMANDS: dict[str, Any] = {
@@ -72,7 +72,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         closing.enter_context(noting(summary.facts))
         log.addHandler(summary)
         closing.callback(log.removeHandler, summary)
-        terminated, error = closing.enter_context(_sigterm_interrupts()), None
+        terminated = closing.enter_context(_sigterm_interrupts())
+        error = None
         try:
             run = Run({}, shown, closing, summary.seconds)
             with timing(run.seconds), reaching(run.files):
@@ -80,7 +81,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
             status = "check_failed" if code else "succeeded"
         except BrokenPipeError:  # as from `| head`
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            status, code = "succeeded", 0
+            status = "succeeded"
+            code = 0
         except (Exception, KeyboardInterrupt) as raised:
             shown.end_stage()
             status, code, error = _failure(raised, terminated.is_set(), "--verbose" in arguments)
@@ -155,7 +157,9 @@ def _read_options(arguments: list[str], run: Run) -> str:
     top, parsers = _parsers()
     if not arguments or arguments[0] not in parsers:
         top.parse_args(arguments or ["--help"])  # exits, or raises
-    command, parser, values = arguments[0], parsers[arguments[0]], run.values
+    command = arguments[0]
+    parser = parsers[arguments[0]]
+    values = run.values
     parsed, unknown = parser.parse_known_intermixed_args(arguments[1:])
     if unknown:
         flags = [name for action in parser.options().values() for name in action.option_strings]

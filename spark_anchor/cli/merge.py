@@ -17,7 +17,8 @@ def run(run: Run) -> None:
     from spark_anchor.api.sketching import merge_sketches
     from spark_anchor.formats.sketch import SKETCH
 
-    paths, output = run.values["sketches"], require(run.values, "output", "merged")
+    paths = run.values["sketches"]
+    output = require(run.values, "output", "merged")
     run.protect(paths)
     SKETCH.check_target(run.files(output), output, bool(run.values["overwrite"]))
     with stage("merge", "Merging"):

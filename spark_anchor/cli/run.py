@@ -111,7 +111,8 @@ class Run:
         """MODEL, at the --level of its tree if one is given."""
         from spark_anchor.api.topic_model import TopicModel
 
-        model, level = TopicModel.load(self.values["model"]), self.values.get("level")
+        model = TopicModel.load(self.values["model"])
+        level = self.values.get("level")
         return model if level is None else model.coarsen(level)
 
     def read_documents(self) -> "Documents":
@@ -159,7 +160,8 @@ class Run:
     def _read(self) -> "DocumentTable | DocumentFrame":
         from spark_anchor.readers.inputs import Input
 
-        paths, settings = self.values["inputs"], InputSettings.picked_from(self.values)
+        paths = self.values["inputs"]
+        settings = InputSettings.picked_from(self.values)
         self.protect(filter(None, [*paths, settings.vocabulary]))
         if self.engine.fault:
             raise self.engine.fault

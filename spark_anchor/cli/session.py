@@ -30,7 +30,8 @@ def spark_session(master: str | None, verbose: bool) -> Iterator["SparkSession"]
     if running := SparkSession.getActiveSession():
         yield running
         return
-    builder, remote = SparkSession.builder, remote_address(master)
+    builder = SparkSession.builder
+    remote = remote_address(master)
     if not remote:
         os.environ.pop("SPARK_REMOTE", None)  # --master wins
     with ExitStack() as while_starting:

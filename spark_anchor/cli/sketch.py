@@ -41,10 +41,12 @@ def run(run: Run) -> None:
     from spark_anchor.api.sketching import plan_sketch
     from spark_anchor.formats.sketch import SKETCH
 
-    values, output = run.values, require(run.values, "output", "sketch")
+    values = run.values
+    output = require(run.values, "output", "sketch")
     SKETCH.check_target(run.files(output), output, bool(values["overwrite"]))
     options = {name: values[name] for name in StoredSketchSettings.names()}
-    like, same = values["like"], bool(values["same_vocabulary"])
+    like = values["like"]
+    same = bool(values["same_vocabulary"])
     run.protect([like] if like else [])
     plan = plan_sketch(like, same, options)
     documents = run.read_documents()

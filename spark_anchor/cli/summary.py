@@ -15,10 +15,10 @@ from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
 
-from spark_anchor import __version__
 from spark_anchor.runtime.progress import Facts, log
 from spark_anchor.storage.files import ArrowFiles, Files
 from spark_anchor.storage.staging import FileFormat, staged
+from spark_anchor.version import __version__
 
 _FORMAT = "spark-anchor summary"
 SUMMARY = FileFormat("summary", f'"format": "{_FORMAT}"'.encode())
@@ -38,8 +38,10 @@ class Summary(logging.Handler):
         super().__init__(logging.WARNING)
         self.seconds: dict[str, float] = {}
         self.facts: Facts = {"versions": {}, "counts": {}, "outputs": {}}
-        self._command, self._arguments = command, arguments
-        self._started, self._clock = datetime.now(timezone.utc), time.perf_counter()
+        self._command = command
+        self._arguments = arguments
+        self._started = datetime.now(timezone.utc)
+        self._clock = time.perf_counter()
         self._warnings: list[str] = []
         self._outcome: dict[str, Any] = {"status": "running", "exit_code": None, "error": None}
         self._chosen: tuple[Files, str] | None = None

@@ -27,7 +27,8 @@ def run(run: Run) -> None:
     sizes = checked("k", topic_counts, require(run.values, "k", "10,20,50"))
     options = {name: run.values[name] for name in FitSettings.names()}
     SweepPlan.from_options(sizes, options)
-    output, overwrite = run.values["output"], bool(run.values["overwrite"])
+    output = run.values["output"]
+    overwrite = bool(run.values["overwrite"])
     page = FileFormat("page of curves", MARK.encode())
     if output:
         page.check_target(run.files(output), output, overwrite, run.values["inputs"])

@@ -33,7 +33,8 @@ def show(run: Run, text: str, models: Iterable[str]) -> None:
     from spark_anchor.storage.staging import FileFormat
 
     if output := run.values["output"]:
-        table, overwrite = FileFormat("table of topics", b"topic"), bool(run.values["overwrite"])
+        table = FileFormat("table of topics", b"topic")
+        overwrite = bool(run.values["overwrite"])
         stored = [
             f"{path}/{name}" for path in models for name in (MODEL.manifest_name, *MODEL.entries)
         ]

@@ -71,14 +71,18 @@ def write_mixtures(
 def _with_a_column_a_topic(
     topics: list[str], prefix: str, top_shares: int | None, table: pa.Table
 ) -> pa.Table:
-    top, lists = f"{prefix}topTopic", dict[str, Any]()
-    width, first = min(top_shares or len(topics), len(topics)), 1 if top_shares else 0
+    top = f"{prefix}topTopic"
+    lists = dict[str, Any]()
+    width = min(top_shares or len(topics), len(topics))
+    first = 1 if top_shares else 0
     ranked = {"topTopics": "topTopic", "topShares": "topShare"}
     for name, each in (ranked if top_shares else {"topicDistribution": "topic"}).items():
         cells = pc.list_flatten(table[prefix + name]).to_numpy().reshape(-1, width).T
         lists |= {f"{prefix}{each}_{at}": own for at, own in enumerate(cells, first)}
         table = table.drop_columns(prefix + name)
-    at, names, columns = table.column_names.index(top) + 1, table.column_names, table.columns
+    at = table.column_names.index(top) + 1
+    names = table.column_names
+    columns = table.columns
     names.insert(at, f"{top}Name")
     columns.insert(at, pa.array(topics).take(table[top]))
     names += list(lists)

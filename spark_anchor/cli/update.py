@@ -31,7 +31,8 @@ def run(run: Run) -> None:
     from spark_anchor.topics.changes import list_changes
     from spark_anchor.train.update import reserve_later_ids
 
-    values, output = run.values, require(run.values, "output", "model")
+    values = run.values
+    output = require(run.values, "output", "model")
     if not values["inputs"] and not values["sketch"]:
         raise InputError("There is nothing to update with. Give an INPUT, or --sketch SKETCH.")
     settings = UpdateSettings.picked_from(values)

@@ -100,10 +100,7 @@ def as_documents(documents: DocumentsLike, vocabulary: Iterable[str] | None = No
 
 def as_column(documents: DocumentsLike) -> pa.Array | pa.ChunkedArray:
     """Check what a Python caller passes, and return it as an Arrow column."""
-    is_array = isinstance(documents, np.ndarray)
-    if is_matrix(documents) or (
-        is_array and documents.ndim == 2 and documents.dtype.kind in "biuf"
-    ):
+    if is_matrix(documents) or _is_array_of_counts(documents):
         return counts_to_vectors(sp.csr_matrix(documents))
     if isinstance(documents, str | bytes):
         raise InputError("Documents come as a list. For a single one, pass [text].")
@@ -113,7 +110,7 @@ def as_column(documents: DocumentsLike) -> pa.Array | pa.ChunkedArray:
             f"Cannot read documents from a {type(documents).__name__}. {_EXPECTED} "
             "From a table, pass one column; for a Spark DataFrame, use AnchorLDA."
         )
-    column = documents
+    column: pa.Array | pa.ChunkedArray | None = documents
     if not isinstance(column, pa.Array | pa.ChunkedArray):
         items = list(documents)
         try:
@@ -150,6 +147,10 @@ def split_into_pieces(
             done += len(rows)
 
 
+def _is_array_of_counts(given: object) -> bool:
+    return isinstance(given, np.ndarray) and given.ndim == 2 and given.dtype.kind in "biuf"
+
+
 def _is_text(kind: pa.DataType) -> bool:
     if pa.types.is_dictionary(kind):
         kind = kind.value_type
@@ -168,7 +169,7 @@ def _mend_item(item: object, row: int, expects_list: bool) -> object:
 
     if expects_list and isinstance(item, list | tuple | np.ndarray):
         return [_mend_item(token, row, expects_list=False) for token in item]
-    if not isinstance(item, Iterable) and pd.isna(item):  # type: ignore[call-overload]
+    if not isinstance(item, Iterable) and pd.isna(item):
         return None
     if expects_list or not isinstance(item, str | Number):
         raise InputError(

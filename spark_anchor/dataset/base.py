@@ -126,7 +126,8 @@ class Dataset(ABC):
     def find(self, name: str, option: str) -> tuple[Path, pa.DataType]:
         """The column that `option` names, in any letter case. A dot leads into a struct."""
         whole = name.lower() in map(str.lower, self.schema.names)
-        path, kind = [], pa.struct(self.schema)
+        path = []
+        kind = pa.struct(self.schema)
         for part in [name] if whole else name.split("."):
             fields = list(kind) if pa.types.is_struct(kind) else []
             found = [f for f in fields if f.name == part] or [

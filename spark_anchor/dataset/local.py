@@ -24,7 +24,9 @@ _THREADS_MEMORY = 2 << 30
 
 class LocalDataset(Dataset):
     def __init__(self, schema: pa.Schema, partitions: list[Partition]):
-        self.schema, self.slots, self._partitions = schema, thread_count(), partitions
+        self.schema = schema
+        self.slots = thread_count()
+        self._partitions = partitions
 
     @classmethod
     def of(cls, table: pa.Table) -> "LocalDataset":

@@ -10,7 +10,8 @@ from typing import NamedTuple, TypeAlias
 import pyarrow as pa
 
 Values: TypeAlias = pa.Array | pa.ChunkedArray
-_PERIOD, _INTERVAL = "pandas.period", "pandas.interval"
+_PERIOD = "pandas.period"
+_INTERVAL = "pandas.interval"
 # By frequency. Any other period, such as a week or a fiscal year, is written as its first day.
 _PATTERNS = {"Y-DEC": "%Y", "A-DEC": "%Y", "Q-DEC": "%YQ%q", "M": "%Y-%m"}
 

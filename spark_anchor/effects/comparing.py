@@ -25,7 +25,8 @@ def compared(
     named = settings.by, settings.over, settings.cluster, *settings.covariates
     documents = documents_of(table, text_col, [*filter(None, named), *map(bare, settings.controls)])
     design = plan_design(documents.rows, settings)
-    cells, q = int(np.prod(design.shape)), design.terms
+    cells = int(np.prod(design.shape))
+    q = design.terms
     if max(cells, q) * max(q, 1) * model.k > _MOST_SUMS:
         raise InputError(
             f"{cells:,} groups and periods, {q:,} terms of controls and {model.k:,} topics are too "
@@ -36,7 +37,8 @@ def compared(
 
 def _table(model: Model, design: Design, effects: Effects) -> pa.Table:
     """By topic, then group, then period. The slopes follow each topic's cells."""
-    sizes, periods = effects.sizes, design.shape[1]
+    sizes = effects.sizes
+    periods = design.shape[1]
     cells = np.flatnonzero(sizes) if design.groups or design.periods else np.zeros(0, int)
     firsts = np.cumsum([0, *(control.width for control in design.controls)])
     shown = {
@@ -72,7 +74,8 @@ def _table(model: Model, design: Design, effects: Effects) -> pa.Table:
     def listed(labels: list, places: np.ndarray, kind: pa.DataType, rest: list) -> pa.Array:
         return pa.array([labels[place] for place in places] + rest, kind)
 
-    axis, blank = design.groups or design.periods, [None] * len(shown)
+    axis = design.groups or design.periods
+    blank = [None] * len(shown)
     places = cells // periods if design.groups else cells
     about = {"group": listed(axis.labels if axis else [], places, pa.string(), list(shown))}
     if time := design.periods:

@@ -32,7 +32,8 @@ MARKS = 2 + _ORDERS  # of a document. The first is of its text, and 0 is no mark
 _FEWEST_WORDS, _ENOUGH_WORDS = 3, 8  # of a mark: half of the document's, within these limits
 # Minus the logarithm of the chance that a document holds these words. A part of a document has
 # more ways to agree with another than the whole has.
-_SURPRISE_OF_ALL, _SURPRISE_OF_A_PART = 6.0, 10.0
+_SURPRISE_OF_ALL = 6.0
+_SURPRISE_OF_A_PART = 10.0
 _MOST_SHARED = 1_000_000  # marks on the driver. Beyond them, only equal texts are families.
 _WRAPPING = r"https?://\S+|www\.\S+|(?:\b(?i:rt|via)\s+)?\B@[\w.]+|^\s*RT\b"
 _MARK_ROWS = pa.schema({"mark": pa.int64(), "documents": pa.int64()})

@@ -86,7 +86,8 @@ class Reading(NamedTuple):
         return DAY_FIRST if self.day_first else MONTH_FIRST
 
 
-_ABSENT, _UNREADABLE = Reading(-1, -1), Reading(0, 0)
+_ABSENT = Reading(-1, -1)
+_UNREADABLE = Reading(0, 0)
 
 
 @dataclass
@@ -158,7 +159,8 @@ def read_date(text: str, pattern: str | None = None) -> Reading:
 
 def _by_pattern(text: str, pattern: str) -> Reading:
     found = datetime.strptime(text, pattern)
-    has_day, has_month = re.search("%[djaAuw]", pattern), re.search("%[mbBjUW]", pattern)
+    has_day = re.search("%[djaAuw]", pattern)
+    has_month = re.search("%[mbBjUW]", pattern)
     return _reading(found.year, found.month if has_month else 0, found.day if has_day else 0)
 
 
@@ -198,12 +200,14 @@ def _by_shape(text: str) -> Reading:
         first, second, year = map(int, found.groups())
         if len(found[3]) == 2:
             year = _in_full(year)
-        one, other = _reading(year, second, first), _reading(year, first, second)
+        one = _reading(year, second, first)
+        other = _reading(year, first, second)
         return Reading(one.day_first, other.month_first, max(one.precision, other.precision))
     if found := _MONTH_AND_YEAR.fullmatch(text):
         return _reading(int(found[2]), int(found[1]), 0)
     if found := _QUARTERS.fullmatch(text):
-        year, quarter = int(found[1] or found[4]), int(found[2] or found[3])
+        year = int(found[1] or found[4])
+        quarter = int(found[2] or found[3])
         return _reading(year, 3 * quarter - 2, 0)._replace(precision=_QUARTER)
     if found := _UNIX.fullmatch(text):
         ordinal = date(1970, 1, 1).toordinal() + int(found[1] or found[2]) // 86400

@@ -116,7 +116,9 @@ class Design:
 
     def baselines(self, sizes: np.ndarray) -> np.ndarray:
         """The cell that each is compared with: in its own period, if there are groups."""
-        sizes, axis, asked = sizes.reshape(self.shape), self.groups or self.periods, self.settings
+        sizes = sizes.reshape(self.shape)
+        axis = self.groups or self.periods
+        asked = self.settings
         if axis is None:
             return np.zeros(1, int)
         filled = sizes.sum(axis=1 if self.groups else 0) > 0
@@ -129,7 +131,8 @@ class Design:
                 f"{suggestion(name, known)} Choose one of {', '.join(known[:20])}"
                 f"{' and so on' * (len(known) > 20)}."
             )
-        place, (groups, periods) = axis.labels.index(name), self.shape
+        place = axis.labels.index(name)
+        (groups, periods) = self.shape
         if not self.groups:
             return np.full(periods, place)
         return np.tile(place * periods + np.arange(periods), groups)
@@ -148,7 +151,9 @@ def plan_design(rows: Dataset, settings: CompareSettings) -> Design:
         if not found.columns.get(role, ColumnCensus()).sizes:
             raise InputError(f"{asked[role][1]} {asked[role][0]!r} is empty. Name another column.")
 
-    groups, periods, controls = None, None, []
+    groups = None
+    periods = None
+    controls = []
     for role, census in found.columns.items():
         name, option = asked[role]
         is_measure = census.is_numeric and census.sums[2] and len(census.sizes) > _MEASURED

@@ -38,7 +38,8 @@ from spark_anchor.errors import InputError, TopicWarning
 from spark_anchor.infer.counter import warn_if_mostly_unknown
 from spark_anchor.topics.model import Model
 
-FEW_CLUSTERS, _FEW_IN_A_GROUP = 30, 5
+FEW_CLUSTERS = 30
+_FEW_IN_A_GROUP = 5
 
 
 @dataclass(frozen=True)
@@ -195,12 +196,14 @@ def _check_rows(design: Design, moments: Sums, used: float) -> None:
 def _independent_terms(design: Design, moments: Sums) -> np.ndarray:
     """All but a first category of each control. Refuses a control that the others determine."""
     total, within = scatter_of(moments)
-    present, start = moments["terms"][:, 1:].sum(axis=0) > 0, 0
+    present = moments["terms"][:, 1:].sum(axis=0) > 0
+    start = 0
     kept: list[int] = []
     asked = [repr(name) for name in (design.settings.by, design.settings.over) if name]
     earlier = asked[not design.groups and bool(design.settings.by) :]
     for control in design.controls:
-        own, start = np.arange(start, start + control.width), start + control.width
+        own = np.arange(start, start + control.width)
+        start = start + control.width
         own = own[present[own]][1:] if control.categories else own
         if (
             not len(own)

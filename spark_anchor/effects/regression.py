@@ -289,7 +289,8 @@ def cross_errors(one: Errors, other: Errors, both: Errors) -> Errors:
 
 def false_discovery_rates(p: np.ndarray) -> np.ndarray:
     """Benjamini and Hochberg's, over all the values that are not NaN."""
-    q, tested = np.full(p.shape, np.nan), ~np.isnan(p)
+    q = np.full(p.shape, np.nan)
+    tested = ~np.isnan(p)
     order = np.argsort(found := p[tested])[::-1]
     found[order] = np.minimum.accumulate(found[order] * len(order) / np.arange(len(order), 0, -1))
     q[tested] = found

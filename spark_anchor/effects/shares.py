@@ -34,7 +34,8 @@ class LinearShares:
         self.words = len(model.vocabulary)
         table = _word_table(model)
         sizes = table.sum_topics().clip(1e-30)
-        gram, self._inverse = np.zeros((model.k, model.k)), np.empty(table.shape, np.float32)
+        gram = np.zeros((model.k, model.k))
+        self._inverse = np.empty(table.shape, np.float32)
         for words in chunks(table.shape[0], _CHUNK):
             topics = to_array(table.values[words]) / sizes
             lifts = topics / (topics @ model.prevalence.clip(1e-9)).clip(1e-300)[:, None]

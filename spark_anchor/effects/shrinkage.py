@@ -30,7 +30,8 @@ _FEWEST_HALVES = 30  # of a topic's own documents, so that their mean is steady
 _DOCUMENTS_A_TOPIC = 300  # in the sample. That gives a mean topic's factor to about 0.02.
 # Under a half, the bound says more of mixed or tiny documents than of the topic.
 _LEAST_FACTOR = 0.5
-_LOWEST_KEY, _HIGHEST_KEY = -(2**63), 2**63 - 1
+_LOWEST_KEY = -(2**63)
+_HIGHEST_KEY = 2**63 - 1
 
 
 class _Halver:

@@ -14,8 +14,10 @@ from spark_anchor.errors import InputError
 from spark_anchor.settings.report import DAY_FIRST, MONTH_FIRST, TIME_UNITS
 
 REMAINDERS = MISSING, "(unreadable)", "(too vague)", "(far from the rest)"
-AUTOMATIC_PERIODS, MOST_PERIODS = 250, 1000
-_FEW_PERIODS, _ROWS_PER_PERIOD = 30, 20
+AUTOMATIC_PERIODS = 250
+MOST_PERIODS = 1000
+_FEW_PERIODS = 30
+_ROWS_PER_PERIOD = 20
 _DAYS = {"day": 1, "week": 7}
 _MONTHS = {"month": 1, "quarter": 3, "year": 12, "decade": 120, "century": 1200}
 _DAYS_A_YEAR = 365.2425
@@ -38,8 +40,10 @@ class Timeline:
         """Each cell's place in `labels`."""
         _, readings, places = read_dates(cells, self.convention.time_format)
         days, precisions = self.convention.resolve(readings)
-        period, size = _period(days, self.unit) - self.periods.start, len(self.periods)
-        vague, far = precisions > TIME_UNITS.index(self.unit), (period < 0) | (period >= size)
+        period = _period(days, self.unit) - self.periods.start
+        size = len(self.periods)
+        vague = precisions > TIME_UNITS.index(self.unit)
+        far = (period < 0) | (period >= size)
         remainders = [days < 0, days == 0, vague, far]
         return np.select(remainders, list(range(size, len(self))), period)[places]
 
@@ -102,7 +106,8 @@ def plan_timeline(
         )
     finest = _quantile(precisions, rows, 0.95)
     # One slip such as 0209 for 2009 must not squeeze all other dates into a single period.
-    low, high = _quantile(days, rows, 0.01), _quantile(days, rows, 0.99)
+    low = _quantile(days, rows, 0.01)
+    high = _quantile(days, rows, 0.99)
     reach = 3 * max(high - low, 366)
     near = days[(rows > 0) & (days >= low - reach) & (days <= high + reach)]
 
@@ -119,7 +124,8 @@ def plan_timeline(
         cause = cause if unit in units else f"is finer than the dates, which name a {units[0]}"
         raise InputError(f"--time-unit {unit} {cause}. Use --time-unit {allowed[0]}.")
     ends = (_name(date.fromordinal(day), units[0]) for day in (near.min(), near.max()))
-    span, partial = " to ".join(dict.fromkeys(ends)), _partial(near, unit, units[0])
+    span = " to ".join(dict.fromkeys(ends))
+    partial = _partial(near, unit, units[0])
     return Timeline(unit, periods(unit), span, convention, unreadable, partial)
 
 

@@ -40,7 +40,8 @@ class ColumnCensus:
     is_cut_short: bool = False  # `sizes` lacks some spellings
 
     def add(self, cells: pa.Array) -> None:
-        part, values = ColumnCensus(), numbers(cells)
+        part = ColumnCensus()
+        values = numbers(cells)
         found = values[~np.isnan(values)]
         part.sums += len(found), found.sum(), np.count_nonzero(found % 1)
         others = pc.ascii_trim_whitespace(cells.filter(np.isnan(values)).drop_null())

@@ -84,7 +84,8 @@ def _count(batches: Batches, given: _Counter) -> Arrays:
     for rows in decode_rows(_one_of_each_key(batches), len(given.chances)):
         counts = rows.counts
         groups = rows.cells
-        mixtures, own = given.solver(counts).mixtures, counts.astype(np.float64)
+        mixtures = given.solver(counts).mixtures
+        own = counts.astype(np.float64)
         own.data *= np.repeat(mixtures[:, given.topic], np.diff(counts.indptr))
         own.data *= given.chances[counts.indices]
         own.data /= predict_tokens(counts, mixtures, given.word_topic)
@@ -134,7 +135,8 @@ def favoured_words(
         "q": false_discovery_rates(2 * ndtr(-np.abs(z))),
     }
     ranked = np.argsort(-z, axis=1, kind="stable")[:, :top]
-    rows, columns = np.repeat(np.arange(len(groups)), ranked.shape[1]), ranked.ravel()
+    rows = np.repeat(np.arange(len(groups)), ranked.shape[1])
+    columns = ranked.ravel()
     if top is not None:
         rows, columns = (places[z[rows, columns] > 0] for places in (rows, columns))
     return pa.table(
@@ -149,7 +151,8 @@ def favoured_words(
 
 def _rates(sums: Sums, overall: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each word's rate, its smoothed logarithm, and the variance of that."""
-    size, squares = sums["c"][:, -1:], sums["cc"][:, -1:]
+    size = sums["c"][:, -1:]
+    squares = sums["cc"][:, -1:]
     rates = sums["c"].clip(0) / size
     smoothed = sums["c"].clip(0) + _PRIOR_TOKENS * size / overall[-1]
     scatter = sums["cc"] - 2 * rates * sums["cn"] + rates**2 * squares

@@ -49,7 +49,8 @@ def by_topic(table: np.ndarray, words: np.ndarray, space: np.ndarray) -> np.ndar
 def sort_falling(items: np.ndarray, keys: np.ndarray, size: int) -> None:
     """Sort the first `size` items by keys[item], greatest first. NumPy's sorts compile slowly."""
     for end in range(1, size):
-        item, place = items[end], end
+        item = items[end]
+        place = end
         while place > 0 and keys[items[place - 1]] < keys[item]:
             items[place] = items[place - 1]
             place -= 1

@@ -25,7 +25,8 @@ MAX_ROUNDS = 200
 
 class MeanProblem:
     def __init__(self, word_topic: np.ndarray, alpha: np.ndarray):
-        self.likelihoods, self.alpha = relative_likelihoods(word_topic), alpha
+        self.likelihoods = relative_likelihoods(word_topic)
+        self.alpha = alpha
 
     def __call__(self, counts: sp.csr_matrix) -> Answer:
         return Answer(mean_mixtures(counts, self.likelihoods, self.alpha))
@@ -40,13 +41,15 @@ class NarrowedMeanProblem:
         self.alpha = alpha
 
     def __call__(self, counts: sp.csr_matrix) -> Answer:
-        lengths, priors = np.ravel(counts.sum(axis=1)).astype(float), np.r_[self.alpha, 1e-12]
+        lengths = np.ravel(counts.sum(axis=1)).astype(float)
+        priors = np.r_[self.alpha, 1e-12]
         scales = 1 / (lengths + self.alpha.sum())
         mixtures = np.outer(scales, self.alpha)
         for chosen, width in by_width(lengths):
             chosen = np.flatnonzero(chosen)
             for some in self._narrower(counts[chosen], width):
-                rows, alpha = chosen[some.rows], priors[some.topics]
+                rows = chosen[some.rows]
+                alpha = priors[some.topics]
                 table = some.table / some.table.max(axis=1, keepdims=True).clip(1e-30)
                 own = sp.csr_matrix(some.counts[::-1], (len(rows), len(table)))
                 shares = mean_mixtures(own, table, alpha)
@@ -89,10 +92,15 @@ def _solve_all(
     scratch: np.ndarray,
 ) -> None:
     k = mixtures.shape[1]
-    once, twice, narrow, pull = iterates[0], iterates[1], scratch[0], scratch[1]
+    once = iterates[0]
+    twice = iterates[1]
+    narrow = scratch[0]
+    pull = scratch[1]
     for d in range(len(mixtures)):
-        words, n = indices[indptr[d] : indptr[d + 1]], counts[indptr[d] : indptr[d + 1]]
-        theta, alpha = mixtures[d], priors[d % len(priors)]
+        words = indices[indptr[d] : indptr[d + 1]]
+        n = counts[indptr[d] : indptr[d + 1]]
+        theta = mixtures[d]
+        alpha = priors[d % len(priors)]
         for t in range(k):
             theta[t] = 1 / k
         for _ in range(MAX_ROUNDS):
@@ -117,15 +125,20 @@ def _step(
     pull: np.ndarray,
 ) -> float:
     """One EM step from `theta` into `result`; returns its L1 length. The last two are scratch."""
-    k, last = len(alpha), len(words) - 1
+    k = len(alpha)
+    last = len(words) - 1
     for t in range(k):
         narrow[t] = max(theta[t], 1e-15)
         pull[t] = 0
     # Four words at a time, which hides the latency of each sum. The last word pads the last four.
     for i in range(0, len(words), 4):
-        j, m, n = min(i + 1, last), min(i + 2, last), min(i + 3, last)
-        first, second = np.uint32(words[i]), np.uint32(words[j])
-        third, fourth = np.uint32(words[m]), np.uint32(words[n])
+        j = min(i + 1, last)
+        m = min(i + 2, last)
+        n = min(i + 3, last)
+        first = np.uint32(words[i])
+        second = np.uint32(words[j])
+        third = np.uint32(words[m])
+        fourth = np.uint32(words[n])
         a = b = c = d = np.float32(1e-25)
         for t in range(len(narrow)):
             a += likelihoods[first, t] * narrow[t]
@@ -163,5 +176,6 @@ def extrapolate(theta: np.ndarray, once: np.ndarray, twice: np.ndarray) -> None:
         bend += (twice[t] - 2 * once[t] + theta[t]) ** 2 / once[t]
     reach = min(max(np.sqrt(speed / bend), 1.0), 100.0)
     for t in range(len(theta)):
-        first, second = once[t] - theta[t], twice[t] - 2 * once[t] + theta[t]
+        first = once[t] - theta[t]
+        second = twice[t] - 2 * once[t] + theta[t]
         theta[t] = max(theta[t] + 2 * reach * first + reach**2 * second, 0.1 * twice[t])

@@ -45,7 +45,8 @@ class Narrower:
         _fill_votes(*arrays(counts), self.voted, self.votes)
         self.votes[self.voted < len(seeds)] = 0
         for topic, words in enumerate(seeds):
-            self.voted[words, -1], self.votes[words, -1] = topic, 1e3
+            self.voted[words, -1] = topic
+            self.votes[words, -1] = 1e3
         sizes = SparseTable(counts).sum_topics()
         largest = len(seeds) + np.argsort(-sizes[len(seeds) :], kind="stable")
         self.largest = largest.astype(np.int32)
@@ -70,7 +71,9 @@ class Narrower:
     def __call__(self, counts: sp.csr_matrix, width: int) -> Iterator[Narrow]:
         indptr, words, tokens = arrays(counts)
         scratch = np.zeros(self.k + 1, np.float32), np.full(self.k + 1, width, np.int32)
-        ballots, start, most = (self.voted, self.votes, self.largest), 0, _CHUNK_CELLS // width
+        ballots = (self.voted, self.votes, self.largest)
+        start = 0
+        most = _CHUNK_CELLS // width
         while start < counts.shape[0]:
             reach = np.searchsorted(indptr, indptr[start] + most, "right") - 1
             stop = min(max(int(reach), start + 1), start + most)
@@ -110,13 +113,15 @@ def _fill_votes(
         for at in range(indptr[word], indptr[word + 1]):
             total += counts[at]
         for at in range(indptr[word], indptr[word + 1]):
-            vote, place = counts[at] / total, votes.shape[1] - 1
+            vote = counts[at] / total
+            place = votes.shape[1] - 1
             if vote > votes[word, place]:
                 while place > 0 and vote > votes[word, place - 1]:
                     votes[word, place] = votes[word, place - 1]
                     voted[word, place] = voted[word, place - 1]
                     place -= 1
-                votes[word, place], voted[word, place] = vote, topics[at]
+                votes[word, place] = vote
+                voted[word, place] = topics[at]
 
 
 @kernel
@@ -129,12 +134,17 @@ def _elect(
     """The largest topics fill the places that are left. `tally` is zeros, before and after."""
     offsets, words, counts = documents
     voted, votes, largest = ballots
-    k, width, last = len(tally) - 1, topics.shape[1], len(words) - 1
+    k = len(tally) - 1
+    width = topics.shape[1]
+    last = len(words) - 1
     named = np.empty(k + 1, np.int32)
     for d in range(len(topics)):
-        found, own = 0, topics[d]
+        found = 0
+        own = topics[d]
         for i in range(offsets[d], offsets[d + 1]):
-            word, weight, ahead = words[i], np.sqrt(counts[i]), words[min(i + 8, last)]
+            word = words[i]
+            weight = np.sqrt(counts[i])
+            ahead = words[min(i + 8, last)]
             prefetch(voted, ahead * votes.shape[1])
             prefetch(votes, ahead * votes.shape[1])
             for j in range(votes.shape[1]):
@@ -146,17 +156,20 @@ def _elect(
         for j in range(found):  # the best so far stay sorted, once there are too many
             topic = named[j]
             if found <= width:
-                own[j], size = topic, j + 1
+                own[j] = topic
+                size = j + 1
             elif size < width or tally[topic] > tally[own[width - 1]]:
                 place = min(size, width - 1)
                 while place > 0 and tally[topic] > tally[own[place - 1]]:
                     own[place] = own[place - 1]
                     place -= 1
-                own[place], size = topic, min(size + 1, width)
+                own[place] = topic
+                size = min(size + 1, width)
         spare = 0
         while size < width:
             own[size] = largest[spare] if spare < len(largest) else k
-            size, spare = size + (tally[own[size]] == 0), spare + 1
+            size = size + (tally[own[size]] == 0)
+            spare = spare + 1
         for j in range(found):
             tally[named[j]] = 0
 
@@ -172,15 +185,19 @@ def _gather(
     """`columns` is all `width`, before and after."""
     offsets, words, _ = documents
     indptr, indices, cells, places, common, word_floor, topic_floor = rows
-    width, last = topics.shape[1], len(words) - 1
-    row, floor = np.zeros(width + 1, np.float32), np.empty(width, np.float32)
+    width = topics.shape[1]
+    last = len(words) - 1
+    row = np.zeros(width + 1, np.float32)
+    floor = np.empty(width, np.float32)
     bits = row.view(np.uint32)
     for d in range(len(topics)):
         own = topics[d]
         for j in range(width):
-            columns[own[j]], floor[j] = j, topic_floor[own[j]]
+            columns[own[j]] = j
+            floor[j] = topic_floor[own[j]]
         for i in range(offsets[d], offsets[d + 1]):
-            word, ahead = words[i], indptr[words[min(i + 4, last)]]
+            word = words[i]
+            ahead = indptr[words[min(i + 4, last)]]
             prefetch(indices, ahead)
             prefetch(cells, ahead)
             if places[word] >= 0:
@@ -190,8 +207,10 @@ def _gather(
             else:
                 for at in range(np.uint64(indptr[word]), np.uint64(indptr[word + 1])):
                     row[np.uint32(columns[np.uint32(indices[at])])] = cells[at]
-            lift, target = word_floor[word], table[i]
+            lift = word_floor[word]
+            target = table[i]
             for j in range(width):
-                target[j], row[j] = row[j] + lift * floor[j], 0
+                target[j] = row[j] + lift * floor[j]
+                row[j] = 0
         for j in range(width):
             columns[own[j]] = width

@@ -64,7 +64,8 @@ class Solver:
         if is_default and isinstance(word_topic, SparseProbabilities):
             self._solve = NarrowedMeanProblem(word_topic, alpha, self.alpha)
         elif self.name == "correlated" and correlations is not None:
-            word_topic, lift = in_full(word_topic), topic_lift(correlations.to_dense(), alpha)
+            word_topic = in_full(word_topic)
+            lift = topic_lift(correlations.to_dense(), alpha)
             self._solve = CorrelatedMeanProblem(word_topic, self.alpha, lift)
         else:
             self._solve = self._prepared(in_full(word_topic))
@@ -94,8 +95,10 @@ class Solver:
 
     def _no_documents(self) -> Answer:
         """Spark's driver asks for this to learn the columns, and should not wait for a compiler."""
-        problem, k = self.settings.inference, len(self.alpha)
-        optimises, samples = problem in ("map", "assign"), problem == "sample"
+        problem = self.settings.inference
+        k = len(self.alpha)
+        optimises = problem in ("map", "assign")
+        samples = problem == "sample"
         triples = WordTopics(np.zeros(1, np.int64), *np.zeros((3, 0), np.int64))
         return Answer(
             mixtures=np.zeros((0, k)),
@@ -170,7 +173,8 @@ def _check_alpha(solver: str, alpha: np.ndarray) -> None:
 
 
 def _check_map(solver: str, alpha: np.ndarray, settings: InferenceSettings) -> None:
-    k, epsilon = len(alpha), settings.epsilon
+    k = len(alpha)
+    epsilon = settings.epsilon
     limited = settings.topic_limit(k) < k
     if k * epsilon > 1:
         raise InputError(

@@ -62,7 +62,8 @@ class AnchorLDA(
         self, dataset: DataFrame, like: Any = None, sameVocabulary: bool = False
     ) -> CorpusSketch:
         """Reduce the documents to a sketch. `like` is a sketch, a model, or the path of either."""
-        documents, options = self._corpus(dataset), self._given(StoredSketchSettings)
+        documents = self._corpus(dataset)
+        options = self._given(StoredSketchSettings)
         return sketch_documents(documents, like=like, same_vocabulary=sameVocabulary, **options)
 
     @on_spark()
@@ -107,10 +108,10 @@ class AnchorLDA(
             alpha_per_topic(alpha, k)  # a wrong length is refused before the fit
         fixed_alpha = self._fixed_alpha(k)
         options = self._given(FitSettings) | {"k": k, "align_to": self._value("alignTo")}
-        topics = fit_topics(documents, sketch=sketch, **options)
+        fitted = fit_topics(documents, sketch=sketch, **options)
         if fixed_alpha is not None:
-            topics = replace(topics, alpha=fixed_alpha)
-        model = AnchorLDAModel(topics)._resetUid(self.uid)
+            fitted = replace(fitted, topics=replace(fitted.topics, alpha=fixed_alpha))
+        model = AnchorLDAModel(fitted)._resetUid(self.uid)
         for param in model.params:
             if self.hasParam(param.name) and self.isSet(param.name):
                 model._set(**{param.name: self.getOrDefault(param.name)})

@@ -102,8 +102,10 @@ class Exploration:
         `document` is a text, a token list, a count Vector or a Row of the dataset. A dataset that
         `transform` made is not inferred again.
         """
-        top, prefix = checked("top", whole(1, 2**31 - 1), top), self._value("outputPrefix")
-        mixtures, known = prefix + self._value("topicDistributionCol"), prefix + "knownTokens"
+        top = checked("top", whole(1, 2**31 - 1), top)
+        prefix = self._value("outputPrefix")
+        mixtures = prefix + self._value("topicDistributionCol")
+        known = prefix + "knownTokens"
         if f"{prefix}distance" in map(str.lower, dataset.columns):
             raise InputError(
                 f"The input already has a column '{prefix}distance'. Rename or drop it."

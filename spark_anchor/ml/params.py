@@ -74,7 +74,8 @@ def declare(
         return self.setParams(**{name: value})
 
     for prefix, method in (("get", getter), ("set", setter)):
-        method.__name__, method.__doc__ = prefix + name[0].upper() + name[1:], doc
+        method.__name__ = prefix + name[0].upper() + name[1:]
+        method.__doc__ = doc
         setattr(owner, method.__name__, method)
 
 
@@ -147,7 +148,8 @@ class SharedParams(Params):
                 "fit_topics(frame['text'], k=...), "
                 "and the methods of the TopicModel that it returns."
             )
-        rows, name = SparkDataset(dataset), self._input_column(dataset.columns)
+        rows = SparkDataset(dataset)
+        name = self._input_column(dataset.columns)
         (column, *inside), _ = rows.find(name, "inputCol")
         if inside:
             raise InputError(f"inputCol names {name!r}, which is inside a struct. Select it first.")

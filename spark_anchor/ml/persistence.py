@@ -47,7 +47,8 @@ class ModelWriter(MLWriter):
         self.saveImpl(os.fspath(path))
 
     def saveImpl(self, path: str) -> None:
-        model, spark = self._model, self.sparkSession
+        model = self._model
+        spark = self.sparkSession
         metadata = {
             "class": f"{type(model).__module__}.{type(model).__name__}",
             "timestamp": round(time.time() * 1000),

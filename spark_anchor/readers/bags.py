@@ -64,7 +64,8 @@ def parse_matrix(reading: Reading) -> Parsed:
     lines = reading.filled_lines()
     shape = reading.source.shape if reading.start else matrix_shape(reading, lines)
     assert shape
-    is_mm, side = reading.source.format == "mm", _is_turned(reading.source, reading.words)
+    is_mm = reading.source.format == "mm"
+    side = _is_turned(reading.source, reading.words)
     if side:
         reading.note("rows are words and columns are documents, by the size of the vocabulary")
     nothing = {DOCUMENT: np.empty((0, 2), np.int32)}  # a document with no entry is a row too
@@ -123,7 +124,8 @@ def numbering(
     sources: list[Source], words: int | None, indices: set[int], entries: Counter[int]
 ) -> tuple[int, int]:
     """The number of the first word, and how many there are, checked against the vocabulary."""
-    name, format = sources[0].name, sources[0].format
+    name = sources[0].name
+    format = sources[0].format
     first = int(format in MATRICES or (format == "libsvm" and 0 not in indices))
     needed = max(indices, default=0) + 1 - first
     for at, source in enumerate(sources if format in MATRICES else ()):
@@ -151,7 +153,8 @@ def numbering(
 
 def as_vectors(bags: list[np.ndarray], first: int, width: int) -> pa.Array:
     """Each bag has rows of a word's number and its count."""
-    rows, (words, counts) = np.repeat(range(len(bags)), list(map(len, bags))), np.vstack(bags).T
+    rows = np.repeat(range(len(bags)), list(map(len, bags)))
+    (words, counts) = np.vstack(bags).T
     return _summed(counts, rows, words - first, (len(bags), width))
 
 
@@ -161,7 +164,8 @@ def gathered(parts: pa.Table, width: int) -> pa.Table:
     _, firsts, rows = np.unique(keys, return_index=True, return_inverse=True)
     _, _, words, counts = parts[DOCUMENT].flatten()
     rows = np.repeat(rows, pc.list_value_length(counts).to_numpy())
-    words, counts = pc.list_flatten(words).to_numpy(), pc.list_flatten(counts).to_numpy()
+    words = pc.list_flatten(words).to_numpy()
+    counts = pc.list_flatten(counts).to_numpy()
     vectors = _summed(counts, rows, words, (len(firsts), width))
     return parts.take(firsts).set_column(parts.column_names.index(DOCUMENT), DOCUMENT, vectors)
 

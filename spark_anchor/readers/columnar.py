@@ -56,7 +56,8 @@ def hashed_columns(schema: pa.Schema) -> list[str]:
 
 def places_by_content(table: pa.Table) -> pa.Array:
     """Spark cannot number the rows of ORC, so an id is a hash. Copies get -2, -3 and so on."""
-    places, seen = [], Counter[str]()
+    places = []
+    seen = Counter[str]()
     for row in table.select(hashed_columns(table.schema)).to_pylist():
         present = {name: value for name, value in row.items() if value is not None}
         text = json.dumps(present, ensure_ascii=False, separators=(",", ":"), default=str)

@@ -15,7 +15,8 @@ from spark_anchor.readers.records import HIDDEN
 from spark_anchor.runtime.progress import log
 from spark_anchor.text.segmenters import HAN, KANA
 
-SAMPLE_ROWS, SAMPLE_CHARACTERS = 500, 5_000
+SAMPLE_ROWS = 500
+SAMPLE_CHARACTERS = 5_000
 _CLEAR_LEAD = 2  # a column with this many times the words of any other is the text
 _WORD = rf"[{HAN}{KANA}]{{1,2}}|(?<!\S)\W?[^\W\d_]{{2}}[^\s/@\d{HAN}{KANA}]*"
 _CODE = re.compile(r"https?://\S+|[\d\W]+|(?=[!-~]*[\d/@_])[!-~]+")

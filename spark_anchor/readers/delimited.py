@@ -21,7 +21,8 @@ from spark_anchor.text.limits import DOCUMENT_BYTES, format_size
 
 DELIMITERS = ",\t;|"
 _ONE_COLUMN = "\ufdd0"  # a noncharacter, so it splits nothing
-_SAMPLE_CHARACTERS, _SAMPLE_ROWS = 1 << 20, 200
+_SAMPLE_CHARACTERS = 1 << 20
+_SAMPLE_ROWS = 200
 
 
 class _Row(NamedTuple):
@@ -37,7 +38,8 @@ def parse_delimited(reading: Reading) -> Parsed:
     asked = asked_names(reading.settings)
     delimiter = reading.settings.delimiter
     if sample and (hint := re.fullmatch(r'"?sep=([^"\s]|\t)"?\s*', sample[0])):  # Excel's own hint
-        delimiter, sample[0] = delimiter or hint[1], "\n"
+        delimiter = delimiter or hint[1]
+        sample[0] = "\n"
     if not delimiter:
         prefers_tabs = reading.source.format == "tsv"
         delimiter = find_delimiter(sample, "\t,;|" if prefers_tabs else DELIMITERS, asked)
@@ -50,7 +52,8 @@ def parse_delimited(reading: Reading) -> Parsed:
         if not any(map(filled, top)):
             return
     header = settled_header(reading, top)
-    names, written = header.names, top[header.titles] if header.is_written else None
+    names = header.names
+    written = top[header.titles] if header.is_written else None
     least = max(at for at, cell in enumerate(written, 1) if cell.strip()) if written else len(names)
 
     rows = _rows(chain(sample, lines), delimiter, _is_padded(sample, delimiter), len(names))
@@ -77,7 +80,8 @@ def parse_delimited(reading: Reading) -> Parsed:
 
 
 def _sample(lines: Iterator[str]) -> list[str]:
-    sample, length = [], 0
+    sample = []
+    length = 0
     for line in lines:
         sample.append(line)
         length += len(line)
@@ -88,13 +92,15 @@ def _sample(lines: Iterator[str]) -> list[str]:
 
 def find_delimiter(sample: list[str], candidates: str, asked: Sequence[str] = ()) -> str | None:
     """The one that gives a header and the most rows of its width. None for a single column."""
-    best, best_score = None, (False, False, 0.0, 0)
+    best = None
+    best_score = (False, False, 0.0, 0)
     for delimiter in candidates:
         rows = [row for row in _first_rows(sample, delimiter) if filled(row)]
         if not rows:
             continue
         header = find_header(rows, asked)
-        width, body = len(header.names), rows[header.rows :]
+        width = len(header.names)
+        body = rows[header.rows :]
         known = header.is_written and usual_names(rows[header.titles], asked) > 0
         fitting = sum(len(row) == usual_width(body) > 1 for row in body)
         share = (fitting + header.is_written) / len(rows)
@@ -104,7 +110,8 @@ def find_delimiter(sample: list[str], candidates: str, asked: Sequence[str] = ()
         is_table = is_table or (fitting >= 0.7 * len(body) and not is_prose)
         is_exact = header.is_sure and all(len(row) == width for row in rows)
         if width > 1 and is_table and (is_exact, known, share, width) > best_score:
-            best, best_score = delimiter, (is_exact, known, share, width)
+            best = delimiter
+            best_score = (is_exact, known, share, width)
     return best
 
 
@@ -157,9 +164,11 @@ def _rows(lines: Iterator[str], delimiter: str, padded: bool, width: int | None)
     def fits(cells: list[str]) -> bool:
         return width in (None, len(cells))
 
-    standard, line = reader(), 1
+    standard = reader()
+    line = 1
     while True:
-        cells, fault = [], None
+        cells = []
+        fault = None
         try:
             cells = next(standard)
         except StopIteration:
@@ -173,7 +182,9 @@ def _rows(lines: Iterator[str], delimiter: str, padded: bool, width: int | None)
                 rewind(0)
                 with suppress(csv.Error):
                     if fits(escaped := next(reader("\\"))):
-                        cells, fault, count = escaped, None, len(taken)
+                        cells = escaped
+                        fault = None
+                        count = len(taken)
                 list(islice(feed(), max(0, count - len(taken))))
                 rewind(count)
             # Many TSV files quote nothing, and a text may start with a quotation mark.
@@ -182,7 +193,8 @@ def _rows(lines: Iterator[str], delimiter: str, padded: bool, width: int | None)
                 are_rows = len(bare) > 1 and all(len(part) == len(bare[0]) > 1 for part in bare)
                 is_closed = delimiter == "\t" or taken[0].count('"') % 2 == 0
                 if fits(bare[0]) and is_closed and (fault or are_rows):
-                    cells, fault = bare[0], None
+                    cells = bare[0]
+                    fault = None
                     rewind(1)
             if fault:
                 rewind(1)

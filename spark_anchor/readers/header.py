@@ -97,8 +97,10 @@ def settled_header(reading: Reading, rows: Sequence[Row]) -> Header:
 
 
 def _verdict(rows: Sequence[Row], at: int, asked: Sequence[str]) -> str:
-    row, below = rows[at], rows[at + 1 + _further_rows(rows[at:]) :][:100]
-    usual, cells = usual_names(row, asked), [cell for cell in row if cell]
+    row = rows[at]
+    below = rows[at + 1 + _further_rows(rows[at:]) :][:100]
+    usual = usual_names(row, asked)
+    cells = [cell for cell in row if cell]
     signs = Counter(
         _sign(cell, [other[place] for other in below if other[place:] and other != row])
         for place, cell in enumerate(row)
@@ -123,7 +125,8 @@ def _verdict(rows: Sequence[Row], at: int, asked: Sequence[str]) -> str:
 def _sign(cell: str, under: list[str]) -> str | None:
     """What one cell shows. Only "name" and "value" are strong."""
     under = [other for other in under if other.lower() not in _MISSING]
-    counts, most = Counter(under), 0.8 * len(under)
+    counts = Counter(under)
+    most = 0.8 * len(under)
     if _VALUE.fullmatch(cell):
         is_year = re.compile(r"(19|20)\d\d").fullmatch  # a table's columns may be years
         return None if is_year(cell) and under and not any(map(is_year, under)) else "value"
@@ -159,7 +162,8 @@ def _below_titles(rows: Sequence[Row], asked: Sequence[str]) -> int:
 
     def may_be_title(at: int) -> bool:
         """As "Sales, 2024" or "Exported;2024-01-31", which are as wide as a narrow table."""
-        first, is_apart = rows[at][0], not any(map(filled, rows[at + 1 : at + 2]))
+        first = rows[at][0]
+        is_apart = not any(map(filled, rows[at + 1 : at + 2]))
         is_marked = re.match(r"# ?\w+ |.*:$", first) or any(map(_VALUE.fullmatch, rows[at]))
         is_unlike = is_narrow(at) or len(rows[at]) != width or (width == 1 and " " in first)
         return bool(is_apart or is_marked or is_unlike) and usual_names(rows[at], asked) < min(
@@ -171,10 +175,8 @@ def _below_titles(rows: Sequence[Row], asked: Sequence[str]) -> int:
     above = [at for at in top if first <= at < later]
     if not above:
         return first
-    verdict, is_usual = (
-        _verdict(rows, later, asked),
-        usual_names(rows[later], asked) >= min(2, width),
-    )
+    verdict = _verdict(rows, later, asked)
+    is_usual = usual_names(rows[later], asked) >= min(2, width)
     if all(map(is_narrow, above)):
         is_plain = verdict == "assumed" and _verdict(rows, first, asked) != "names"
         return later if verdict == "names" or is_plain else first
@@ -187,7 +189,9 @@ def _further_rows(rows: Sequence[Row]) -> int:
     for at, row in enumerate(rows[1:3], 1):
         if row and all(cell.startswith('{"ImportId"') for cell in row):
             return at
-    names, row, below = rows[0], rows[1] if rows[1:] else [], rows[2:12]
+    names = rows[0]
+    row = rows[1] if rows[1:] else []
+    below = rows[2:12]
     if len(row) != len(names) or row == names or not (names[0] and below):
         return 0
     if not all(other and other[0] for other in below if filled(other)):

@@ -47,7 +47,8 @@ class Choice(NamedTuple):
     @property
     def column(self) -> str:
         """DOCUMENT if the fields must first be joined or unnested."""
-        (path, _), is_alone = self.fields[0], len(self.fields) == 1
+        (path, _) = self.fields[0]
+        is_alone = len(self.fields) == 1
         return path[0] if is_alone and len(path) == 1 and self.fields[0].kind else DOCUMENT
 
 
@@ -57,7 +58,9 @@ class Input:
     def __init__(self, files: Files, paths: list[str], settings: InputSettings):
         if not paths:
             raise InputError("There is no input. Give the path of a file or a folder.")
-        self.paths, self.settings, self.storage = paths, settings, Storage(files)
+        self.paths = paths
+        self.settings = settings
+        self.storage = Storage(files)
         self.width: int | None = None  # how many words a bag-of-words file numbers
         self.rejected = 0
         self._layouts: dict[frozenset[str], str] = {}  # lower-case columns -> a file with them
@@ -65,7 +68,8 @@ class Input:
         self._rejects = tempfile.SpooledTemporaryFile(1 << 20)  # noqa: SIM115
         weakref.finalize(self, self._rejects.close)  # also if the input fails, or is never read
         self._check_rejects()
-        self.vocabulary, words = None, settings.vocabulary
+        self.vocabulary = None
+        words = settings.vocabulary
         if words:
             with explained(f"Cannot read --vocabulary {words}"):
                 self.vocabulary = read_vocabulary(self.storage, words, settings.encoding)
@@ -107,7 +111,8 @@ class Input:
 
     def groups(self) -> Iterator[tuple[list[Source], pa.RecordBatch]]:
         """Runs of sources for one reader, and what each source adds to its rows."""
-        count, is_one_file = 0, len(self.sources) == 1 and not self.sources[0].in_folder
+        count = 0
+        is_one_file = len(self.sources) == 1 and not self.sources[0].in_folder
         for _, run in groupby(self.sources, lambda s: s.format in PARSERS or s.format):
             group = list(run)
             starts = ["" if is_one_file else f"{source.name}:" for source in group]
@@ -152,7 +157,9 @@ class Input:
 
     def finish(self, schema: pa.Schema, sample: Sample) -> Choice:
         """Choose among the columns of all that was read, and write the rejects."""
-        settings, columns, id_column = self.settings, visible(schema.names), None
+        settings = self.settings
+        columns = visible(schema.names)
+        id_column = None
         kept = set(map(id, self.sources))
         if others := [source.name for source in self._listed if id(source) not in kept]:
             more = f" and {len(others) - 3:,} more" if others[3:] else ""
@@ -195,7 +202,8 @@ class Input:
                 )
 
     def _check_rejects(self) -> None:
-        files, path = self.storage.files, self.settings.rejects
+        files = self.storage.files
+        path = self.settings.rejects
         if path is None:
             return
         if source := overlapping(files, path, self.paths):

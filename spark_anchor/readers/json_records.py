@@ -110,7 +110,8 @@ def _better_names(keys: tuple[str, ...]) -> list[str] | None:
 
 
 def _line_values(reading: Reading, blocks: Iterator[str]) -> Iterator[tuple[int, int, str, Any]]:
-    first, count = next(blocks, ""), 0
+    first = next(blocks, "")
+    count = 0
     key = None if reading.start else page_key(first, reading.settings.text_col)
     if key:
         reading.note(f"records under {key!r}")
@@ -133,7 +134,8 @@ def _line_values(reading: Reading, blocks: Iterator[str]) -> Iterator[tuple[int,
 
 def _stream_values(reading: Reading, blocks: Iterator[str]) -> Iterator[tuple[int, int, str, Any]]:
     """The items of arrays, and values outside any, with one of them in memory at a time."""
-    scanner, number = _Scanner(blocks, reading.source.name), 0
+    scanner = _Scanner(blocks, reading.source.name)
+    number = 0
     while scanner.peek():
         if not scanner.take("["):
             line, raw, value = scanner.value()
@@ -174,8 +176,11 @@ class _Scanner:
     """
 
     def __init__(self, blocks: Iterator[str], name: str):
-        self._blocks, self._name = filter(None, blocks), name
-        self._window, self._at, self._line = "", 0, 1
+        self._blocks = filter(None, blocks)
+        self._name = name
+        self._window = ""
+        self._at = 0
+        self._line = 1
 
     def peek(self) -> str:
         while True:
@@ -202,7 +207,8 @@ class _Scanner:
                 self._advance(at)
                 raise self.broken(getattr(error, "msg", None) or _explained(error)) from None
             if end < len(self._window) or not self._extend():  # a number may go on
-                line, raw = self._line, self._window[self._at : end]
+                line = self._line
+                raw = self._window[self._at : end]
                 self._advance(end)
                 return line, raw, value
 
@@ -218,7 +224,8 @@ class _Scanner:
 
     def _extend(self) -> bool:
         """Double the unread part, so that a large value is not decoded anew for every block."""
-        parts, unread = [self._window[self._at :]], len(self._window) - self._at
+        parts = [self._window[self._at :]]
+        unread = len(self._window) - self._at
         if unread > DOCUMENT_BYTES:
             raise make_size_error(self._name, "a JSON value")
         for block in self._blocks:
@@ -226,5 +233,6 @@ class _Scanner:
             if sum(map(len, parts)) > 2 * unread:
                 break
         if len(parts) > 1:
-            self._window, self._at = "".join(parts), 0
+            self._window = "".join(parts)
+            self._at = 0
         return len(parts) > 1

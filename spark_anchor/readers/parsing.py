@@ -40,7 +40,8 @@ PARSERS: dict[str, Callable[[Reading], Parsed]] = {
     "files": plain.parse_file,
     "mallet": plain.parse_mallet,
 }
-_CHUNK_ROWS, _CHUNK_CHARACTERS = 5_000, 8 << 20
+_CHUNK_ROWS = 5_000
+_CHUNK_CHARACTERS = 8 << 20
 _MOST_COLUMNS = 16_384  # as in Excel
 
 
@@ -99,7 +100,8 @@ class Survey:
             )
 
     def offsets(self) -> Offsets:
-        offsets, passed = {}, Counter[int]()
+        offsets = {}
+        passed = Counter[int]()
         for piece, lines in sorted(self.lengths.items()):
             offsets[piece] = passed[piece.source]
             passed[piece.source] += lines
@@ -130,7 +132,8 @@ class Plan:
 
     def chunks(self, streams: Streams, survey: Survey) -> Iterator[Chunk]:
         """Parse, and add to `survey`. Without --rejects, the first fault is the end."""
-        records, length = [], 0
+        records = []
+        length = 0
         for record in self._records(streams, survey):
             records.append(record)
             for value in record[2].values():
@@ -138,7 +141,8 @@ class Plan:
                     length += len(value) * (1 if type(value) is str else 32)
             if len(records) == _CHUNK_ROWS or length > _CHUNK_CHARACTERS:
                 yield _chunk(records, survey)
-                records, length = [], 0
+                records = []
+                length = 0
         if records:
             yield _chunk(records, survey)
 
@@ -160,7 +164,8 @@ class Plan:
 
     def _records(self, streams: Streams, survey: Survey) -> Iterator[tuple[Piece, int, dict]]:
         for piece, stream in streams:
-            source, names = self.sources[piece.source], set[str]()
+            source = self.sources[piece.source]
+            names = set[str]()
             reading = Reading(source, stream, self.settings, piece.start, self.words)
             if piece.end is not None:
                 survey.lengths[piece] = 0  # so that a faulty one has an offset too
@@ -205,10 +210,12 @@ class Layout:
 
     def __init__(self, plan: Plan, survey: Survey, facts: pa.RecordBatch):
         """`facts` has a row for each source, which joins that source's rows."""
-        format, id_column = plan.sources[0].format, (plan.settings.id_col or "id").lower()
+        format = plan.sources[0].format
+        id_column = (plan.settings.id_col or "id").lower()
         self.is_matrix = format in bags.MATRICES  # whose records are numbered as its documents
         self._offsets = survey.offsets()
-        self._first, self.width = 0, 0
+        self._first = 0
+        self.width = 0
         self._own = {
             name: pa.string() if (key, kind) == (id_column, pa.float64()) else storable(kind)
             for key, (name, kind) in survey.columns.items()

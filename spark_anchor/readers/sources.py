@@ -70,7 +70,8 @@ class Storage:
     """Reaches local files directly, and all others by `files`. A plain path is a local one."""
 
     def __init__(self, files: Files):
-        self.files, self._is_local_by_default = files, scheme(files.qualified("/")) == "file"
+        self.files = files
+        self._is_local_by_default = scheme(files.qualified("/")) == "file"
 
     def absolute(self, path: str) -> str:
         if scheme(path) == "file":
@@ -96,7 +97,8 @@ class Storage:
         if found := self.entry(pattern):
             return [found]
         if choice := re.search(r"\{([^{}]*)\}", pattern):
-            before, after = pattern[: choice.start()], pattern[choice.end() :]
+            before = pattern[: choice.start()]
+            after = pattern[choice.end() :]
             return [e for one in choice[1].split(",") for e in self.matches(before + one + after)]
         return _globbed(self, pattern) if re.search(r"[*?\[]", pattern) else []
 
@@ -141,7 +143,8 @@ def partition_columns(sources: list[Source]) -> dict[str, pa.Array]:
     Beside Parquet and ORC it has the type that Spark gives it. Beside text, whose cells stay as
     they are written, it is a number only if nothing is lost by that.
     """
-    partitions, columns = [source.partition for source in sources], {}
+    partitions = [source.partition for source in sources]
+    columns = {}
     for key in dict.fromkeys(key for partition in partitions for key in partition):
         texts = columns[key] = pa.array([one.get(key) for one in partitions], pa.string())
         is_typed = sources[0].format in ("parquet", "orc")

@@ -26,7 +26,8 @@ _READ_AHEAD = 256 << 10  # more than a decompressor takes before it needs it
 
 class _Blocks(io.RawIOBase):
     def __init__(self, blocks: Iterator[bytes]):
-        self._blocks, self._rest = blocks, memoryview(b"")
+        self._blocks = blocks
+        self._rest = memoryview(b"")
 
     def readable(self) -> bool:
         return True
@@ -34,7 +35,8 @@ class _Blocks(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         self._rest = self._rest or memoryview(next(filter(None, self._blocks), b""))
         count = min(len(buffer), len(self._rest))
-        buffer[:count], self._rest = self._rest[:count], self._rest[count:]
+        buffer[:count] = self._rest[:count]
+        self._rest = self._rest[count:]
         return count
 
 

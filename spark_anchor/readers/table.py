@@ -57,7 +57,8 @@ class DocumentTable:
 
     def prepare_output(self, in_order: bool, keep: Iterable[str] | None = None) -> Documents:
         """With an id in each row, and the documents as DOCUMENT. They are always in order."""
-        table, name = self.table, self.id_column
+        table = self.table
+        name = self.id_column
         if not pa.types.is_nested(table[name].type):
             ids = table[name].cast("string")
             if pc.any(lacking := pc.equal(ids, "").fill_null(True)).as_py():
@@ -110,7 +111,8 @@ def read_here(input: Input, sources: list[Source], facts: pa.RecordBatch) -> pa.
     """The rows of one of the input's groups, each with its SOURCE, NUMBER and PLACE."""
     if sources[0].format in COLUMNAR:
         return _columnar(input, sources, facts)
-    plan, survey = input.plan(sources), Survey()
+    plan = input.plan(sources)
+    survey = Survey()
     streams = plan.streams(map(Piece, range(len(sources))), input.storage.open)
     chunks = list(plan.chunks(streams, survey))[::-1]
     layout = input.accept(plan, survey, facts, plan.rejects(survey, {}))
@@ -145,7 +147,9 @@ def _columnar(input: Input, sources: list[Source], facts: pa.RecordBatch) -> pa.
 
 def _union(tables: list[pa.Table]) -> pa.Table:
     """Columns are matched by name, in any letter case."""
-    mixed, names, alike = mixed_columns(table.schema for table in tables), dict[str, str](), []
+    mixed = mixed_columns(table.schema for table in tables)
+    names = dict[str, str]()
+    alike = []
     for table in tables:
         own = [names.setdefault(name.lower(), name) for name in table.column_names]
         columns = [

@@ -51,7 +51,8 @@ def parse_pubmed(reading: Reading) -> Parsed:
 
 def parse_ris(reading: Reading) -> Parsed:
     """Also Web of Science, in both of its forms."""
-    rispy, is_ris = library("rispy", "RIS and Web of Science files"), reading.source.format == "ris"
+    rispy = library("rispy", "RIS and Web of Science files")
+    is_ris = reading.source.format == "ris"
     kind = rispy.RisParser if is_ris else rispy.WokParser
     names = kind.DEFAULT_MAPPING | {"UK": "unknown", "TI": "title", "T1": "title", "N2": "abstract"}
     parser = kind(mapping=names, list_tags=list(names))  # else it drops a tag that comes twice
@@ -75,7 +76,8 @@ def parse_ris(reading: Reading) -> Parsed:
             reading, reading.text, "TY  ?-" if is_ris else "PT ", fields, chain([first], lines)
         )
         return
-    columns, number = [names.get(tag, tag) for tag in first.split()], 0
+    columns = [names.get(tag, tag) for tag in first.split()]
+    number = 0
     for line, raw in reading.filled_lines(_limited(lines, reading)):
         cells, number = raw.split("\t"), number + 1  # nothing is quoted
         fault = reading.text.find_fault(raw)
@@ -99,7 +101,8 @@ def parse_bibtex(reading: Reading) -> Parsed:
             value = latex.latex_to_text(re.sub(r"(?<!\\)[%&#$]", r"\\\g<0>", value))
         return " ".join(value.split())
 
-    number, lines = 0, _limited(reading.text.read_lines(any_end=True), reading)
+    number = 0
+    lines = _limited(reading.text.read_lines(any_end=True), reading)
     for block in bibtex.parse_string("".join(lines)).blocks:
         entry = getattr(block, "ignore_error_block", None) or block  # a key that comes twice
         if isinstance(entry, bibtex.model.Entry | bibtex.model.ParsingFailedBlock):
@@ -141,7 +144,8 @@ def _records(
     for line, record in _split(
         text.read_lines(any_end=True) if lines is None else lines, start, reading
     ):
-        number, raw = number + 1, "\n".join(record)
+        number = number + 1
+        raw = "\n".join(record)
         try:
             if fault := text.find_fault(raw):
                 raise ValueError(fault)
@@ -163,7 +167,9 @@ def _split(lines: Iterable[str], start: str, reading: Reading) -> Iterator[tuple
         if re.match(start, line := line.lstrip("\ufeff")):
             if record:
                 yield first, record
-            record, first, length = [], number, 0
+            record = []
+            first = number
+            length = 0
         if first:
             record.append(line.rstrip("\r\n"))
             if (length := length + len(line)) > DOCUMENT_BYTES:
@@ -175,7 +181,8 @@ def _split(lines: Iterable[str], start: str, reading: Reading) -> Iterator[tuple
 
 
 def _limited(lines: Iterable[str], reading: Reading) -> Iterator[str]:
-    source, length = reading.source, 0
+    source = reading.source
+    length = 0
     for line in lines:
         if max(source.size, length := length + len(line)) > (most := FILE_BYTES[source.format]):
             raise InputError(

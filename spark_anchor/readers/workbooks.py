@@ -60,7 +60,8 @@ def parse_workbook(reading: Reading) -> Parsed:
 
 class _Workbook:
     def __init__(self, content: bytes, name: str):
-        self._content, self._name = content, name
+        self._content = content
+        self._name = name
         if content.startswith(b"\xd0\xcf\x11\xe0"):
             raise InputError(f"{name} is an old or locked Excel file. Save it as plain .xlsx.")
         opened_zip(io.BytesIO(content), name)  # checks its size
@@ -73,13 +74,15 @@ class _Workbook:
 
     def cells(self, sheet: str) -> Iterator[list["ReadOnlyCell"]]:
         """A formula gives its saved result, or its own text if it was never calculated."""
-        results, passed = None, 0
+        results = None
+        passed = 0
         with damage_named(self._name, Exception):  # openpyxl raises a dozen kinds
             for at, cells in enumerate(self._cells(self._book, sheet)):
                 if any(cell.data_type == "f" for cell in cells):
                     self._results = self._results or self._load(results=True)
                     results = results or self._cells(self._results, sheet)
-                    saved, passed = next(islice(results, at - passed, None)), at + 1
+                    saved = next(islice(results, at - passed, None))
+                    passed = at + 1
                     cells = [
                         result if result.value is not None or result.data_type == "str" else cell
                         for result, cell in zip(saved, cells, strict=True)

@@ -4,7 +4,6 @@ import re
 
 import numpy as np
 
-from spark_anchor import __version__
 from spark_anchor.effects.shares import MOST_TOPICS
 from spark_anchor.errors import respelled
 from spark_anchor.report.findings import Findings
@@ -13,6 +12,7 @@ from spark_anchor.settings.report import ReportSettings
 from spark_anchor.text.languages import NAMES
 from spark_anchor.topics.model import Model
 from spark_anchor.tuning.fit import RECURRING_COSINE
+from spark_anchor.version import __version__
 
 _FEW_DOCUMENTS = 20  # for each topic
 # By words of the warning, since stored models keep only its text.
@@ -51,7 +51,9 @@ def explained(warning: str) -> dict[str, str]:
 
 def trust(model: Model, findings: Findings) -> list[str]:
     """Sentences on this fit, from its own figures."""
-    k, said, corpus = model.k, [], findings.corpus
+    k = model.k
+    said = []
+    corpus = findings.corpus
     if findings.stability is None:
         said.append(
             "Stability was not measured. Another fit of the same text would divide some subjects "
@@ -124,7 +126,8 @@ def methods(model: Model, findings: Findings, settings: ReportSettings) -> str:
 
 
 def _fit(model: Model) -> list[str]:
-    given, summary = model.settings, model.summary
+    given = model.settings
+    summary = model.summary
     tokenizer = model.reader.tokenizer
     languages = ", ".join(NAMES.get(code, code).title() for code in tokenizer.languages)
     learns = tokenizer.learns

@@ -58,8 +58,11 @@ def corpus_findings(
     means: Callable[[str], Estimates | None],
 ) -> Findings:
     """`means` gives the linear estimates by "time" or "group"."""
-    sums, timeline, groups = tally.sums, tallier.timeline, tallier.groups
-    (documents, read), (known, tokens) = sums["corpus"][0, :2], sums["tokens"]
+    sums = tally.sums
+    timeline = tallier.timeline
+    groups = tallier.groups
+    (documents, read) = sums["corpus"][0, :2]
+    (known, tokens) = sums["tokens"]
     if read == 0:
         raise InputError(
             f"There is nothing to report: the {documents:,.0f} documents hold no word that the "
@@ -107,7 +110,8 @@ def _breakdown(
 ) -> Breakdown:
     labels = axis.labels
     rows = regular + [row for row in range(len(regular), len(labels)) if sums[row, 0]]
-    documents, sizes = sums[rows, 0].astype(np.int64), sums[rows, 1]
+    documents = sums[rows, 0].astype(np.int64)
+    sizes = sums[rows, 1]
     if isinstance(axis, Timeline):
         is_thin = thin_periods(sizes, len(regular), axis.partial)
     else:
@@ -123,7 +127,8 @@ def _breakdown(
 
 
 def _warn_of_undated(over_time: Breakdown, unreadable: str | None) -> None:
-    labels, counts = over_time.labels[over_time.regular :], over_time.documents[over_time.regular :]
+    labels = over_time.labels[over_time.regular :]
+    counts = over_time.documents[over_time.regular :]
     if labels:
         causes = ", ".join(f"{n:,} {name[1:-1]}" for name, n in zip(labels, counts, strict=True))
         fix = f" To read dates such as {unreadable!r}, give --time-format." if unreadable else ""
@@ -139,7 +144,8 @@ def _in_order_of_time(order: list[int], documents: np.ndarray) -> list[int]:
     """Groups that follow each other, as presidents do, are sorted by time. Others stay as given."""
     if not documents[order].sum(axis=1).all() or len(order) < 2:
         return order
-    periods, totals = np.arange(documents.shape[1]), documents.sum(axis=1).clip(1)
+    periods = np.arange(documents.shape[1])
+    totals = documents.sum(axis=1).clip(1)
     means = documents @ periods / totals
     within = (documents * (periods - means[:, None]) ** 2)[order].sum() / totals[order].sum()
     return sorted(order, key=means.__getitem__) if means[order].var() > within else order

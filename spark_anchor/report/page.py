@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from spark_anchor import __version__
 from spark_anchor.effects.shares import MOST_TOPICS
 from spark_anchor.report.about import explained, methods, trust
 from spark_anchor.report.findings import Breakdown, Findings
@@ -24,12 +23,15 @@ from spark_anchor.topics.model import Model
 from spark_anchor.topics.ranking import rank_by_relevance, share_out_words
 from spark_anchor.topics.tree import Tree, coarsen
 from spark_anchor.tuning.fit import RECURRING_COSINE
+from spark_anchor.version import __version__
 
 WORDS = 14  # of a topic, at each stop of the slider
 WEIGHTS = [step / 10 for step in range(11)]
 SEARCHABLE_WORDS = 20_000
-_PARTNERS, _LEAST_CORRELATION = 4, 0.02
-_ALIKE, _LEAST_OVERLAP = 2, 0.2
+_PARTNERS = 4
+_LEAST_CORRELATION = 0.02
+_ALIKE = 2
+_LEAST_OVERLAP = 0.2
 _SCRIPTS = (
     *("base", "lists", "charts", "downloads", "search", "table", "tree", "map", "matrix"),
     *("changes", "curation", "topic", "about", "main"),
@@ -81,7 +83,8 @@ def _page_data(model: Model, findings: Findings, settings: ReportSettings) -> di
     if time and findings.timeline:
         starts = [start.isoformat() for start in findings.timeline.starts]
         time |= {"unit": findings.timeline.unit, "span": findings.timeline.span, "starts": starts}
-    index, warnings = _word_index(model, overall), model.summary.get("warnings", [])
+    index = _word_index(model, overall)
+    warnings = model.summary.get("warnings", [])
     return {
         "version": __version__,
         "topics": topics,

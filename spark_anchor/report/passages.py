@@ -71,14 +71,16 @@ def word_spans(
     known = {word: word for word in words}
     written = known | {form: term for form, term in forms if term in known}
     letters = [_folded(letter) for letter in text]
-    folded, taken = "".join(letters), np.zeros(len(text), bool)
+    folded = "".join(letters)
+    taken = np.zeros(len(text), bool)
     origin = [at for at, letter in enumerate(letters) for _ in letter] + [len(text)]
     spans = []
     for word in sorted(written, key=lambda word: (-len(word), word)):
         sought = "".join(map(_folded, word))
         for at in _places(sought, folded):
             after = at + len(sought)
-            start, end = origin[at], max(origin[after], origin[after - 1] + 1)
+            start = origin[at]
+            end = max(origin[after], origin[after - 1] + 1)
             if not (_joined(folded, at) or _joined(folded, after) or taken[start:end].any()):
                 taken[start:end] = True
                 spans.append((start, end, written[word]))

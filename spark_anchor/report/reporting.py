@@ -68,7 +68,9 @@ def _read(model: Model, documents: Documents, settings: ReportSettings) -> Findi
         for role, name in asked.items()
         if name is not None
     }
-    cells, timeline, groups = documents.rows.select(paths, as_text=paths), None, None
+    cells = documents.rows.select(paths, as_text=paths)
+    timeline = None
+    groups = None
     if "time" in paths:
         dates = take_date_census(documents.rows, paths["time"], settings.time_format)
         timeline = plan_timeline(
@@ -76,7 +78,8 @@ def _read(model: Model, documents: Documents, settings: ReportSettings) -> Findi
         )
     if "group" in paths:
         groups = largest_groups(cells)
-    cluster, can_estimate = settings.cluster_col, model.k <= MOST_TOPICS
+    cluster = settings.cluster_col
+    can_estimate = model.k <= MOST_TOPICS
     sources = {"cluster": plain_column(documents.rows, cluster, "--cluster-col")} if cluster else {}
     shares = LinearShares(model) if (timeline or groups) and can_estimate else None
     tallier = Tallier(model, documents, timeline, groups)

@@ -28,7 +28,9 @@ class Report:
         findings: Findings,
         settings: ReportSettings,
     ):
-        self._model, self._findings, self._settings = model, findings, settings
+        self._model = model
+        self._findings = findings
+        self._settings = settings
         self._files_for = current_files()
 
     @property
@@ -39,10 +41,8 @@ class Report:
     @property
     def topics(self) -> pd.DataFrame:
         """A row for each topic: topic, topicId, name, anchor, prevalence, npmi and terms."""
-        described, coherence = (
-            describe_topics(self._model, RankSettings()),
-            self._findings.coherence,
-        )
+        described = describe_topics(self._model, RankSettings())
+        coherence = self._findings.coherence
         return (
             described.select(["topic", "topicId", "name", "anchor"])
             .to_pandas()

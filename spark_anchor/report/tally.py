@@ -49,11 +49,9 @@ class Tallier:
         timeline: Timeline | None,
         groups: Groups | None,
     ):
-        self.timeline, self.groups, self.counter = (
-            timeline,
-            groups,
-            WordCounter(model).adapt_to(documents),
-        )
+        self.timeline = timeline
+        self.groups = groups
+        self.counter = WordCounter(model).adapt_to(documents)
         self._word_topic = np.ascontiguousarray(model.topics.probabilities.to_array().T)
         self._solver = Predictor(model).get_solver(InferenceSettings())
         self._top = np.array(find_likeliest_words(model.topics, COHERENCE_WORDS))
@@ -66,7 +64,8 @@ class Tallier:
         k, top = self._top.shape
         sums = {name: np.zeros((len(axis), 2 + k)) for name, axis in self._axes.items()}
         sums["corpus"], sums["tokens"] = np.zeros((1, 2 + k)), np.zeros(2)  # known, and all
-        sums["pairs"], sums["together"] = np.zeros((k, k)), np.zeros((k, top, top))
+        sums["pairs"] = np.zeros((k, k))
+        sums["together"] = np.zeros((k, top, top))
         if self.timeline and self.groups:
             sums["group by time"] = np.zeros((len(self.groups), len(self.timeline)))
         return Tally(sums, Shortlist(k))
@@ -79,7 +78,9 @@ class Tallier:
 
     def _add(self, tally: Tally, documents: Piece, cells: Cells) -> None:
         counts, lengths = self.counter.count(documents)
-        known, sums, rows = count_tokens(counts), tally.sums, len(lengths)
+        known = count_tokens(counts)
+        sums = tally.sums
+        rows = len(lengths)
         mixtures = self._solver(counts).mixtures * (known > 0)[:, None]
         terms = np.column_stack([np.ones(rows), known > 0, mixtures])
         places = {name: axis(cells[name]) for name, axis in self._axes.items()}

@@ -10,10 +10,13 @@ import scipy.sparse as sp
 from spark_anchor.infer.predictor import Predictor
 from spark_anchor.report.passages import Span, word_spans
 from spark_anchor.settings.inference import InferenceSettings
+from spark_anchor.text.reader import Counts
 from spark_anchor.topics.model import Model
 
-SHOWN, CANDIDATES = 5, 20
-FEWEST_WORDS, LEAST_SHARE = 3, 0.1
+SHOWN = 5
+CANDIDATES = 20
+FEWEST_WORDS = 3
+LEAST_SHARE = 0.1
 _HALF_TRUSTED = 8  # the share of a document of so many distinct words counts half
 _KEY_WORDS = 3
 _COPY_OVERLAP = 0.6  # of the shorter passage's words
@@ -59,12 +62,14 @@ class Shortlist:
         trust = distinct / (distinct + _HALF_TRUSTED)
         eligible = (mixtures >= LEAST_SHARE) & (distinct >= FEWEST_WORDS)[:, None]
         for topic in np.flatnonzero(eligible.any(axis=0)).tolist():
-            rows, kept = np.flatnonzero(eligible[:, topic]), self.topics[topic]
+            rows = np.flatnonzero(eligible[:, topic])
+            kept = self.topics[topic]
             scores = mixtures[rows, topic] * trust[rows]
             floor = min(e.score for e in kept.values()) if len(kept) == CANDIDATES else 0
             found: dict[Key, Example] = {}
             for place in np.argsort(-scores):
-                row, score = int(rows[place]), float(scores[place])
+                row = int(rows[place])
+                score = float(scores[place])
                 if score < floor:
                     break
                 key = _key(counts, row, topic_word[topic])
@@ -106,7 +111,7 @@ def chosen_examples(shortlist: Shortlist, model: Model) -> list[list[Example]]:
         if len(rows[topic]) < SHOWN and not any(_alike(words[row], words[r]) for r in rows[topic]):
             rows[topic].append(row)
     shown = [row for own in rows for row in own]
-    assigned = assign.of_counts(counts[shown], np.zeros(len(shown)))
+    assigned = assign.answer(Counts(counts[shown], np.zeros(len(shown))))
     written = model.reader.find_occurrences([candidates[row][1].text for row in shown])
     for row, triples, terms in zip(shown, assigned["wordTopics"].to_pylist(), written, strict=True):
         topic, example = candidates[row]

@@ -97,7 +97,8 @@ def _parents() -> Iterator[str]:
 def _private(folder: Path) -> bool:
     if os.name != "posix":  # on Windows, the home and temporary folders are the user's own
         return True
-    own, parent = folder.lstat(), folder.parent.stat()
+    own = folder.lstat()
+    parent = folder.parent.stat()
     if not stat.S_ISDIR(own.st_mode) or own.st_uid != os.geteuid() or own.st_mode & 0o022:
         return False
     # Whoever can write to the parent could swap the folder, unless the sticky bit forbids it.
@@ -107,7 +108,8 @@ def _private(folder: Path) -> bool:
 
 def modules_behind(module: str) -> set[str]:
     """This module, and those of the package that it imports, directly or not."""
-    found, waiting = set(), [module]
+    found = set()
+    waiting = [module]
     while waiting:
         if (name := waiting.pop()) not in found:
             found.add(name)

@@ -101,7 +101,8 @@ def larger(typing: Any, first: Any, second: Any) -> Any:
 @intrinsic
 def lane_sum(typing: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        total, width = values[0], LANES
+        total = values[0]
+        width = LANES
         while width := width // 2:
             halves = (ir.VectorType(_INDEX, width)(list(range(s, s + width))) for s in (0, width))
             total = builder.fadd(*[builder.shuffle_vector(total, total, half) for half in halves])

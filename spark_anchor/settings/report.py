@@ -8,7 +8,9 @@ from spark_anchor.errors import InputError
 from spark_anchor.settings.base import Settings, auto_or, flag, one_of, option, string, switch
 
 TIME_UNITS = "day", "week", "month", "quarter", "year", "decade", "century"
-DAY_FIRST, MONTH_FIRST, YEAR_FIRST = "day-first", "month-first", "year-first"
+DAY_FIRST = "day-first"
+MONTH_FIRST = "month-first"
+YEAR_FIRST = "year-first"
 EXCEL_DAYS = "excel-days"
 NAMED_FORMATS = DAY_FIRST, MONTH_FIRST, YEAR_FIRST, EXCEL_DAYS
 

@@ -24,7 +24,8 @@ class Keyword(NamedTuple):
 def keywords_of(*groups: type[Settings]) -> list[Keyword]:
     found = {}
     for field in (field for group in groups for field in fields(group)):
-        meaning, choices = field.metadata["help"], field.metadata["metavar"]
+        meaning = field.metadata["help"]
+        choices = field.metadata["metavar"]
         if "|" in choices:
             meaning = f"[{choices}] {meaning}"
         meaning = meaning.replace("repeat it", "give a list")
@@ -46,7 +47,8 @@ def takes(
 
 def show_keywords(function: Function, keywords: Iterable[Keyword]) -> Function:
     """Put the keywords in the function's signature and docstring. Calls are not affected."""
-    signature, keywords = inspect.signature(function), list(keywords)
+    signature = inspect.signature(function)
+    keywords = list(keywords)
     named = [each for each in signature.parameters.values() if each.kind != each.VAR_KEYWORD]
     added = [each for each in keywords if each.name not in signature.parameters]
     named += [

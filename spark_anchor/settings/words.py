@@ -47,7 +47,8 @@ def stop_sources(value: Any) -> tuple[str, ...]:
     return tuple(sorted(sources) if isinstance(value, Set) else sources)
 
 
-_YES, _NO = {"true", "yes", "on", "auto"}, {"false", "no", "off", "none"}
+_YES = {"true", "yes", "on", "auto"}
+_NO = {"false", "no", "off", "none"}
 
 
 def on_or_off(value: Any) -> bool:

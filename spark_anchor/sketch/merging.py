@@ -72,7 +72,7 @@ def _agree_on_settings(named: list[NamedSketch]) -> Options:
             if first.sketch.settings[option] != sketch.settings[option]:
                 raise _refuse_unlike(first.name, ours, name, theirs)
     every = [sketch.settings for _, sketch in named]
-    settings = dict(max(every, key=len))
+    settings = max(every, key=len).copy()  # An older sketch records fewer options.
     for option in {*READING, *FILTERS}.difference(LEARNING):
         if len({repr(each.get(option)) for each in every}) > 1:
             settings[option] = None

@@ -47,9 +47,11 @@ def add_products(
             return
 
     for rows in chunks(documents, BLOCK_DOCUMENTS):
-        block, shape = _view_rows(counts, rows), (-(-width // PANEL), rows.stop - rows.start, PANEL)
+        block = _view_rows(counts, rows)
+        shape = (-(-width // PANEL), rows.stop - rows.start, PANEL)
         if isinstance(projection, np.ndarray):
-            panels, projected = aligned_zeros(*shape), counts[rows] @ projection
+            panels = aligned_zeros(*shape)
+            projected = counts[rows] @ projection
             for panel, columns in zip(panels, chunks(width, PANEL), strict=True):
                 panel[:, : columns.stop - columns.start] = projected[:, columns]
         else:  # XP holds whole numbers, which are seldom large
@@ -84,12 +86,14 @@ def _transpose(by_document: Arrays, weights: np.ndarray, size: int) -> Arrays:
     for word in range(size):
         ends[word + 2] += ends[word + 1]
     documents = np.empty(ends[-1] + _ENTRIES_AHEAD, np.uint32)
-    documents[ends[-1] :], values = 0, np.empty(ends[-1], np.float32)
+    documents[ends[-1] :] = 0
+    values = np.empty(ends[-1], np.float32)
     for d in range(len(weights)):
         # Unsigned indices spare numba's test for a negative one.
         for i in range(np.uint64(indptr[d]), np.uint64(indptr[d + 1])):
             after = np.uint32(words[i] + 1)
-            documents[ends[after]], values[ends[after]] = d, weights[d] * counts[i]
+            documents[ends[after]] = d
+            values[ends[after]] = weights[d] * counts[i]
             ends[after] += 1
     return ends[:-1], documents, values
 
@@ -99,15 +103,18 @@ def _project(panels: np.ndarray, by_document: Arrays, signs: Signs, width: int) 
     """Write X P as (panel, document, column within the panel), and return its largest size."""
     indptr, words, counts = by_document
     starts, codes = signs
-    sums, row = np.zeros(2 * width, np.int64), np.zeros(len(panels) * PANEL, np.int64)
+    sums = np.zeros(2 * width, np.int64)
+    row = np.zeros(len(panels) * PANEL, np.int64)
     largest = 0
     for d in range(len(indptr) - 1):
         for i in range(indptr[d], indptr[d + 1]):
             prefetch(codes, starts[np.uint32(words[min(i + _AHEAD, len(words) - 1)])])
-            word, count = np.uint32(words[i]), np.int64(counts[i])
+            word = np.uint32(words[i])
+            count = np.int64(counts[i])
             for j in range(np.uint64(starts[word]), np.uint64(starts[word + 1])):
                 sums[codes[j]] += count
-        plus, minus = sums[:width], sums[width:]
+        plus = sums[:width]
+        minus = sums[width:]
         for j in range(width):
             row[j] = plus[j] - minus[j]
             largest = max(largest, abs(row[j]))
@@ -124,12 +131,14 @@ def _add_panels(
 ) -> None:
     """Add the panels from `first` to `stop`, to the rows of `words`."""
     indptr, documents, counts = by_word
-    width, lead = total.shape[1], max(1, _AHEAD // (stop - first))
+    width = total.shape[1]
+    lead = max(1, _AHEAD // (stop - first))
     sums = np.empty(PANEL, np.float32)
     for place, word in enumerate(words):
         ahead = words[min(place + lead, len(words) - 1)]
         for panel in range(first, stop):
-            first_row, left = panel * panels.shape[1], panel * PANEL
+            first_row = panel * panels.shape[1]
+            left = panel * PANEL
             for part in range(0, PANEL + 1, LANES):
                 prefetch(total, ahead * width + left + part)
             a = b = c = d = spread(0)
@@ -137,12 +146,14 @@ def _add_panels(
                 soon = (first_row + documents[i + np.uint64(_ENTRIES_AHEAD)]) * PANEL
                 prefetch(panels, soon)
                 prefetch(panels, soon + PANEL // 2)
-                at, count = (first_row + documents[i]) * PANEL, spread(counts[i])
+                at = (first_row + documents[i]) * PANEL
+                count = spread(counts[i])
                 a += count * load(panels, at)
                 b += count * load(panels, at + LANES)
                 c += count * load(panels, at + 2 * LANES)
                 d += count * load(panels, at + 3 * LANES)
-            whole, at = left + PANEL <= width, word * width + left
+            whole = left + PANEL <= width
+            at = word * width + left
             for part, vector in enumerate((a, b, c, d)):
                 if whole:
                     store(total, at + part * LANES, load(total, at + part * LANES) + vector)
@@ -159,8 +170,11 @@ def _add_sparse(total: np.ndarray, by_word: Arrays, by_document: Arrays, signs: 
     word_starts, documents, weights = by_word
     indptr, words, counts = by_document
     starts, codes = signs
-    size, width, last = len(total), total.shape[1], len(documents) - 1
-    together, sums = np.zeros(size, np.float64), np.zeros(2 * width, np.float32)
+    size = len(total)
+    width = total.shape[1]
+    last = len(documents) - 1
+    together = np.zeros(size, np.float64)
+    sums = np.zeros(2 * width, np.float32)
     neighbours = np.zeros(size + 1 + _AHEAD, np.uint32)
     for word in range(size):
         if word_starts[word + 1] == word_starts[word]:
@@ -173,7 +187,8 @@ def _add_sparse(total: np.ndarray, by_word: Arrays, by_document: Arrays, signs: 
             soon = indptr[documents[np.uint64(min(i + _AHEAD, last))]]
             prefetch(words, soon)
             prefetch(counts, soon)
-            d, weight = documents[i], weights[i]
+            d = documents[i]
+            weight = weights[i]
             for j in range(np.uint64(indptr[d]), np.uint64(indptr[d + 1])):
                 other = np.uint32(words[j])
                 neighbours[found] = other
@@ -186,7 +201,9 @@ def _add_sparse(total: np.ndarray, by_word: Arrays, by_document: Arrays, signs: 
             together[other] = 0
             for j in range(np.uint64(starts[other]), np.uint64(starts[other + 1])):
                 sums[codes[j]] += value
-        row, plus, minus = total[word], sums[:width], sums[width:]
+        row = total[word]
+        plus = sums[:width]
+        minus = sums[width:]
         for j in range(width):
             row[j] += plus[j] - minus[j]
         sums[:] = 0

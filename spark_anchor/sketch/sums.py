@@ -240,7 +240,8 @@ def _add_sums(
 ) -> None:
     for d in range(len(weights)):
         for i in range(indptr[d], indptr[d + 1]):
-            word, weighted = words[i], weights[d] * counts[i]
+            word = words[i]
+            weighted = weights[d] * counts[i]
             sums[word, 0] += weighted * counts[i]
             sums[word, 1] += weighted
             sums[word, 2] += weighted * (lengths[d] - counts[i])

@@ -32,7 +32,8 @@ def blocks_in(batches: Batches) -> Iterator[tuple[str, int, pa.Buffer, pa.Buffer
 def encode(name: str, start: int, block: Any, layout: Layout) -> Iterator[pa.RecordBatch]:
     """`filled` has a bit for each cell, or for a sparse block its row starts and then columns."""
     if layout.is_sparse:
-        values, count = block.data.astype(layout.dtype), block.nnz
+        values = block.data.astype(layout.dtype)
+        count = block.nnz
         filled = np.r_[block.indptr, block.indices].astype(np.int32)
     else:
         values = block.astype(layout.dtype, order="C").reshape(-1)
@@ -47,7 +48,8 @@ class BlockSums:
     """Blocks, summed by name and first row."""
 
     def __init__(self, layouts: Mapping[str, Layout]):
-        self.layouts, self.sums = layouts, dict[tuple[str, int], Any]()
+        self.layouts = layouts
+        self.sums = dict[tuple[str, int], Any]()
 
     def add(self, name: str, start: int, filled: Any, values: Any) -> None:
         layout = self.layouts[name]
@@ -63,7 +65,8 @@ class BlockSums:
 
     def sparse(self, name: str) -> sp.csr_matrix:
         """All of a sparse array, whose blocks are let go."""
-        (rows, width), step = self.layouts[name].shape, self.layouts[name].step
+        (rows, width) = self.layouts[name].shape
+        step = self.layouts[name].step
         blocks = [
             self.sums.pop((name, some.start), sp.csr_matrix((some.stop - some.start, width)))
             for some in chunks(rows, step)
@@ -73,7 +76,8 @@ class BlockSums:
 
 def add_block(target: np.ndarray, filled: Any, values: Any, layout: Layout) -> None:
     """`target` starts at the block's first row."""
-    rows, block = target[: layout.step], np.frombuffer(values, layout.dtype)
+    rows = target[: layout.step]
+    block = np.frombuffer(values, layout.dtype)
     if len(block) < rows.size:
         mask = np.unpackbits(np.frombuffer(filled, np.uint8), count=rows.size)
         block = _spread(block.copy(), mask)  # a copy, since numba compiles anew for read-only
@@ -94,7 +98,9 @@ def _squeeze(values: np.ndarray) -> int:
 
 @kernel
 def _spread(values: np.ndarray, mask: np.ndarray) -> np.ndarray:
-    cells, taken, last = np.empty(len(mask), values.dtype), np.uint64(0), np.uint64(len(values) - 1)
+    cells = np.empty(len(mask), values.dtype)
+    taken = np.uint64(0)
+    last = np.uint64(len(values) - 1)
     for i in range(len(mask)):
         cells[i] = values[min(taken, last)] * mask[i]
         taken += np.uint64(mask[i])

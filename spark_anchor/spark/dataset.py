@@ -45,7 +45,8 @@ _FAN_IN = 8  # results that one task, or the driver, merges
 
 class SparkDataset(Dataset):
     def __init__(self, frame: DataFrame, slots: int | None = None):
-        self.frame, self._slots = frame, slots
+        self.frame = frame
+        self._slots = slots
 
     @cached_property
     def schema(self) -> pa.Schema:

@@ -13,11 +13,11 @@ import numpy as np
 from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 
-from spark_anchor import __version__
 from spark_anchor.errors import InputError
 from spark_anchor.runtime.progress import log
 from spark_anchor.spark.context import is_local, spark_context, task_slots
 from spark_anchor.spark.failures import errors_unlogged
+from spark_anchor.version import __version__
 
 OLDEST = {"numpy": "1.23", "scipy": "1.10", "numba": "0.59", "pyarrow": "17", "pandas": "1.5"}
 _READS_NUMPY_2 = "1.26.1"  # the first to unpickle its arrays
@@ -30,7 +30,8 @@ def check_executors(spark: SparkSession) -> None:
     if spark in _passed or _use_this_python(spark):
         return
     log.info("Checking the executors' packages ...")
-    tasks, is_connect = min(task_slots(spark), _MOST_TASKS), spark_context(spark) is None
+    tasks = min(task_slots(spark), _MOST_TASKS)
+    is_connect = spark_context(spark) is None
     # With Arrow, the question itself would need the packages that it asks about.
     ask = F.udf(_describer(["spark_anchor", *OLDEST]), "string", useArrow=False)
     try:

@@ -17,7 +17,8 @@ from spark_anchor.spark.context import spark_context
 from spark_anchor.storage.files import ArrowFiles, Entry, RangedFile, scheme, unglobbed
 
 _CHUNK_BYTES = 8 << 20  # py4j holds several copies of each message in the JVM
-_LOCAL, _HDFS = ("file",), ("hdfs", "webhdfs", "swebhdfs")
+_LOCAL = ("file",)
+_HDFS = ("hdfs", "webhdfs", "swebhdfs")
 _OBJECT_STORES = "s3", "s3a", "gs"
 
 
@@ -96,7 +97,8 @@ class HadoopFiles:
     def move(self, path: str, new_path: str) -> None:
         hadoop = self._jvm.org.apache.hadoop.fs
         with self._located(path) as (system, inner), self._located(new_path) as (_, target):
-            source, place = inner, target
+            source = inner
+            place = target
             if scheme(path) not in _OBJECT_STORES:  # where each of these steps is several requests
                 system.mkdirs(target.getParent())
                 source = system.resolvePath(inner)  # past the mount points of viewfs

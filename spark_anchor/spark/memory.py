@@ -54,7 +54,8 @@ def _demands(spark: SparkSession, needs: Needs) -> Iterator[Demand]:
             return spark.conf.get(f"spark.{name}", None) or default
         return default
 
-    here, master = measure_machine_memory(), setting("master", "")
+    here = measure_machine_memory()
+    master = setting("master", "")
     if here:
         yield Demand("the driver needs", needs.driver, here, f"Use a larger one, or {_FOR_DRIVER}")
     if master.startswith(("yarn", "k8s")):

@@ -72,7 +72,8 @@ class DocumentFrame:
         """Match counts to a model's words: by name if they have names, and else by number."""
         if (names := self.to_documents().name_columns(words)) is None:
             return self
-        vector, spelled = SparkDataset(self.frame)._column((self.column,)), F.lit("\n".join(names))
+        vector = SparkDataset(self.frame)._column((self.column,))
+        spelled = F.lit("\n".join(names))
 
         def repeated(count: Column, at: Column) -> Column:
             word = F.split(spelled, "\n")[F.coalesce(vector["indices"][at], at)]
@@ -86,7 +87,8 @@ class DocumentFrame:
 
         Sorting puts them in input order and spreads them over the cores, but costs a shuffle.
         """
-        frame, own = self.frame, named(self.id_column).cast("string")
+        frame = self.frame
+        own = named(self.id_column).cast("string")
         lacking = own.isNull() | (own == "")
         if not frame.where(lacking).isEmpty():
             log.info(f"Rows with no {self.id_column!r} get one from their place in the input")
@@ -99,7 +101,8 @@ class DocumentFrame:
         return Documents(rows, self.column, self.vocabulary, self.id_column, self.width)
 
     def prepare_output(self, in_order: bool, keep: Iterable[str] | None = None) -> Documents:
-        frame, slots = self.for_output(in_order), task_slots(self.frame.sparkSession)
+        frame = self.for_output(in_order)
+        slots = task_slots(self.frame.sparkSession)
         names = kept_columns(keep, self.columns, self.id_column)
         if TYPED_CELLS in frame.columns:
             names = [*names, TYPED_CELLS]
@@ -160,12 +163,14 @@ def _parts(
     keep: ExitStack | None,
 ) -> Iterator[DataFrame]:
     """The rows of one group that meet --where, with POSITION and PLACE."""
-    format, where = sources[0].format, input.settings.where
+    format = sources[0].format
+    where = input.settings.where
     if format not in (*PARSERS, *COLUMNAR):
         for source, number in zip(sources, facts[SOURCE].to_pylist(), strict=True):
             yield tables.read_source(spark, input, source, number)
         return
-    is_parsed, wanted = format in PARSERS, list(range(len(sources)))
+    is_parsed = format in PARSERS
+    wanted = list(range(len(sources)))
     if is_parsed and where and (keys := visible(facts.schema.names)):
         wanted = wanted_partitions(spark, facts.select(keys), where) or [0]  # one gives the columns
     weight = sum(sources[at].weight + (bool(scheme(sources[at].path)) << 16) for at in wanted)

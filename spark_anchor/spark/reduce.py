@@ -70,7 +70,8 @@ def sum_arrays(
             totals[name] += summed.sparse(name)
 
     blocks = frame.mapInArrow(emit, SCHEMA)
-    size, room = sum(sizes.values()), result_bytes(frame.sparkSession)
+    size = sum(sizes.values())
+    room = result_bytes(frame.sparkSession)
     if sent * size <= room:  # the driver does the sum: one job, and no shuffle
         receive(blocks_in(collected(blocks)))
         return

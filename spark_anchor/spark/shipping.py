@@ -18,7 +18,9 @@ from pyspark.sql import SparkSession
 # A closure is sent again with every request, and a request may have 128 MiB at most.
 CLOSURE_BYTES = 8 << 20
 _sent: WeakKeyDictionary[SparkSession, set[str]] = WeakKeyDictionary()
-_REUSED, _MOST_FILES, _MOST_BYTES = 2, 8, 256 << 20
+_REUSED = 2
+_MOST_FILES = 8
+_MOST_BYTES = 256 << 20
 
 
 class Broadcasts:

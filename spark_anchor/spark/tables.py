@@ -45,17 +45,16 @@ def read_columnar(
     spark: SparkSession, input: Input, sources: list[Source], facts: pa.RecordBatch
 ) -> Iterator[DataFrame]:
     input.announce(sources)
-    few_inputs, groups = (
-        len({source.origin for source in sources}) <= _MOST_PARTS,
-        defaultdict(list),
-    )
+    few_inputs = len({source.origin for source in sources}) <= _MOST_PARTS
+    groups = defaultdict(list)
     for at, source in enumerate(sources):
         keys = tuple(source.partition)
         base = source.path.rsplit("/", len(keys) + 1)[0] if keys else ""
         groups[base, source.name.count("/") + 1, keys, few_inputs and source.origin].append(at)
 
     for (base, depth, *_), chosen in groups.items():
-        group, number = [sources[at] for at in chosen], F.lit(facts[SOURCE][chosen[0]].as_py())
+        group = [sources[at] for at in chosen]
+        number = F.lit(facts[SOURCE][chosen[0]].as_py())
         footer = _read_footer(input.storage, group[0])
         frame, nanoseconds = _load_files(spark, input.storage, group, base, sources, footer)
         input.add_layout(frame.columns, group[0].name)
@@ -67,7 +66,8 @@ def read_columnar(
             hashed = hashed_columns(SparkDataset(frame).schema)
             yield _placed_by_content(filtered(frame, input.settings.where), order, hashed)
             continue
-        row, place = F.col("_metadata.row_index") + 1, F.lit("")
+        row = F.col("_metadata.row_index") + 1
+        place = F.lit("")
         if facts[PLACE][0].as_py():
             place = F.concat(F.substring_index(path, "/", -depth), F.lit(":"))
         place = F.concat(place, row.cast("string")).alias(PLACE)
@@ -86,7 +86,8 @@ def read_columnar(
 
 def read_source(spark: SparkSession, input: Input, source: Source, number: int) -> DataFrame:
     """A catalog table, or whatever a data source makes of a path or a name."""
-    format, name = source.format, source.name
+    format = source.format
+    name = source.name
     log.info(f"Reading {name} as " + ("a table of the catalog" if format == "table" else format))
     if format == "table":
         frame = _loaded(lambda: spark.table(name), name, format)
@@ -100,7 +101,8 @@ def read_source(spark: SparkSession, input: Input, source: Source, number: int) 
 
 def _whole_folder(group: list[Source], sources: list[Source]) -> str | None:
     """A folder in which Spark would find just these files. It lists that far faster than each."""
-    folder, suffix = group[0].folder, f".{group[0].format}"
+    folder = group[0].folder
+    suffix = f".{group[0].format}"
     is_plain = all(
         source.folder == folder
         and source.path.endswith(suffix)
@@ -124,11 +126,13 @@ def _load_files(
 ) -> tuple[DataFrame, dict[str, bool]]:
     """Also gives the columns of nanoseconds, which are left as numbers."""
     # Without mergeSchema, columns that the first file lacks are dropped in silence.
-    reader, format = spark.read.option("mergeSchema", len(group) > 1), group[0].format
+    reader = spark.read.option("mergeSchema", len(group) > 1)
+    format = group[0].format
     folder = group[0].folder or base or group[0].path.rpartition("/")[0]
     paths = [for_spark(source.path) for source in group]
     if whole := _whole_folder(group, sources):
-        paths, reader = [for_spark(whole)], reader.option("pathGlobFilter", f"*.{format}")
+        paths = [for_spark(whole)]
+        reader = reader.option("pathGlobFilter", f"*.{format}")
     if group[0].folder and storage.entry(f"{folder}/_spark_metadata"):
         paths = [for_spark(folder)]  # a stream's output: its log says which files were committed
     elif base:

@@ -40,13 +40,15 @@ from spark_anchor.text.decoding import detect_encoding
 Batches = Iterator[pa.RecordBatch]
 Work = Callable[[Plan, Streams], Batches]
 SMALL_BYTES = 16 << 20  # an input of up to this size is read by the driver, and sent along
-_PIECE_BYTES, _OPENING_COST = 32 << 20, 8 << 10
+_PIECE_BYTES = 32 << 20
+_OPENING_COST = 8 << 10
 
 
 def uploaded(spark: SparkSession, table: pa.Table) -> DataFrame:
     """A table of the driver's, spread in order over the cores."""
     count = min(task_slots(spark), 1 + table.nbytes // (256 << 10))
-    shared, step = broadcast(spark, table), -(-len(table) // count)
+    shared = broadcast(spark, table)
+    step = -(-len(table) // count)
 
     def rows(batches: Batches) -> Batches:
         for at in (at for batch in batches for at in batch["id"].to_pylist()):
@@ -61,7 +63,8 @@ def parsed(
     spark: SparkSession, input: Input, sources: list[Source], facts: pa.RecordBatch
 ) -> DataFrame:
     """As `read_here` gives them. One pass checks every record before this returns."""
-    plan, survey = input.plan(sources), Survey()
+    plan = input.plan(sources)
+    survey = Survey()
     run = _runner(spark, input.storage, plan)
 
     def surveys(plan: Plan, streams: Streams) -> Batches:
@@ -82,7 +85,9 @@ def parsed(
         yield from (row.line for row in streamed(lines.sortWithinPartitions("at")))
 
     layout = input.accept(plan, survey, facts, rejects())
-    shared, schema, width = broadcast(spark, layout), _spark_schema(layout.schema), layout.width
+    shared = broadcast(spark, layout)
+    schema = _spark_schema(layout.schema)
+    width = layout.width
 
     def rows(plan: Plan, streams: Streams) -> Batches:
         yield from map(shared.value.batch, plan.chunks(streams, again := Survey()))
@@ -118,7 +123,8 @@ def _runner(
     total = sum(source.weight for source in plan.sources)
     step = min(_PIECE_BYTES, max(SMALL_BYTES // 4, -(-total // task_slots(spark))))
     tasks: list[list[Piece]] = []  # runs of local pieces in input order, of about equal size
-    remote, room = defaultdict[str, set[str]](set), 0
+    remote = defaultdict[str, set[str]](set)
+    room = 0
     large = [at for at, source in enumerate(plan.sources) if source.size > step]
     routes = dict(
         zip(large, at_once(lambda at: _route(storage, plan, plan.sources[at]), large), strict=True)
@@ -159,7 +165,8 @@ def _route(storage: Storage, plan: Plan, source: Source) -> str:
     if not source.member and source.format not in ("xlsx", "files"):
         with damage_named(source.name), storage.open(source.path) as stream:
             content = decompressed(stream, source.name)
-            is_packed, start = content is not stream, content.read(256 << 10)
+            is_packed = content is not stream
+            start = content.read(256 << 10)
         source.encoding = plan.settings.encoding or detect_encoding(start)
         has_lines = b"\n" in start and not re.match("utf-[137]|iso2022", source.encoding or "")
         hadoop_unpacks_it = bool(scheme(source.path)) and source.path.endswith((".gz", ".bz2"))
@@ -178,8 +185,10 @@ def _route(storage: Storage, plan: Plan, source: Source) -> str:
 
 def _fetched(spark: SparkSession, route: str, paths: list[str]) -> DataFrame:
     """Rows of (file, start, content), in which those of one piece follow one another."""
-    reader, escaped = spark.read.option("recursiveFileLookup", True), list(map(for_spark, paths))
-    file, from_top = F.col("_metadata.file_path").alias("file"), F.lit(0).alias("start")
+    reader = spark.read.option("recursiveFileLookup", True)
+    escaped = list(map(for_spark, paths))
+    file = F.col("_metadata.file_path").alias("file")
+    from_top = F.lit(0).alias("start")
     if route == "whole":
         return reader.load(escaped, "binaryFile").select(file, from_top, "content")
     content = F.concat("value", F.lit("\n")).cast("binary").alias("content")
@@ -213,7 +222,8 @@ def _streams(plan: Plan, route: str, batches: Batches) -> Streams:
 def _runs(batches: Batches) -> Iterator[tuple[tuple[str, int], bytes]]:
     """The joined content of each run of rows that belong to one piece."""
     for batch in filter(len, batches):
-        files, starts = batch["file"].dictionary_encode(), batch["start"].to_numpy()
+        files = batch["file"].dictionary_encode()
+        starts = batch["start"].to_numpy()
         cuts = np.flatnonzero(np.diff(files.indices.to_numpy()) | np.diff(starts)) + 1
         for first, last in zip([0, *cuts], [*cuts, len(batch)], strict=True):
             key = files[first].as_py(), int(starts[first])

@@ -62,7 +62,10 @@ def wanted_partitions(spark: SparkSession, table: pa.RecordBatch, where: str) ->
 
 def conjuncts(where: str) -> list[str]:
     """Split at the ANDs that bind the whole condition."""
-    parts, start, depth, is_between = [], 0, 0, False
+    parts = []
+    start = 0
+    depth = 0
+    is_between = False
     for token in re.finditer(rf"{_QUOTED}|--|/\*|[()]|\w+", where):
         word = token[0].lower()
         depth += (word in ("(", "case")) - (word in (")", "end"))

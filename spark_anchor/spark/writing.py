@@ -63,7 +63,8 @@ class SparkSink(Sink):
         files = self.files
         if not self._can_executors_write(path):
             return super().parquet(rows, sums, path)
-        columns, kinds = {"rows": F.lit(1)}, dict(rows.frame.dtypes)
+        columns = {"rows": F.lit(1)}
+        kinds = dict(rows.frame.dtypes)
         for name in sums:
             is_text = kinds[name] == "string"
             columns[name] = named(name).isNotNull().cast("long") if is_text else named(name)

@@ -161,7 +161,10 @@ class RangedFile(io.RawIOBase):
     def __init__(self, read: Callable[[int, int], bytes], entry: Entry | None, most: int):
         if entry is None:
             raise FileNotFoundError("there is no such file")
-        self._read, self._size, self._most, self._at = read, entry.size or 0, most, 0
+        self._read = read
+        self._size = entry.size or 0
+        self._most = most
+        self._at = 0
 
     def readable(self) -> bool:
         return True

@@ -14,10 +14,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from spark_anchor import __version__
 from spark_anchor.errors import InputError
 from spark_anchor.runtime.progress import note
 from spark_anchor.storage.files import Files, explained
+from spark_anchor.version import __version__
 
 _PENDING = "_pending"
 Manifest = dict[str, Any]
@@ -66,7 +66,8 @@ class FolderFormat:
         self.check_target(files, path, overwrite)
         pending = f"{path}/{_PENDING}"
         with explained(f"Cannot write a {self.noun} to {path}"):
-            is_new, old = files.kind(path) is None, self._current(files, path)
+            is_new = files.kind(path) is None
+            old = self._current(files, path)
             if old and not self._manifest(files, path):  # finish a replacement that was cut short
                 with suppress(InputError):
                     self._put(files, path, old, self.read(files, path)[1])
@@ -93,7 +94,8 @@ class FolderFormat:
 
     def read_whole(self, files: Files, path: str) -> tuple[Manifest, dict[str, bytes]]:
         """The old folder or the new one, even while it is being replaced."""
-        last, repeats = None, 0
+        last = None
+        repeats = 0
         while True:
             manifest = None
             try:
@@ -173,16 +175,20 @@ class FolderFormat:
 
 class _StoredParts(Mapping[str, bytes]):
     def __init__(self, noun: str, files: Files, path: str, manifest: Manifest):
-        self._noun, self._files, self._path = noun, files, path
+        self._noun = noun
+        self._files = files
+        self._path = path
         self._digests: dict[str, str] = manifest["sha256"]
 
     def __getitem__(self, name: str) -> bytes:
-        digest, fault = self._digests[name], "missing"
+        digest = self._digests[name]
+        fault = "missing"
         with explained(f"Cannot read the {self._noun} at {self._path}"):
             # The checksum tells which of the two belongs to the manifest that was read.
             for file in (f"{self._path}/{name}", f"{self._path}/{_PENDING}/{name}"):
                 if self._files.kind(file) == "file":
-                    part, fault = self._files.read(file), "damaged or was changed"
+                    part = self._files.read(file)
+                    fault = "damaged or was changed"
                     if hashlib.sha256(part).hexdigest() == digest:
                         return part
         raise _incomplete(self._noun, self._path, f"{name} is {fault}")

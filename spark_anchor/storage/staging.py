@@ -21,7 +21,9 @@ from spark_anchor.runtime.progress import note
 from spark_anchor.storage.files import Files, at_once, explained, local_path, overlapping, resolved
 
 SUCCESS = "_SUCCESS"
-_CLAIM, _CLAIM_SECONDS, _ATTEMPTS = re.compile(r"_claim-(\d+)-\w+"), 300, 60
+_CLAIM = re.compile(r"_claim-(\d+)-\w+")
+_CLAIM_SECONDS = 300
+_ATTEMPTS = 60
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,8 @@ def staged(files: Files, path: str) -> Iterator[str]:
     """
     with explained(f"Cannot write {path}"):
         target = resolved(files, path)
-        work, local = _work_folder(target), local_path(files, target)
+        work = _work_folder(target)
+        local = local_path(files, target)
         if local and os.path.exists(local) and not (os.path.isfile(local) or os.path.isdir(local)):
             raise InputError(f"{path} is a pipe or a device. Write to a file instead.")
         _settle(files, work, target)
@@ -134,7 +137,8 @@ def _work_folder(target: str) -> str:
 
 def _settle(files: Files, work: str, target: str) -> None:
     """Put a complete new folder in place, if there is one. Safe to repeat from any point."""
-    new, names = f"{work}/new", None
+    new = f"{work}/new"
+    names = None
     if files.kind(f"{work}/complete"):
         with suppress(ValueError):
             names = json.loads(files.read(f"{work}/complete"))

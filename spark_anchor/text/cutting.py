@@ -119,7 +119,7 @@ def cut_keeping_symbols(text: np.ndarray, spans: np.ndarray, gaps: np.ndarray) -
             elif _KINDS[byte] == _JOINER or (
                 _KINDS[byte] == _BLANK and text[at - _ONE] == _SOFT_HYPHEN
             ):
-                joined = _count_joined_bytes(text[start:], np.int64(at - start))
+                joined = _count_joined_bytes(text[start:], np.int64(at - start))  # type: ignore[arg-type]
                 if not joined:
                     break
                 for _ in range(joined):

@@ -114,7 +114,7 @@ def _find_signs(content: np.ndarray, bounds: np.ndarray) -> np.ndarray:
         end = bounds[text + 1]
         for at in range(np.uint64(bounds[text]), np.uint64(end)):
             if _IS_SIGN[content[at]]:
-                signs[text] |= _read_sign(content, np.int64(at), end)
+                signs[text] |= _read_sign(content, np.int64(at), end)  # type: ignore[arg-type]
     return signs
 
 

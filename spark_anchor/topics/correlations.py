@@ -22,7 +22,7 @@ def correlate(pairs: Table) -> Table:
         means = moments.sum(axis=1)
         return _normalize(DenseTable(moments - np.outer(means, means)))
     means = SparseTable(moments).sum_topics()
-    covariances = moments.astype(np.float64)
+    covariances = sp.csr_matrix(moments, dtype=np.float64)
     covariances.data -= repeat_by_row(means, covariances) * means[covariances.indices]
     return _normalize(SparseTable(covariances))
 

@@ -75,7 +75,7 @@ def _read_entries(files: Files, path: str) -> dict[int, _Entry]:
                 f"{path} has an entry that cannot be applied: {json.dumps(entry)[:200]}. A topic "
                 "has one entry, with its topicId, and any of words, name, and mergeInto or drop."
             )
-        entries[entry["topicId"]] = _Entry(**entry)  # type: ignore[typeddict-item]
+        entries[entry["topicId"]] = _Entry(**entry)
     return entries
 
 

@@ -32,7 +32,7 @@ class OneTopicScores:
         sizes = _measure_sizes(counts)
         weights = weigh_words(counts)
         if isinstance(counts, SparseTable):
-            scores = counts.scale(1 / counts.sum_words().clip(1e-30), _ODDS / sizes).values
+            scores = counts.scale(1 / counts.sum_words().clip(1e-30), _ODDS / sizes).to_sparse()
             scores.data = np.log1p(scores.data) * repeat_by_row(weights, scores)
         else:
             scores = aligned_zeros(counts.shape[0], padded(counts.k))
@@ -55,7 +55,7 @@ def weigh_words(counts: Table) -> np.ndarray:
     sizes = _measure_sizes(counts)
     if isinstance(counts, SparseTable):
         terms = counts.scale(by_word=1 / tokens.clip(1e-30))
-        shares = terms.values
+        shares = terms.to_sparse()
         shares.data *= np.log((shares.data / sizes[shares.indices]).clip(1e-30))
         weights = terms.sum_words().clip(0)
     else:

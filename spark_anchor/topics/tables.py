@@ -152,6 +152,9 @@ class SparseTable(Table):
     def to_dense(self) -> np.ndarray:
         return self.values.toarray()
 
+    def to_sparse(self) -> sp.csr_matrix:
+        return self.values
+
     def get_topic(self, topic: int) -> np.ndarray:
         return self._by_topic[topic].toarray()[0]
 

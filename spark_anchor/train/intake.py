@@ -91,8 +91,8 @@ def take_in(
             summary = sketch.summary
             fingerprints += sketch.fingerprints
 
-        by_term = (listed.counts.T @ total for total in totals)
-        terms = InputTerms(listed.words, *by_term, summary["documents"])
+        frequencies, tokens = (listed.counts.T @ total for total in totals)
+        terms = InputTerms(listed.words, frequencies, tokens, summary["documents"])
         admission = admit_words(model, tokenizer, terms, remember)
         vocabulary = [*model.vocabulary, *admission.words]
         reader = Reader.for_vocabulary(tokenizer, vocabulary, model.history.dropped_words)

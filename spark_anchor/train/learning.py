@@ -83,7 +83,7 @@ def _polish(
 ) -> PassResult:
     """Make the fit's remaining passes, of which the last reads every document."""
     remaining = settings.passes and settings.passes - trainer.passes
-    judge = trainer.held and _make_judge(trainer.held, recovery)
+    judge = _make_judge(trainer.held, recovery) if trainer.held else None
     schedule = plan_polish(data.corpus.census, settings.k, start.document_model, remaining, judge)
     constraints = Constraints(data.seeds)
     result = trainer.run(start.counts, schedule, constraints)

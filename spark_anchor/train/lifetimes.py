@@ -258,7 +258,7 @@ class Lifetimes:
     def _gather_counts(self, members: list[_Member]) -> Table:
         table = self._movement.after
         columns = []
-        added = []
+        added: list[np.ndarray] = []
         for member in members:
             if member.own_counts is None:
                 columns.append(member.source)

@@ -41,7 +41,7 @@ def leave_out_seen_rows(
             names = documents.name_columns(model.vocabulary) or model.vocabulary
             word_keys = hash_strings(as_strings(names))
         survey = Survey.take(documents.prepare_for_pass(), word_keys)
-    sample = documents and survey.sample
+    sample = None if documents is None else survey.sample
     new = survey.seen if sketch is None else sketch.seen
     overlap = memory.find_overlap(new, copies_count=bool(model.settings.get("keep_duplicates")))
     repeats = int(overlap.counts.sum())

@@ -92,7 +92,7 @@ class SparsePass:
 
                 found = sp.csr_matrix((documents.data, entries[:-1], documents.indptr)) @ shares
                 found = keep_above(found, tuning.PAIRED_SHARE * repeat_by_row(lengths, found))
-                found = SparseTable(found).scale(by_word=np.sqrt(weights / lengths)).values
+                found = SparseTable(found).scale(by_word=np.sqrt(weights / lengths)).to_sparse()
                 totals["pairs"] += found.T.tocsr() @ found
         yield from totals.items()
 

@@ -82,7 +82,7 @@ def reserve_later_ids(model: AnyModel, others: Sequence[Model]) -> AnyModel:
             if topic_id >= model.topics.next_id and topic_id not in retired:
                 chances = other.topics.probabilities.get_topic(topic)
                 retired[topic_id] = make_profile(chances, other.vocabulary)
-    next_id = max(each.topics.next_id for each in (model, *others))
+    next_id = max([model.topics.next_id, *(other.topics.next_id for other in others)])
     history = replace(model.history, retired=list(retired.items()))
     return replace(model, history=history, topics=replace(model.topics, next_id=next_id))
 

@@ -54,9 +54,11 @@ def reward_table(alpha: np.ndarray) -> np.ndarray:
 
 @inner
 def document_of(batch: Batch, d: int) -> Document:
-    first, last = batch.indptr[d], batch.indptr[d + 1]
+    first = batch.indptr[d]
+    last = batch.indptr[d + 1]
     logs = by_topic(batch.logs, batch.indices[first:last], batch.space)
-    counts, tokens = batch.counts[first:last], 0
+    counts = batch.counts[first:last]
+    tokens = 0
     for count in counts:
         tokens += count
     budget = batch.budgets[d : d + 1]
@@ -68,7 +70,8 @@ def reward(rewards: np.ndarray, alpha: np.ndarray, topic: int, size: int) -> flo
     if size < TABULATED:
         return rewards[np.uint64(topic), np.uint64(size)]
     # Stirling's series, as a difference from the table's end so that a large alpha cancels.
-    start, more = alpha[topic] + (TABULATED - 1), size - (TABULATED - 1)
+    start = alpha[topic] + (TABULATED - 1)
+    more = size - (TABULATED - 1)
     end = start + more
     rise = (start - 0.5) * math.log1p(more / start) + more * (math.log(end) - 1)
     return rewards[topic, TABULATED - 1] + rise + (1 / end - 1 / start) / 12

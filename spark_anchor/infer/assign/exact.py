@@ -41,7 +41,8 @@ class Tree(NamedTuple):
 
 def search_exactly(batch: Batch, limit: int, topics: np.ndarray) -> np.ndarray:
     """Improve `topics`, which must keep to the limit. Returns which searches were finished."""
-    k, longest = len(batch.alpha), np.diff(batch.indptr).max(initial=0)
+    k = len(batch.alpha)
+    longest = np.diff(batch.indptr).max(initial=0)
     limit = int(min(limit, longest))
     tree = Tree(
         support=np.zeros(limit, np.int64),
@@ -69,15 +70,18 @@ def _search_all(
         topics = all_topics[batch.indptr[d] : batch.indptr[d + 1]]
         if len(topics) == 0:
             continue
-        document, limit = document_of(batch, d), min(len(support), len(topics))
+        document = document_of(batch, d)
+        limit = min(len(support), len(topics))
         record = max(value_of(document, topics, candidates[0]), LOWEST_LOG * document.tokens)
         _plant(document, tree)
-        depth, ranked = 0, False
+        depth = 0
+        ranked = False
         while depth >= 0 and document.budget[0] > 0:
             if not ranked:
                 _rank(document, tree, depth)
             # Uncovered words make these sums huge, so allow for their rounding.
-            bound, first = bounds[depth] + 1e-12 * abs(bounds[depth]), tried[depth]
+            bound = bounds[depth] + 1e-12 * abs(bounds[depth])
+            first = tried[depth]
             for place in range(first, min(first + limit - depth, ends[depth])):
                 gain = gains[depth, candidates[depth, place]]
                 bound += gain if place == first else max(gain, 0.0)
@@ -88,7 +92,8 @@ def _search_all(
             if _grow(document, tree, depth) > record + document.tolerance:
                 record = search_sizes(document, support[: depth + 1], search, record, topics)
             if depth + 1 < limit:
-                depth, ranked = depth + 1, False
+                depth = depth + 1
+                ranked = False
         finished[d] = depth < 0
 
 
@@ -99,18 +104,25 @@ def _plant(document: Document, tree: Tree) -> None:
     for t in range(len(alpha)):
         one = reward(rewards, alpha, t, min(tokens, 1))
         tree.slopes[t] = (reward(rewards, alpha, t, tokens) - one) / max(tokens - 1, 1)
-        tree.fees[t], tree.candidates[0, t] = one - tree.slopes[t], t
+        tree.fees[t] = one - tree.slopes[t]
+        tree.candidates[0, t] = t
     for i in range(len(counts)):
-        tree.levels[0, i], tree.weights[i] = IMPOSSIBLE, counts[i]
-    tree.bounds[0], tree.ends[0] = IMPOSSIBLE * tokens, len(alpha)
+        tree.levels[0, i] = IMPOSSIBLE
+        tree.weights[i] = counts[i]
+    tree.bounds[0] = IMPOSSIBLE * tokens
+    tree.ends[0] = len(alpha)
 
 
 @vector_inner
 def _rank(document: Document, tree: Tree, depth: int) -> None:
-    logs, levels, weights, end = document.logs, tree.levels, tree.weights, tree.ends[depth]
+    logs = document.logs
+    levels = tree.levels
+    weights = tree.weights
+    end = tree.ends[depth]
     document.budget[0] -= end * (logs.shape[1] + end // 4 + 10)
     for t in tree.candidates[depth, :end]:
-        gain, slope = 0.0, tree.slopes[t]
+        gain = 0.0
+        slope = tree.slopes[t]
         for i in range(logs.shape[1]):
             gain += weights[i] * max(logs[t, i] + slope - levels[depth, i], 0.0)
         tree.gains[depth, t] = gain + tree.fees[t]
@@ -122,14 +134,16 @@ def _rank(document: Document, tree: Tree, depth: int) -> None:
 def _grow(document: Document, tree: Tree, depth: int) -> float:
     """Add the next candidate to make row depth + 1, and return that support's bound."""
     support, levels, bounds, candidates, _, tried, ends, fees, slopes, weights = tree
-    logs, topic = document.logs, candidates[depth, tried[depth]]
+    logs = document.logs
+    topic = candidates[depth, tried[depth]]
     document.budget[0] -= logs.shape[1] + ends[depth] + 30
     support[depth] = topic
     tried[depth] += 1
     ends[depth + 1] = ends[depth] - tried[depth]
     for place in range(ends[depth + 1]):
         candidates[depth + 1, place] = candidates[depth, tried[depth] + place]
-    bound, slope = 0.0, slopes[topic]
+    bound = 0.0
+    slope = slopes[topic]
     for i in range(logs.shape[1]):
         levels[depth + 1, i] = max(levels[depth, i], logs[topic, i] + slope)
         bound += weights[i] * levels[depth + 1, i]

@@ -33,8 +33,10 @@ class Work(NamedTuple):
 
 def search_locally(batch: Batch, means: np.ndarray, limit: int) -> tuple[np.ndarray, np.ndarray]:
     """Return a topic for each entry of the batch, and which documents are proven optimal."""
-    k, longest = len(batch.alpha), np.diff(batch.indptr).max(initial=0)
-    topics, proven = np.zeros(len(batch.indices), np.int64), np.ones(len(means), bool)
+    k = len(batch.alpha)
+    longest = np.diff(batch.indptr).max(initial=0)
+    topics = np.zeros(len(batch.indices), np.int64)
+    proven = np.ones(len(means), bool)
     likeliest = np.argsort(-means, axis=1, kind="stable")
     trials = empty_trial(k, longest), empty_trial(k, longest)
     work = Work(*trials, *np.zeros((2, k), np.int64), *np.zeros((3, k)), *np.zeros((2, longest)))
@@ -54,8 +56,10 @@ def _search_all(
 ) -> None:
     current = work.current
     for d in range(len(means)):
-        document, first = document_of(batch, d), batch.indptr[d]
-        words, record = len(document.counts), -np.inf
+        document = document_of(batch, d)
+        first = batch.indptr[d]
+        words = len(document.counts)
+        record = -np.inf
         if words == 0:
             continue
         ceiling = _rank_single_topics(document, work)
@@ -85,16 +89,20 @@ def _rank_single_topics(document: Document, work: Work) -> float:
     A convex reward lies under its chord from 0 to all tokens, and under chords words decouple.
     """
     logs, counts, rewards, alpha, tokens = document[:5]
-    levels, weights, ceiling = work.levels, work.weights, 0.0
+    levels = work.levels
+    weights = work.weights
+    ceiling = 0.0
     for i in range(len(counts)):
-        levels[i], weights[i] = -np.inf, counts[i]
+        levels[i] = -np.inf
+        weights[i] = counts[i]
     for t in range(len(alpha)):
         value = reward(rewards, alpha, t, tokens)
         slope = value / tokens
         for i in range(len(counts)):
             value += weights[i] * logs[t, i]
             levels[i] = max(levels[i], logs[t, i] + slope)
-        work.singles[t], work.single_values[t] = t, value
+        work.singles[t] = t
+        work.single_values[t] = value
     sort_falling(work.singles, work.single_values, len(alpha))
     for i in range(len(counts)):
         ceiling += counts[i] * levels[i]
@@ -104,12 +112,15 @@ def _rank_single_topics(document: Document, work: Work) -> float:
 @inner
 def _start_from(document: Document, allowed: np.ndarray, mean: np.ndarray, work: Work) -> None:
     """Give each word its likeliest topic under `mean`, among those allowed."""
-    logs, levels, topics = document.logs, work.levels, work.current.topics
+    logs = document.logs
+    levels = work.levels
+    topics = work.current.topics
     for t in allowed:
         price = np.log(max(mean[t], 1e-300))
         for i in range(logs.shape[1]):
             if t == allowed[0] or logs[t, i] + price > levels[i]:
-                levels[i], topics[i] = logs[t, i] + price, t
+                levels[i] = logs[t, i] + price
+                topics[i] = t
 
 
 @inner
@@ -118,13 +129,17 @@ def _improve(document: Document, limit: int, work: Work, record: float) -> float
 
     On reaching the `record` of an earlier start it stops, since that has been searched.
     """
-    current, trial, order = work.current, work.trial, work.order
+    current = work.current
+    trial = work.trial
+    order = work.order
     k, words = document.logs.shape
     value_of(document, current.topics, current.sizes)
     settle(document, current, limit)
-    value, before = value_of(document, current.topics, current.sizes), -np.inf
+    value = value_of(document, current.topics, current.sizes)
+    before = -np.inf
     while value > before and value != record and document.budget[0] > 0 and k > 1:
-        before, used = value, 0
+        before = value
+        used = 0
         for size in current.sizes:
             used += size > 0
         _rank_offers(document, work)
@@ -176,7 +191,8 @@ def _rank_offers(document: Document, work: Work) -> None:
     scored by those that would come.
     """
     logs, counts, rewards, alpha, tokens = document[:5]
-    topics, sizes = work.current.topics, work.current.sizes
+    topics = work.current.topics
+    sizes = work.current.sizes
     order, _, scores, offers, levels, weights = work[3:]
     document.budget[0] -= 3 * logs.size + len(alpha) ** 2 // 4
     for t in range(len(alpha)):
@@ -184,7 +200,8 @@ def _rank_offers(document: Document, work: Work) -> None:
     for i in range(len(counts)):
         levels[i] = logs[topics[i], i] + offers[topics[i]]
     for t in range(len(alpha)):
-        order[t], scores[t] = t, -np.inf
+        order[t] = t
+        scores[t] = -np.inf
         for share in (3, 12, 48):
             size = sizes[t] + tokens // share
             price = reward(rewards, alpha, t, size + 2) - reward(rewards, alpha, t, size + 1)
@@ -197,15 +214,19 @@ def _rank_offers(document: Document, work: Work) -> None:
             gain += reward(rewards, alpha, t, sizes[t] + int(come))
             gain -= reward(rewards, alpha, t, sizes[t])
             if come > (sizes[t] > 0) and gain > scores[t]:  # a sweep has tried single words
-                scores[t], offers[t] = gain, price
+                scores[t] = gain
+                offers[t] = price
     sort_falling(order, scores, len(alpha))
 
 
 @inner
 def _open(document: Document, work: Work, topic: int) -> None:
     """Move to `topic` the words that took its offer in `_rank_offers`."""
-    logs, counts, levels = document.logs, document.counts, work.levels
-    topics, sizes = work.trial.topics, work.trial.sizes
+    logs = document.logs
+    counts = document.counts
+    levels = work.levels
+    topics = work.trial.topics
+    sizes = work.trial.sizes
     for i in range(len(counts)):
         if logs[topic, i] - levels[i] > -work.offers[topic]:
             sizes[topics[i]] -= counts[i]
@@ -216,6 +237,8 @@ def _open(document: Document, work: Work, topic: int) -> None:
 @inner
 def _copy(source: Trial, target: Trial, words: int) -> None:
     for i in range(words):
-        target.topics[i], target.runner_up[i] = source.topics[i], source.runner_up[i]
+        target.topics[i] = source.topics[i]
+        target.runner_up[i] = source.runner_up[i]
     for t in range(len(source.sizes)):
-        target.sizes[t], target.changes[t] = source.sizes[t], source.changes[t]
+        target.sizes[t] = source.sizes[t]
+        target.changes[t] = source.changes[t]

@@ -25,24 +25,30 @@ class Matching(NamedTuple):
 
 def empty_matching(places: int, longest: int) -> Matching:
     hops, carriers = np.zeros((2, places, places), np.int64)
-    held, sizes = np.zeros((places, longest), np.int64), np.zeros(places, np.int64)
+    held = np.zeros((places, longest), np.int64)
+    sizes = np.zeros(places, np.int64)
     return Matching(held, sizes, np.zeros((places, places)), hops, carriers)
 
 
 @inner
 def match_freely(document: Document, support: np.ndarray, matching: Matching) -> float:
     """Give each word its likeliest topic. Returns the log-likelihood: -inf if one has none."""
-    logs, counts, held, sizes = document.logs, document.counts, matching.held, matching.sizes
+    logs = document.logs
+    counts = document.counts
+    held = matching.held
+    sizes = matching.sizes
     document.budget[0] -= 2 * len(support) * len(counts)
     likelihood = 0.0
     for place in range(len(support)):
         sizes[place] = 0
     for i in range(len(counts)):
-        best, top = 0, IMPOSSIBLE
+        best = 0
+        top = IMPOSSIBLE
         for place in range(len(support)):
             held[place, i] = 0
             if logs[support[place], i] > top:
-                best, top = place, logs[support[place], i]
+                best = place
+                top = logs[support[place], i]
         if top == IMPOSSIBLE:
             return -np.inf
         held[best, i] = counts[i]
@@ -65,11 +71,14 @@ def rematch(
     Returns the change in log-likelihood, and whether such sizes were reached within the budget.
     """
     held, sizes, gains, hops, carriers = matching
-    places, change = len(support), 0.0
+    places = len(support)
+    change = 0.0
     while document.budget[0] > 0:
         _find_chains(document, support, matching)
         source = target = -1
-        best, urgent, inside = document.tolerance / document.tokens * 1e-3, False, True
+        best = document.tolerance / document.tokens * 1e-3
+        urgent = False
+        inside = True
         for a in range(places):
             inside &= low[a] <= sizes[a] <= high[a]
             for b in range(places):
@@ -77,7 +86,10 @@ def rematch(
                     mends = sizes[a] > high[a] or sizes[b] < low[b]
                     gain = gains[a, b] + prices[b] - prices[a]
                     if mends > urgent or (mends == urgent and gain > best):
-                        source, target, best, urgent = a, b, gain, mends
+                        source = a
+                        target = b
+                        best = gain
+                        urgent = mends
         if source < 0:
             return change, inside
         amount = min(sizes[source] - low[source], high[target] - sizes[target])
@@ -102,21 +114,25 @@ def rematch(
 @inner
 def _find_chains(document: Document, support: np.ndarray, matching: Matching) -> None:
     """Floyd-Warshall. No cycle gains, since the matching is the best for its sizes."""
-    logs, places = document.logs, len(support)
+    logs = document.logs
+    places = len(support)
     held, _, gains, hops, carriers = matching
     document.budget[0] -= places * (3 * logs.shape[1] + places**2 + 30)
     for a in range(places):
         for b in range(places):
-            gains[a, b], hops[a, b] = -np.inf, b
+            gains[a, b] = -np.inf
+            hops[a, b] = b
         for i in range(logs.shape[1]):
             if held[a, i] > 0:
                 here = logs[support[a], i]
                 for b in range(places):
                     there = logs[support[b], i]
                     if there > IMPOSSIBLE and there - here > gains[a, b]:
-                        gains[a, b], carriers[a, b] = there - here, i
+                        gains[a, b] = there - here
+                        carriers[a, b] = i
     for via in range(places):
         for a in range(places):
             for b in range(places):
                 if gains[a, via] + gains[via, b] > gains[a, b]:
-                    gains[a, b], hops[a, b] = gains[a, via] + gains[via, b], hops[a, via]
+                    gains[a, b] = gains[a, via] + gains[via, b]
+                    hops[a, b] = hops[a, via]

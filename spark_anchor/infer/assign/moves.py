@@ -33,7 +33,8 @@ def settle(document: Document, trial: Trial, limit: int) -> bool:
 
     Returns whether the limit is kept.
     """
-    sizes, support = trial.sizes, trial.support
+    sizes = trial.sizes
+    support = trial.support
     while True:
         used = 0
         for t in range(len(sizes)):
@@ -63,18 +64,25 @@ def sweep(document: Document, trial: Trial, used: int) -> bool:
     for t in support[:used]:
         price = reward(rewards, alpha, t, sizes[t] + 1) - reward(rewards, alpha, t, sizes[t])
         for i in range(len(counts)):
-            offer, held, other = logs[t, i] + price, offers[i], runner_up[i]
+            offer = logs[t, i] + price
+            held = offers[i]
+            other = runner_up[i]
             better = (offer > held) & (topics[i] != t)
-            offers[i], runner_up[i] = (offer if better else held), (t if better else other)
+            offers[i] = offer if better else held
+            runner_up[i] = t if better else other
     moved = False
     for i in range(len(counts)):
-        home, target, count = topics[i], runner_up[i], counts[i]
+        home = topics[i]
+        target = runner_up[i]
+        count = counts[i]
         gain = reward(rewards, alpha, target, sizes[target] + count)
         gain -= reward(rewards, alpha, target, sizes[target])
         gain += reward(rewards, alpha, home, sizes[home] - count)
         gain -= reward(rewards, alpha, home, sizes[home])
         if gain + count * (logs[target, i] - logs[home, i]) > document.tolerance:
-            topics[i], runner_up[i], moved = target, home, True
+            topics[i] = target
+            runner_up[i] = home
+            moved = True
             sizes[home] -= count
             sizes[target] += count
     return moved
@@ -90,10 +98,12 @@ def _best_closing(document: Document, trial: Trial, used: int) -> tuple[int, flo
         for t in support[:used]:
             flows[source, t] = 0
     for i in range(len(counts)):
-        home, target = np.uint64(topics[i]), np.uint64(runner_up[i])
+        home = np.uint64(topics[i])
+        target = np.uint64(runner_up[i])
         changes[home] += counts[i] * (logs[target, i] - logs[home, i])
         flows[home, target] += counts[i]
-    topic, best = support[0], -np.inf
+    topic = support[0]
+    best = -np.inf
     for source in support[:used]:
         gain = changes[source]
         for t in support[:used]:
@@ -101,7 +111,8 @@ def _best_closing(document: Document, trial: Trial, used: int) -> tuple[int, flo
             gain -= reward(rewards, alpha, t, sizes[t])
         changes[source] = gain
         if sizes[source] > 0 and gain > best:
-            topic, best = source, gain
+            topic = source
+            best = gain
     return topic, best
 
 

@@ -17,14 +17,19 @@ class AssignProblem:
     def __init__(
         self, word_topic: np.ndarray, alpha: np.ndarray, solver: str, settings: InferenceSettings
     ):
-        self.alpha, self.solver, self.settings = alpha, solver, settings
+        self.alpha = alpha
+        self.solver = solver
+        self.settings = settings
         self.mean = MeanProblem(word_topic, alpha)
-        self.logs, self.log_peaks = log_table(word_topic), log_peaks(word_topic)
+        self.logs = log_table(word_topic)
+        self.log_peaks = log_peaks(word_topic)
         self.rewards = reward_table(alpha)
 
     def __call__(self, counts: sp.csr_matrix) -> Answer:
-        documents, k = counts.shape[0], len(self.alpha)
-        batch, means = self.batch_of(counts), self.mean(counts).mixtures
+        documents = counts.shape[0]
+        k = len(self.alpha)
+        batch = self.batch_of(counts)
+        means = self.mean(counts).mixtures
         limit = self.settings.topic_limit(k)
         topics, optimal = search_locally(batch, means, limit)
         if self.solver == "exact":

@@ -34,12 +34,16 @@ def search_sizes(
     document: Document, support: np.ndarray, search: SizeSearch, record: float, topics: np.ndarray
 ) -> float:
     """Write into `topics` any assignment that beats `record`, and return the new record."""
-    rewards, alpha = document.rewards, document.alpha
+    rewards = document.rewards
+    alpha = document.alpha
     matching, low, high, slopes, cuts = search
-    sizes, places, depth = matching.sizes, len(support), 0
+    sizes = matching.sizes
+    places = len(support)
+    depth = 0
     likelihood = match_freely(document, support, matching)
     for place in range(places):
-        low[place], high[place] = 1, document.tokens - places + 1
+        low[place] = 1
+        high[place] = document.tokens - places + 1
     while likelihood > -np.inf and document.budget[0] > 0:
         for place in range(places):
             rise = reward(rewards, alpha, support[place], high[place])
@@ -48,20 +52,24 @@ def search_sizes(
         change, reached = rematch(document, support, matching, low, high, slopes)
         likelihood += change
         value = bound = likelihood
-        loosest, widest = 0, 0.0
+        loosest = 0
+        widest = 0.0
         for place in range(places):
             true = reward(rewards, alpha, support[place], sizes[place])
             chord = reward(rewards, alpha, support[place], low[place])
             chord += slopes[place] * (sizes[place] - low[place])
-            value, bound = value + true, bound + chord
+            value = value + true
+            bound = bound + chord
             if low[place] < sizes[place] < high[place] and chord - true > widest:
-                loosest, widest = place, chord - true
+                loosest = place
+                widest = chord - true
         if value > record + document.tolerance:
             record = value
             _write_whole_words(document, support, matching, topics)
 
         if reached and widest > 0 and bound > record + document.tolerance:
-            first, last = low[loosest], high[loosest]
+            first = low[loosest]
+            last = high[loosest]
             quarter = (last - first) // 4
             cut = min(max(sizes[loosest], first + quarter), last - 1 - quarter)
             for column, number in enumerate((loosest, first, last, cut, 0)):
@@ -71,11 +79,14 @@ def search_sizes(
             continue
         while depth > 0 and cuts[depth - 1, 4]:
             depth -= 1
-            low[cuts[depth, 0]], high[cuts[depth, 0]] = cuts[depth, 1], cuts[depth, 2]
+            low[cuts[depth, 0]] = cuts[depth, 1]
+            high[cuts[depth, 0]] = cuts[depth, 2]
         if depth == 0:
             break
         last_cut = cuts[depth - 1]
-        low[last_cut[0]], high[last_cut[0]], last_cut[4] = last_cut[3] + 1, last_cut[2], 1
+        low[last_cut[0]] = last_cut[3] + 1
+        high[last_cut[0]] = last_cut[2]
+        last_cut[4] = 1
     return record
 
 
@@ -89,4 +100,5 @@ def _write_whole_words(
         for place, t in enumerate(support):
             level = document.logs[t, i] + np.log(matching.sizes[place] + document.alpha[t])
             if level > best:
-                topics[i], best = t, level
+                topics[i] = t
+                best = level

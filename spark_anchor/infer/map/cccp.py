@@ -57,8 +57,13 @@ def climb(document: Document, theta: np.ndarray, enough: float, scratch: np.ndar
     Each round takes two steps and extrapolates, which is undone if it does harm. Returns the value,
     with `mixed` to match.
     """
-    once, twice, far, landed = scratch[0], scratch[1], scratch[2], scratch[3]
-    floor, value, gain = document.floor, value_of(document, theta), np.inf
+    once = scratch[0]
+    twice = scratch[1]
+    far = scratch[2]
+    landed = scratch[3]
+    floor = document.floor
+    value = value_of(document, theta)
+    gain = np.inf
     while gain > enough + 1e-15 * abs(value) and document.budget[0] > 0:
         _step(document, theta, floor, once)
         mix(document, once)
@@ -69,10 +74,13 @@ def climb(document: Document, theta: np.ndarray, enough: float, scratch: np.ndar
             far[t] = max(far[t], floor) if twice[t] > floor else floor
         mix(document, far)
         _step(document, far, floor, landed)
-        reached, end = value_of(document, landed), landed
+        reached = value_of(document, landed)
+        end = landed
         if not reached > value + enough:
-            reached, end = value_of(document, twice), twice
-        gain, value = reached - value, reached
+            reached = value_of(document, twice)
+            end = twice
+        gain = reached - value
+        value = reached
         copy(end, theta)
     return value
 

@@ -24,7 +24,8 @@ def duality_gap(
     The log-likelihood lies under its tangent, whose slopes are `pull`. With that tangent and any
     multiplier the problem splits by topic, and each part has its maximum in closed form.
     """
-    prior, floor = document.prior, document.floor
+    prior = document.prior
+    floor = document.floor
     level = excess = 0.0
     for t in range(len(theta)):
         level += (theta[t] - floor) * (pull[t] + prior[t] / theta[t])
@@ -47,7 +48,8 @@ def duality_gap(
 @kernel
 def certify_all(batch: Batch, mixtures: np.ndarray, pull: np.ndarray, proven: np.ndarray) -> None:
     for d in range(len(mixtures)):
-        document, theta = document_of(batch, d), mixtures[d]
+        document = document_of(batch, d)
+        theta = mixtures[d]
         mix(document, theta)
         pull_on(document, theta, 0.0, pull)
         proven[d] |= duality_gap(document, theta, pull, theta)[0] <= proof_tolerance(document)

@@ -41,11 +41,17 @@ class Document(NamedTuple):
 
 @vector_inner
 def document_of(batch: Batch, d: int) -> Document:
-    first, last = batch.indptr[d], batch.indptr[d + 1]
+    first = batch.indptr[d]
+    last = batch.indptr[d + 1]
     psi = by_topic(batch.psi, batch.indices[first:last], batch.space)
-    counts, space, words = batch.counts[first:last], batch.word_space, last - first
-    base, mixed, scratch = space[0, :words], space[1, :words], space[2, :words]
-    tokens, floor = 0.0, batch.floor
+    counts = batch.counts[first:last]
+    space = batch.word_space
+    words = last - first
+    base = space[0, :words]
+    mixed = space[1, :words]
+    scratch = space[2, :words]
+    tokens = 0.0
+    floor = batch.floor
     for i in range(words):
         tokens += counts[i]
         base[i] = 0
@@ -58,7 +64,10 @@ def document_of(batch: Batch, d: int) -> Document:
 
 @vector_inner
 def mix(document: Document, theta: np.ndarray) -> None:
-    psi, floor, base, mixed = document.psi, document.floor, document.base, document.mixed
+    psi = document.psi
+    floor = document.floor
+    base = document.base
+    mixed = document.mixed
     used = 0
     for i in range(len(mixed)):
         mixed[i] = base[i]
@@ -81,7 +90,10 @@ def value_of(document: Document, theta: np.ndarray) -> float:
 @vector_inner
 def pull_on(document: Document, theta: np.ndarray, above: float, pull: np.ndarray) -> None:
     """Write the log-likelihood's gradient at `mixed` for topics with theta > `above`, else 0."""
-    psi, counts, mixed, ratios = document.psi, document.counts, document.mixed, document.scratch
+    psi = document.psi
+    counts = document.counts
+    mixed = document.mixed
+    ratios = document.scratch
     used = 0
     for i in range(len(counts)):
         ratios[i] = counts[i] / mixed[i]
@@ -102,21 +114,26 @@ def spread(weights: np.ndarray, floor: float) -> None:
     That is max(floor, weights / level), at the level where it sums to 1. If no weight is positive
     the function is convex, and the greatest takes everything.
     """
-    k, level, free = len(weights), 0.0, len(weights) + 1
+    k = len(weights)
+    level = 0.0
+    free = len(weights) + 1
     while True:
-        total, count = 0.0, 0
+        total = 0.0
+        count = 0
         for t in range(k):
             above = weights[t] > level * floor
             total += weights[t] if above else 0.0
             count += above
         if count == 0 or count >= free:
             break
-        level, free = total / (1 - floor * (k - count)), count
+        level = total / (1 - floor * (k - count))
+        free = count
     if level == 0:
         greatest = 0
         for t in range(k):
             greatest = t if weights[t] > weights[greatest] else greatest
-        weights[greatest], level = 1 - floor * (k - 1), 1.0
+        weights[greatest] = 1 - floor * (k - 1)
+        level = 1.0
     for t in range(k):
         weights[t] = max(floor, weights[t] / level)
 

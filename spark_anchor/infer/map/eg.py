@@ -25,7 +25,8 @@ HALVINGS = 30
 
 def ascend(batch: Batch, mixtures: np.ndarray) -> np.ndarray:
     """Take each row of `mixtures`, any weights, to the optimum. Returns which got there."""
-    proven, k = np.zeros(len(mixtures), bool), mixtures.shape[1]
+    proven = np.zeros(len(mixtures), bool)
+    k = mixtures.shape[1]
     _ascend_all(batch, mixtures, np.zeros((3, k)), np.zeros((SCRATCH_ROWS, k)), proven)
     return proven
 
@@ -34,11 +35,15 @@ def ascend(batch: Batch, mixtures: np.ndarray) -> np.ndarray:
 def _ascend_all(
     batch: Batch, mixtures: np.ndarray, rows: np.ndarray, scratch: np.ndarray, proven: np.ndarray
 ) -> None:
-    slopes, step, trial = rows[0], rows[1], rows[2]
+    slopes = rows[0]
+    step = rows[1]
+    trial = rows[2]
     for d in range(len(mixtures)):
-        document, theta = document_of(batch, d), mixtures[d]
+        document = document_of(batch, d)
+        theta = mixtures[d]
         spread(theta, batch.floor)
-        value, tolerance = value_of(document, theta), proof_tolerance(document)
+        value = value_of(document, theta)
+        tolerance = proof_tolerance(document)
         for turn in range(MAX_STEPS):
             pull_on(document, theta, 0.0, slopes)
             gap, level = duality_gap(document, theta, slopes, theta)
@@ -68,7 +73,8 @@ def _backtrack(
     trial: np.ndarray,
 ) -> float:
     """Halve `step` until it does no harm, and take it. Returns the value, with `mixed` to match."""
-    length, rounding = 1.0, 1e-14 * (abs(value) + document.tokens)
+    length = 1.0
+    rounding = 1e-14 * (abs(value) + document.tokens)
     for _ in range(HALVINGS):
         for t in range(len(theta)):
             move = length * step[t]

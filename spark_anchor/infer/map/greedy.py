@@ -57,11 +57,14 @@ def _grow_all(
     current, trial, local, scores, _, singles, scratch = work
     k = len(current)
     for d in range(len(mixtures)):
-        document, best, record = document_of(batch, d), mixtures[d], -np.inf
+        document = document_of(batch, d)
+        best = mixtures[d]
+        record = -np.inf
         spread(best, batch.floor)
         mix(document, best)
         for t in range(k):
-            singles[t], scores[t] = t, -np.inf
+            singles[t] = t
+            scores[t] = -np.inf
             if _plausible(document, means[d], t):
                 scores[t] = _shift(document, best, t, 1.0, trial)
         sort_falling(singles, scores, k)
@@ -86,14 +89,18 @@ def _improve(document: Document, mean: np.ndarray, limit: int, record: float, wo
     On reaching the `record` of an earlier start it stops, since that has been searched.
     """
     current, trial, _, scores, order, _, scratch = work
-    value, before = finish(document, current, limit, ROUGH, scratch), -np.inf
+    value = finish(document, current, limit, ROUGH, scratch)
+    before = -np.inf
     patience = MISSES + SHORT // len(document.counts)
     while value > before and document.budget[0] > 0:
-        before, misses, count = value, 0, 0
+        before = value
+        misses = 0
+        count = 0
         for t in range(len(current)):
             share = _share(document, current, mean, t)
             if share >= 0:
-                order[count], scores[t] = t, _shift(document, current, t, share, trial)
+                order[count] = t
+                scores[t] = _shift(document, current, t, share, trial)
                 count += 1
         sort_falling(order, scores, count)
         for t in order[:count]:
@@ -140,13 +147,16 @@ def _share(document: Document, theta: np.ndarray, mean: np.ndarray, topic: int) 
 @inner
 def _drop_weakest(document: Document, newcomer: int, limit: int, value: float, work: Work) -> float:
     """Let `newcomer` replace a topic in `work.trial`, if that might beat `value`."""
-    trial, spare = work.trial, work.scratch[0]
-    weakest, best = -1, -np.inf
+    trial = work.trial
+    spare = work.scratch[0]
+    weakest = -1
+    best = -np.inf
     for t in range(len(trial)):
         if t != newcomer and trial[newcomer] > document.floor < trial[t]:
             score = _shift(document, trial, t, 0.0, spare)
             if score > best:
-                weakest, best = t, score
+                weakest = t
+                best = score
     if weakest < 0 or best < value - HOPE:
         return -np.inf
     _shift(document, trial, weakest, 0.0, trial)
@@ -163,10 +173,13 @@ def _shift(
     """
     psi, counts, prior, floor, _, base, mixed, shifted, budget = document
     budget[0] -= 4 * (len(counts) + len(theta)) + OVERHEAD
-    room, old, others = 1 - floor * len(theta), theta[topic] - floor, 0.0
+    room = 1 - floor * len(theta)
+    old = theta[topic] - floor
+    others = 0.0
     for t in range(len(theta)):
         others += max(theta[t] - floor, 0.0) if t != topic else 0.0
-    scale, new = room * (1 - share) / max(others, 1e-300), room * share
+    scale = room * (1 - share) / max(others, 1e-300)
+    new = room * share
     for t in range(len(theta)):
         result[t] = floor + scale * max(theta[t] - floor, 0.0)
     result[topic] = floor + new

@@ -22,8 +22,13 @@ def newton_step(
     `slopes` is the gradient less its multiplier, and is used up. `mixed` must be at `theta`.
     """
     psi, counts, prior, floor = document[:4]
-    scales, direction, bent, lowest = scratch[0], scratch[1], scratch[2], scratch[3]
-    k, mixed, curvatures = len(theta), document.mixed, document.scratch
+    scales = scratch[0]
+    direction = scratch[1]
+    bent = scratch[2]
+    lowest = scratch[3]
+    k = len(theta)
+    mixed = document.mixed
+    curvatures = document.scratch
     for i in range(len(counts)):
         curvatures[i] = counts[i] / mixed[i] / mixed[i]
     for t in range(k):
@@ -36,7 +41,8 @@ def newton_step(
                 diagonal += curvatures[i] * psi[t, i] * psi[t, i]
             scales[t] = 1 / diagonal
 
-    first, previous = 0.0, np.inf
+    first = 0.0
+    previous = np.inf
     for _ in range(2 * k + 10):
         shift = total = residual = 0.0
         for t in range(k):
@@ -51,16 +57,20 @@ def newton_step(
         for t in range(k):
             direction[t] = scales[t] * slopes[t] + residual / previous * direction[t]
         curvature = _bend(document, theta, scales, direction, bent)
-        length, blocked = residual / max(curvature, 1e-300), -1
+        length = residual / max(curvature, 1e-300)
+        blocked = -1
         for t in range(k):
             if direction[t] < 0 and step[t] + length * direction[t] < lowest[t]:
-                length, blocked = (lowest[t] - step[t]) / direction[t], t
+                length = (lowest[t] - step[t]) / direction[t]
+                blocked = t
         for t in range(k):
             step[t] += length * direction[t]
             slopes[t] -= length * bent[t]
         previous = residual
         if blocked >= 0:
-            step[blocked], scales[blocked], previous = lowest[blocked], 0, np.inf
+            step[blocked] = lowest[blocked]
+            scales[blocked] = 0
+            previous = np.inf
 
 
 @vector_inner
@@ -72,7 +82,10 @@ def _bend(
     bent: np.ndarray,
 ) -> float:
     """Write minus the Hessian times `direction`, and return the curvature along it."""
-    psi, prior, moved, curvatures = document.psi, document.prior, document.mixed, document.scratch
+    psi = document.psi
+    prior = document.prior
+    moved = document.mixed
+    curvatures = document.scratch
     for i in range(len(moved)):
         moved[i] = 0
     for t in range(len(theta)):
@@ -82,7 +95,8 @@ def _bend(
                 moved[i] += speed * psi[t, i]
     for i in range(len(moved)):
         moved[i] *= curvatures[i]
-    curvature, used = 0.0, 0
+    curvature = 0.0
+    used = 0
     for t in range(len(theta)):
         total = 0.0
         if scales[t] > 0:

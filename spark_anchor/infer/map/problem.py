@@ -22,23 +22,28 @@ class MapProblem:
     def __init__(
         self, word_topic: np.ndarray, alpha: np.ndarray, solver: str, settings: InferenceSettings
     ):
-        self.alpha, self.solver, self.settings = alpha, solver, settings
+        self.alpha = alpha
+        self.solver = solver
+        self.settings = settings
         self.floor = max(settings.epsilon, SMALLEST_EPSILON)
         self.limit = settings.topic_limit(len(alpha))
         self.concave = bool(alpha.min() >= 1) and self.limit == len(alpha)
-        self.psi, self.log_peaks = scaled_to_peak(word_topic), log_peaks(word_topic)
+        self.psi = scaled_to_peak(word_topic)
+        self.log_peaks = log_peaks(word_topic)
         # The mean under alpha - 1 is the mode under alpha, but for the floor and for float32.
         self.start = MeanProblem(
             word_topic, np.maximum(alpha - 1, SMOOTHING) if self.concave else alpha
         )
 
     def __call__(self, counts: sp.csr_matrix) -> Answer:
-        k, worded = len(self.alpha), np.diff(counts.indptr) > 0
+        k = len(self.alpha)
+        worded = np.diff(counts.indptr) > 0
         batch = self.batch_of(counts)
         mixtures = np.tile(self.alpha / self.alpha.sum(), (len(worded), 1))
         optimal = np.zeros(len(worded), bool)
         if k == 1 or k * self.floor > 1 - 1e-12:  # there is only one mixture
-            mixtures[worded], optimal[worded] = 1 / k, True
+            mixtures[worded] = 1 / k
+            optimal[worded] = True
         elif worded.any():
             mixtures[worded], optimal[worded] = self._solve(counts[worded])
         objective = (np.log(mixtures) * batch.prior).sum(axis=1) + counts @ self.log_peaks
@@ -46,8 +51,10 @@ class MapProblem:
         return Answer(mixtures, objective, optimal)
 
     def _solve(self, counts: sp.csr_matrix) -> tuple[np.ndarray, np.ndarray]:
-        batch, means = self.batch_of(counts), self.start(counts).mixtures
-        k, mixtures = len(self.alpha), means.copy()
+        batch = self.batch_of(counts)
+        means = self.start(counts).mixtures
+        k = len(self.alpha)
+        mixtures = means.copy()
         if self.solver == "eg":
             tokens = np.add.reduceat(batch.counts, batch.indptr[:-1])[:, None]
             mixtures[(self.alpha == 1) & (means * tokens < 10 * SMOOTHING) & (means < 0.5 / k)] = 0
@@ -83,7 +90,8 @@ def _add_likelihoods(batch: Batch, mixtures: np.ndarray, objective: np.ndarray) 
     psi = batch.psi
     for d in range(len(mixtures)):
         for entry in range(batch.indptr[d], batch.indptr[d + 1]):
-            word, mixed = batch.indices[entry], 0.0
+            word = batch.indices[entry]
+            mixed = 0.0
             for t in range(psi.shape[1]):
                 mixed += mixtures[d, t] * psi[word, t]
             objective[d] += batch.counts[entry] * np.log(mixed)

@@ -21,7 +21,8 @@ def sparsity_bounds(
     theorem has one alpha; of unequal ones, each threshold takes that which weakens it. With an
     alpha of 1 or more it does not apply, and the thresholds are NaN.
     """
-    alpha, (size, k) = chosen_alpha(alpha, settings), word_topic.shape
+    alpha = chosen_alpha(alpha, settings)
+    (size, k) = word_topic.shape
     counts = sp.vstack([sp.csr_matrix((0, size)), *batches])
     documents, words, repeats = sp.find(counts)
     tokens = np.maximum(np.bincount(documents, repeats, counts.shape[0]), 1)

@@ -27,7 +27,8 @@ LEAN = 30.0  # those starts give one topic this many times the weight of each ot
 
 def try_supports(batch: Batch, mixtures: np.ndarray, limit: int) -> np.ndarray:
     """Improve `mixtures`, which must keep to the limit. Returns which are proven optimal."""
-    proven, k = np.zeros(len(mixtures), bool), mixtures.shape[1]
+    proven = np.zeros(len(mixtures), bool)
+    k = mixtures.shape[1]
     scratch = np.zeros((SCRATCH_ROWS + 1, k))
     _try_all(batch, mixtures, np.zeros(limit, np.int64), scratch, proven)
     return proven
@@ -37,10 +38,14 @@ def try_supports(batch: Batch, mixtures: np.ndarray, limit: int) -> np.ndarray:
 def _try_all(
     batch: Batch, mixtures: np.ndarray, topics: np.ndarray, scratch: np.ndarray, proven: np.ndarray
 ) -> None:
-    k, theta = mixtures.shape[1], scratch[-1]
+    k = mixtures.shape[1]
+    theta = scratch[-1]
     for d in range(len(mixtures)):
-        document, best = document_of(batch, d), mixtures[d]
-        record, ceiling, size = value_of(document, best), -np.inf, 1
+        document = document_of(batch, d)
+        best = mixtures[d]
+        record = value_of(document, best)
+        ceiling = -np.inf
+        size = 1
         topics[0] = 0
         while size <= len(topics) and document.budget[0] > 0:
             support = topics[:size]
@@ -92,7 +97,8 @@ def _concave_bound(
     document: Document, support: np.ndarray, theta: np.ndarray, value: float, scratch: np.ndarray
 ) -> float:
     """Bound the support by the duality gap at `theta`: infinite if one of its alphas is under 1."""
-    pull, members = scratch[0], scratch[1]
+    pull = scratch[0]
+    members = scratch[1]
     _weigh(members, support, 0.0)
     pull_on(document, members, 0.0, pull)
     return value + duality_gap(document, theta, pull, members)[0]
@@ -113,7 +119,9 @@ def _next_support(topics: np.ndarray, size: int, k: int) -> int:
     while place >= 0 and topics[place] == k - size + place:
         place -= 1
     if place < 0:
-        size, place, topics[0] = size + 1, 0, -1
+        size = size + 1
+        place = 0
+        topics[0] = -1
     topics[place] += 1
     for later in range(place + 1, min(size, len(topics))):
         topics[later] = topics[later - 1] + 1

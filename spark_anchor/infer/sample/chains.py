@@ -43,7 +43,8 @@ def start_chain(batch: Batch, d: int, theta: np.ndarray) -> None:
 def draws_due(samples: int, chain: int, sweep: int, sweeps: int) -> range:
     """The draws that `chain` makes after measured sweep number `sweep`, evenly spread."""
     own = (samples - chain + CHAINS - 1) // CHAINS
-    first, last = own * sweep // sweeps, own * (sweep + 1) // sweeps
+    first = own * sweep // sweeps
+    last = own * (sweep + 1) // sweeps
     return range(chain + CHAINS * first, chain + CHAINS * last, CHAINS)
 
 
@@ -53,13 +54,15 @@ def split_r_hat(moments: np.ndarray, sweeps: int) -> float:
 
     It is the root of theta's variance over all halves to that within one. Clears `moments`.
     """
-    halves, worst = len(moments), 0.0
+    halves = len(moments)
+    worst = 0.0
     for t in range(moments.shape[2]):
         centre = within = between = 0.0
         for half in range(halves):
             centre += moments[half, 0, t] / (sweeps // 2) / halves
         for half in range(halves):
-            mean, square = moments[half, 0, t] / (sweeps // 2), moments[half, 1, t] / (sweeps // 2)
+            mean = moments[half, 0, t] / (sweeps // 2)
+            square = moments[half, 1, t] / (sweeps // 2)
             within += (square - mean**2) / halves
             between += (mean - centre) ** 2 / (halves - 1)
             moments[half, 0, t] = moments[half, 1, t] = 0

@@ -26,7 +26,8 @@ def sweep_steps(words: np.ndarray, tokens: np.ndarray, k: int) -> np.ndarray:
 
 def run_chains(batch: Batch, rows: np.ndarray, sweeps: np.ndarray, tokens: np.ndarray) -> None:
     k = len(batch.alpha)
-    topics, sizes = np.zeros(int(tokens.max()), np.uint32), np.zeros(k, np.int64)
+    topics = np.zeros(int(tokens.max()), np.uint32)
+    sizes = np.zeros(k, np.int64)
     _run_all(batch, rows, sweeps, topics, sizes, np.zeros((2, k)), empty_moments(k))
 
 
@@ -40,9 +41,11 @@ def _run_all(
     scratch: np.ndarray,
     moments: np.ndarray,
 ) -> None:
-    weights, samples = scratch[0], batch.draws.shape[1]
+    weights = scratch[0]
+    samples = batch.draws.shape[1]
     for row in range(len(rows)):
-        d, sweeps = rows[row], all_sweeps[row]
+        d = rows[row]
+        sweeps = all_sweeps[row]
         for chain in range(CHAINS):
             _start(batch, d, topics, sizes, weights, scratch[1])
             total = 0.0
@@ -91,7 +94,8 @@ def _sweep(
     batch: Batch, d: int, topics: np.ndarray, sizes: np.ndarray, weights: np.ndarray
 ) -> None:
     indptr, indices, counts, psi, alpha = batch[:5]
-    stream, token = batch.streams[d], 0
+    stream = batch.streams[d]
+    token = 0
     for entry in range(indptr[d], indptr[d + 1]):
         word = np.uint32(indices[entry])
         for _ in range(counts[entry]):

@@ -10,7 +10,8 @@ from spark_anchor.runtime.compiled import vector_kernel
 
 def draw_word_topics(batch: Batch) -> WordTopics:
     """Draw every token's topic given its document's last draw of theta."""
-    k, offsets = len(batch.alpha), np.zeros(len(batch.indptr), np.int64)
+    k = len(batch.alpha)
+    offsets = np.zeros(len(batch.indptr), np.int64)
     triples = np.empty((3, np.minimum(batch.counts, k).sum()), np.int64)
     _split_all(batch, np.empty(k), offsets, triples)
     return WordTopics(offsets, *triples[:, : offsets[-1]])
@@ -20,13 +21,16 @@ def draw_word_topics(batch: Batch) -> WordTopics:
 def _split_all(batch: Batch, shares: np.ndarray, offsets: np.ndarray, triples: np.ndarray) -> None:
     end = 0
     for d in range(len(batch.draws)):
-        stream, theta = batch.streams[d], batch.draws[d, -1]
+        stream = batch.streams[d]
+        theta = batch.draws[d, -1]
         for entry in range(batch.indptr[d], batch.indptr[d + 1]):
             word = batch.indices[entry]
             split_word(stream, batch.psi[word], theta, batch.counts[entry], shares)
             for t in range(len(shares)):
                 if shares[t] > 0:
-                    triples[0, end], triples[1, end], triples[2, end] = word, t, shares[t]
+                    triples[0, end] = word
+                    triples[1, end] = t
+                    triples[2, end] = shares[t]
                     end += 1
         offsets[d + 1] = end
 

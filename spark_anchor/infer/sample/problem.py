@@ -26,8 +26,11 @@ class SampleProblem:
     def __init__(
         self, word_topic: np.ndarray, alpha: np.ndarray, solver: str, settings: InferenceSettings
     ):
-        self.alpha, self.solver, self.settings = alpha, solver, settings
-        self.mean, self.psi = MeanProblem(word_topic, alpha), scaled_to_peak(word_topic)
+        self.alpha = alpha
+        self.solver = solver
+        self.settings = settings
+        self.mean = MeanProblem(word_topic, alpha)
+        self.psi = scaled_to_peak(word_topic)
 
     def __call__(self, counts: sp.csr_matrix) -> Answer:
         tokens = np.asarray(counts.astype(np.float64).sum(axis=1)).ravel()
@@ -38,7 +41,8 @@ class SampleProblem:
         unswept = np.flatnonzero(np.isnan(batch.r_hat))
         draw_around_mean(batch, unswept, self.alpha + batch.expected[unswept])
         mixtures = batch.draws.mean(axis=1)
-        mixtures[tokens == 0], batch.r_hat[tokens == 0] = self.alpha / self.alpha.sum(), 1
+        mixtures[tokens == 0] = self.alpha / self.alpha.sum()
+        batch.r_hat[tokens == 0] = 1
         word_topics = draw_word_topics(batch)
         return Answer(mixtures, word_topics=word_topics, draws=batch.draws, r_hat=batch.r_hat)
 
@@ -64,7 +68,8 @@ class SampleProblem:
                 return
             sampler.run_chains(batch, rows, sweeps[rows], tokens[rows])
             left[rows] -= sweeps[rows]
-            least[rows], wanted = 1.5 * sweeps[rows], GROWTH * wanted
+            least[rows] = 1.5 * sweeps[rows]
+            wanted = GROWTH * wanted
 
     def _batch_of(self, counts: sp.csr_matrix, tokens: np.ndarray) -> Batch:
         shape = counts.shape[0], self.settings.samples, len(self.alpha)

@@ -49,7 +49,8 @@ def _log_gamma(stream: np.ndarray, shape: float) -> float:
     """The log of a Gamma variate (Marsaglia and Tsang), which itself underflows at small shapes."""
     shrink = 0.0
     if shape < 1:
-        shrink, shape = np.log(uniform(stream)) / shape, shape + 1
+        shrink = np.log(uniform(stream)) / shape
+        shape = shape + 1
     centre = shape - 1 / 3
     while True:
         normal = np.sqrt(-2 * np.log(uniform(stream))) * np.cos(2 * np.pi * uniform(stream))
@@ -62,7 +63,8 @@ def _log_gamma(stream: np.ndarray, shape: float) -> float:
 
 @vector_kernel
 def dirichlet(stream: np.ndarray, shapes: np.ndarray, result: np.ndarray) -> None:
-    peak, total = -np.inf, 0.0
+    peak = -np.inf
+    total = 0.0
     for t in range(len(shapes)):
         result[t] = _log_gamma(stream, shapes[t])
         peak = max(peak, result[t])
@@ -82,9 +84,12 @@ def _binomial(stream: np.ndarray, trials: int, chance: float) -> int:
         odds = _log_gamma(stream, float(trials + 1 - rank)) - _log_gamma(stream, float(rank))
         median = 1 / (1 + np.exp(odds))
         if median < chance:
-            hits, trials, chance = hits + rank, trials - rank, (chance - median) / (1 - median)
+            hits = hits + rank
+            trials = trials - rank
+            chance = (chance - median) / (1 - median)
         else:
-            trials, chance = rank - 1, chance / median
+            trials = rank - 1
+            chance = chance / median
     for _ in range(trials):
         hits += uniform(stream) < chance
     return hits
@@ -107,5 +112,6 @@ def split_word(
         if count > 0 and shares[t] > shares[t - 1]:
             chance = (shares[t] - shares[t - 1]) / shares[t]
             taken = _binomial(stream, count, chance) if shares[t - 1] > 0 else count
-        shares[t], count = taken, count - taken
+        shares[t] = taken
+        count = count - taken
     shares[0] = count

@@ -33,7 +33,8 @@ def sweep_steps(words: np.ndarray, tokens: np.ndarray, k: int) -> np.ndarray:
 
 
 def run_chains(batch: Batch, rows: np.ndarray, sweeps: np.ndarray, tokens: np.ndarray) -> None:
-    k, longest = len(batch.alpha), np.diff(batch.indptr)[rows].max()
+    k = len(batch.alpha)
+    longest = np.diff(batch.indptr)[rows].max()
     spaces = np.empty(k * longest), np.empty((4, longest)), np.empty((2, k))
     _run_all(batch, rows, sweeps, *spaces, empty_moments(k))
 
@@ -48,11 +49,17 @@ def _run_all(
     scratch: np.ndarray,
     moments: np.ndarray,
 ) -> None:
-    alpha, theta, widths, samples = batch.alpha, scratch[0], scratch[1], batch.draws.shape[1]
+    alpha = batch.alpha
+    theta = scratch[0]
+    widths = scratch[1]
+    samples = batch.draws.shape[1]
     for row in range(len(rows)):
-        d, sweeps = rows[row], all_sweeps[row]
-        first, last = batch.indptr[d], batch.indptr[d + 1]
-        psi, total = by_topic(batch.psi, batch.indices[first:last], space), 0.0
+        d = rows[row]
+        sweeps = all_sweeps[row]
+        first = batch.indptr[d]
+        last = batch.indptr[d + 1]
+        psi = by_topic(batch.psi, batch.indices[first:last], space)
+        total = 0.0
         for i in range(last - first):
             by_word[0, i] = batch.counts[first + i]
         for t in range(len(theta)):
@@ -86,8 +93,10 @@ def _sweep(
 ) -> None:
     """Move toward or away from each corner in turn."""
     k, words = psi.shape
-    counts, mixed = by_word[0, :words], by_word[1, :words]
-    rest, trial = by_word[2, :words], by_word[3, :words]
+    counts = by_word[0, :words]
+    mixed = by_word[1, :words]
+    rest = by_word[2, :words]
+    trial = by_word[3, :words]
     all_alpha = 0.0
     for i in range(words):
         mixed[i] = 0
@@ -99,12 +108,14 @@ def _sweep(
     likelihood = log_sum(counts, mixed)
 
     for t in range(k if k > 1 else 0):
-        old, others = theta[t], 0.0
+        old = theta[t]
+        others = 0.0
         for other in range(k):
             others += theta[other] * (other != t)
         for i in range(words):
             rest[i] = max(mixed[i] - old * psi[t, i], 0.0) / others
-        own_power, other_power = alpha[t] - 1, all_alpha - alpha[t] - 1
+        own_power = alpha[t] - 1
+        other_power = all_alpha - alpha[t] - 1
         height = likelihood + np.log(uniform(stream))
         low = old - widths[t] * uniform(stream)
         low, high = max(low, 0.0), min(low + widths[t], 1.0)
@@ -112,7 +123,8 @@ def _sweep(
             new = low + (high - low) * uniform(stream)
             for i in range(words):
                 trial[i] = new * psi[t, i] + (1 - new) * rest[i]
-            reached, scale = log_sum(counts, trial), (1 - new) / others
+            reached = log_sum(counts, trial)
+            scale = (1 - new) / others
             if reached + own_power * np.log(new / old) + other_power * np.log(scale) > height:
                 for other in range(k):
                     theta[other] *= scale

@@ -94,7 +94,7 @@ class AnchorFinder:
     def list_candidates(self, settings: FitSettings) -> np.ndarray:
         """Return the words that may be anchors, sorted by key."""
         found = np.flatnonzero(self._count_documents() >= self.choose_threshold(settings))
-        return np.array(sorted(found, key=self.keys.__getitem__))
+        return np.array(sorted(found.tolist(), key=self.keys.__getitem__))
 
     def choose_threshold(self, settings: FitSettings) -> int:
         """Return the document frequency that a candidate needs."""

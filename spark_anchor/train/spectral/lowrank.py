@@ -30,7 +30,8 @@ class Factor:
         """How many eigenvalues stand clear of a floor of noise. Real text shows no such floor."""
         values = np.r_[self.eigenvalues, np.zeros(10)].clip(_NOISE * self.eigenvalues[0])
         count = np.arange(1, min(self.rows.shape[1], len(self.eigenvalues)) + 1)
-        gap, fall = values[count - 1] / values[count], values[count] / values[count + 9]
+        gap = values[count - 1] / values[count]
+        fall = values[count] / values[count + 9]
         # A floor is a large gap, after which the values fall slowly.
         # The first direction is only how common each word is, so it always stands out.
         clear = (gap > np.where(count > 1, 3, 1000)) & ((fall < 3) | (gap > 30))
@@ -47,7 +48,8 @@ class Spectrum:
     """
 
     def __init__(self, sketch: Sketch, core: np.ndarray):
-        self._sketch, self.core = sketch, core
+        self._sketch = sketch
+        self.core = core
         r = sketch.row_sums
         self._scale = np.where(r > 0, (r + r[r > 0].mean()) ** -0.5, 0)
 
@@ -65,7 +67,8 @@ class Spectrum:
 
     def _multiply_rows(self, words: np.ndarray, matrix: np.ndarray) -> np.ndarray:
         """Return rows of diag(scale) Z matrix."""
-        sketch, shape = self._sketch, (len(words), matrix.shape[1])
+        sketch = self._sketch
+        shape = (len(words), matrix.shape[1])
         rows = filled(lambda some: sketch.get_rows(words[some]) @ matrix, shape, _CHUNK_WORDS)
         rows *= self._scale[words, None].astype(np.float32)
         return rows
@@ -77,12 +80,14 @@ class Spectrum:
         them peaked topics come out biased. But real words come in bursts, which would give each
         its own direction. So the rank-k fit predicts the diagonal, up to the observed value.
         """
-        sketch, core = self._sketch, self.core
+        sketch = self._sketch
+        core = self.core
         whole = sketch.squares[core] * self._scale[core] ** 2
         observed = whole - sketch.singles[core] * self._scale[core] ** 2
         hollow = np.diag(values) - _compute_gram(basis, whole)
         heavy = np.argsort(-sketch.row_sums[core], kind="stable")[: tuning.DIAGONAL_WORDS]
-        basis, observed = basis[heavy], observed[heavy]
+        basis = basis[heavy]
+        observed = observed[heavy]
         # With few words to a topic, the other cells say too little to start from.
         few_words = np.count_nonzero(self._scale) < tuning.WORDS_PER_TOPIC * k
         fitted = hollow + _compute_gram(basis, observed) if few_words else hollow
@@ -94,7 +99,9 @@ class Spectrum:
 
     def _find_leading(self, count: int) -> tuple[np.ndarray, np.ndarray]:
         """Return eigenvalues of the scaled Q + diag(g), and M for its vectors diag(scale) Z M."""
-        sketch, core, scale = self._sketch, self.core, self._scale[self.core]
+        sketch = self._sketch
+        core = self.core
+        scale = self._scale[self.core]
         if sketch.projection.kind != "none" or len(self._scale) < max(_DENSE_WORDS, 4 * count):
             values, directions = self._nystrom
             return values[:count], directions[:, :count].astype(np.float32)
@@ -108,7 +115,8 @@ class Spectrum:
 
     @cached_property
     def _nystrom(self) -> tuple[np.ndarray, np.ndarray]:
-        sketch, core = self._sketch, self.core
+        sketch = self._sketch
+        core = self.core
 
         def whiten_middle() -> np.ndarray:
             middle = sketch.compute_middle()

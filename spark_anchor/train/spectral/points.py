@@ -39,12 +39,15 @@ class FactorPoints:
     """Rows of Y Y^T, divided by their sums, in an orthonormal basis of Y's columns."""
 
     def __init__(self, factor: Factor, row_sums: np.ndarray):
-        self._words, self._rows, self._scale = factor.words, factor.rows, factor.scale
+        self._words = factor.words
+        self._rows = factor.rows
+        self._scale = factor.scale
         row_sums = row_sums[factor.words] * (row_sums[factor.words].sum() / row_sums.sum())
         self._unscale = np.divide(1, factor.scale, np.zeros(len(row_sums)), where=factor.scale > 0)
         values, vectors = np.linalg.eigh((self._rows.T @ self._rows).astype(np.float64))
         live = values > 1e-7 * values[-1]
-        self._to_basis, self._values = vectors[:, live] * np.sqrt(values[live]), values[live]
+        self._to_basis = vectors[:, live] * np.sqrt(values[live])
+        self._values = values[live]
         sums = self._unscale * (self._rows @ (self._unscale.astype(np.float32) @ self._rows))
         # A rare word's low-rank row can sum to almost nothing, which would make it a false corner.
         self._shrink = self._unscale / np.maximum(sums, 0.5 * row_sums).clip(1e-300)

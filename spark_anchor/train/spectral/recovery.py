@@ -38,27 +38,37 @@ def _solve_rows(gram: np.ndarray, rows: np.ndarray) -> None:
     as a topic joins the support.
     """
     k = len(gram)
-    support, factor = np.empty(k, np.int64), np.empty((k, k))
-    forward, current, trial, gradient = np.empty((2, k)), np.empty(k), np.empty(k), np.empty(k)
+    support = np.empty(k, np.int64)
+    factor = np.empty((k, k))
+    forward = np.empty((2, k))
+    current = np.empty(k)
+    trial = np.empty(k)
+    gradient = np.empty(k)
     for b in rows:
         for t in range(k):
             gradient[t] = gram[t, t] / 2 - b[t]
-        size, factored = 1, 0
-        support[0], current[0] = np.argmin(gradient), 1
+        size = 1
+        factored = 0
+        support[0] = np.argmin(gradient)
+        current[0] = 1
         for _ in range(10 * k):
             _extend_factor(gram, b, support, factored, size, factor, forward)
             _solve_on_support(factor, forward, size, trial)
 
-            reach, blocking = 1.0, -1
+            reach = 1.0
+            blocking = -1
             for i in range(size):
                 if trial[i] < 0 and current[i] < reach * (current[i] - trial[i]):
-                    reach, blocking = current[i] / (current[i] - trial[i]), i
+                    reach = current[i] / (current[i] - trial[i])
+                    blocking = i
             for i in range(size):
                 current[i] = max(current[i] + reach * (trial[i] - current[i]), 0)
             if blocking >= 0:
-                size, factored = size - 1, blocking
+                size = size - 1
+                factored = blocking
                 for i in range(blocking, size):
-                    support[i], current[i] = support[i + 1], current[i + 1]
+                    support[i] = support[i + 1]
+                    current[i] = current[i + 1]
                 if reach == 0 and blocking == size:
                     break  # the topic that just joined cannot help: rounding is all that is left
                 continue
@@ -66,7 +76,8 @@ def _solve_rows(gram: np.ndarray, rows: np.ndarray) -> None:
             for t in range(k):
                 gradient[t] = -b[t]
             for i in range(size):
-                topic, weight = support[i], current[i]
+                topic = support[i]
+                weight = current[i]
                 for t in range(k):
                     gradient[t] += weight * gram[topic, t]
             level = gradient[support[0]]  # equal across the support at its optimum
@@ -75,7 +86,8 @@ def _solve_rows(gram: np.ndarray, rows: np.ndarray) -> None:
             joining = np.argmin(gradient)
             if gradient[joining] > level - _TOLERANCE:
                 break
-            support[size], current[size] = joining, 0
+            support[size] = joining
+            current[size] = 0
             size, factored = size + 1, size
         b[:] = 0
         for i in range(size):
@@ -98,7 +110,9 @@ def _extend_factor(
     """
     for i in range(start, size):
         topic = support[i]
-        pivot, of_b, of_one = gram[topic, topic], b[topic], 1.0
+        pivot = gram[topic, topic]
+        of_b = b[topic]
+        of_one = 1.0
         for j in range(i):
             value = gram[topic, support[j]]
             for m in range(j):
@@ -109,7 +123,8 @@ def _extend_factor(
             of_b -= value * forward[0, j]
             of_one -= value * forward[1, j]
         factor[i, i] = 1 / np.sqrt(max(pivot, 1e-14))
-        forward[0, i], forward[1, i] = of_b * factor[i, i], of_one * factor[i, i]
+        forward[0, i] = of_b * factor[i, i]
+        forward[1, i] = of_one * factor[i, i]
 
 
 @vector_kernel

@@ -16,14 +16,16 @@ from spark_anchor.tuning import fit as tuning
 def rectify(factor: Factor) -> Factor:
     """Clip among the heaviest rows, which hold the anchors. The others follow linearly."""
     live = factor.rows.any(axis=0)
-    rows, k = factor.rows[:, live], live.sum()
+    rows = factor.rows[:, live]
+    k = live.sum()
     order = np.argsort(-np.einsum("ij,ij->i", rows, rows), kind="stable")
     heavy = min(5 * k + 500, tuning.MOST_RECTIFIED_WORDS, len(rows))
     moving = order[: 2 * heavy]
     head = rows[moving]
     rows[moving] = 0
     # The light rows are always rows @ turn, and only their Gram matrix enters a round.
-    light_gram, turn = (rows.T @ rows).astype(np.float64), np.eye(k)
+    light_gram = (rows.T @ rows).astype(np.float64)
+    turn = np.eye(k)
     for _ in range(tuning.RECTIFYING_ROUNDS):
         # With E the clipped part, one subspace step and Nyström's formula on Y Y^T + E.
         pushed = _multiply_clipped(head, heavy)
@@ -32,7 +34,8 @@ def rectify(factor: Factor) -> Factor:
         inverse = _raise_to_power(gram, -1)
         stepped = head + pushed @ inverse.astype(np.float32)
         change = _raise_to_power(np.eye(k) + inverse @ (head.T @ pushed) @ inverse, -0.5)
-        head, turn = stepped @ change.astype(np.float32), turn @ change
+        head = stepped @ change.astype(np.float32)
+        turn = turn @ change
     back = np.eye(live.size, dtype=np.float32)[live]  # to the columns that they came from
     rows = rows @ (turn.astype(np.float32) @ back)
     rows[moving] = head @ back
@@ -41,7 +44,8 @@ def rectify(factor: Factor) -> Factor:
 
 def _multiply_clipped(rows: np.ndarray, heavy: int) -> np.ndarray:
     """Return E Y, where E = max(-Y Y^T, 0) in the first `heavy` rows and columns, and else 0."""
-    opposite, pushed = -rows[:heavy].T, np.empty_like(rows)
+    opposite = -rows[:heavy].T
+    pushed = np.empty_like(rows)
 
     def push(some: slice) -> np.ndarray:
         clipped = np.maximum(rows[some] @ opposite, 0)

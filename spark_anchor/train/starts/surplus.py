@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from spark_anchor.topics.document_model import MIXTURES
-from spark_anchor.topics.tables import DenseTable
+from spark_anchor.topics.tables import DenseTable, Table
 from spark_anchor.train.merging import merge_dense_topics
 from spark_anchor.train.passes import Constraints, Start, Trainer, overshoot
 from spark_anchor.train.schedules import Schedule, size_sample_for_topics
@@ -53,7 +53,7 @@ def build_core_table(recovery: Recovery, tokens: np.ndarray) -> tuple[np.ndarray
     return table, rows
 
 
-def expand_core_table(table: np.ndarray, rows: np.ndarray, tokens: np.ndarray) -> DenseTable:
+def expand_core_table(table: np.ndarray, rows: np.ndarray, tokens: np.ndarray) -> Table:
     """Deal each word's tokens to the topics as its row of the core table does."""
     counts = (table / table.sum(axis=1, keepdims=True).clip(1e-30))[rows]
     counts *= tokens[:, None].astype(np.float32)
