@@ -13,10 +13,12 @@ from planted import MEAN_LENGTH, TOPICS
 from scale import CASES, DRIVER_HEAP
 
 from spark_anchor.corpus.counts import HANDOVER_TOKENS
-from spark_anchor.learn.memory import memory_needs
-from spark_anchor.learn.plan import CORE_WORDS, MAX_CANDIDATES, broad
-from spark_anchor.learn.refine import MOST_TOKENS
-from spark_anchor.learn.sketch import column_bands
+from spark_anchor.sketch.memory import estimate_memory
+from spark_anchor.tuning.fit import CORE_WORDS
+from spark_anchor.tuning.fit import MOST_CANDIDATES
+from spark_anchor.sketch.plan import plan_broad_fit
+from spark_anchor.tuning.fit import MOST_TOKENS
+from spark_anchor.sketch.sums import plan_bands
 from spark_anchor.runtime.simd import padded
 from spark_anchor.settings.fitting import FitSettings
 
@@ -42,14 +44,14 @@ class Fit:
     heap: float = 2**32
 
     def costs(self) -> dict[str, float]:
-        rows = min(max(CORE_WORDS, ROWS_PER_TOKEN * self.tokens), MAX_CANDIDATES, self.words)
+        rows = min(max(CORE_WORDS, ROWS_PER_TOKEN * self.tokens), MOST_CANDIDATES, self.words)
         settings = FitSettings(k=self.k, dimensions=self.dimensions)
-        bands = len(column_bands(self.words, self.dimensions, settings.task_memory * 10**6))
+        bands = len(plan_bands(self.words, self.dimensions, settings.task_memory * 10**6))
         sketch = (4 * rows + 8 * self.dimensions) * self.dimensions
         sums = [(32 * self.words, 1), *[(sketch / bands, 1)] * bands]  # bytes, and times a task
         work = (COUNTING + SKETCHING * self.dimensions) * self.tokens
 
-        dense = padded(broad(settings).k)
+        dense = padded(plan_broad_fit(settings).k)
         early = EARLY_PASSES * self.sample(MOST_TOKENS * max(dense, 100))
         seconds = FIXED + REFINING * dense * early / DRIVER_CORES
         if settings.is_sparse:
@@ -70,7 +72,7 @@ class Fit:
             else:
                 seconds += JOB + size * times / SHUFFLED
                 shuffled, to_driver = shuffled + traffic, to_driver + size
-        needs = memory_needs(settings, self.words)
+        needs = estimate_memory(settings, self.words)
         return {
             "seconds": seconds,
             "shuffled MB": shuffled / 1e6,

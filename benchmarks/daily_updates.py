@@ -14,7 +14,7 @@ import pandas as pd
 import pyarrow as pa
 
 from spark_anchor import TopicModel, TopicWarning, fit_topics
-from spark_anchor.model.comparison import compare
+from spark_anchor.infer.comparison import compare_models
 
 WINDOW, PROBES, AHEAD = 30, 5000, 3
 
@@ -38,7 +38,7 @@ def on_shared_words(model: TopicModel, window: pd.Series, coming: pd.Series, k: 
     def score(each: TopicModel):
         return each.evaluate(future.counts_in(pa.array(each.vocabulary, pa.large_string())))
 
-    return compare(model, score(model), fresh, score, 0)
+    return compare_models(model, score(model), fresh, score, 0)
 
 
 def main() -> None:

@@ -25,8 +25,9 @@ from spark_anchor import TopicModel, TopicWarning, fit_topics
 from spark_anchor.cli.main import main
 from spark_anchor.corpus.vectors import counts_to_vectors
 from spark_anchor.effects.shares import LinearShares
-from spark_anchor.fit.consensus import cosines, matched
-from spark_anchor.model.changes import shared_words
+from spark_anchor.topics.similarity import compute_cosines
+from spark_anchor.topics.similarity import measure_matches
+from spark_anchor.topics.changes import find_shared_words
 
 K, WORDS, DOCUMENTS, AUTHORS, ALPHA, GAP = 10, 2000, 4000, 80, 0.1, 0.05
 ROWS, GROUPS = 3000, 30  # of a study of real text
@@ -237,7 +238,7 @@ def one_study(topics: np.ndarray, is_fitted: bool, *design: object) -> list[floa
     """For `compare` and then the mean of mixtures: the estimate, and if its interval covers."""
     (table, counts), (_, gap, clustered, _) = study(topics, *design), design
     model = fit_topics(counts, k=K) if is_fitted else TopicModel.from_topics(topics, alpha=ALPHA)
-    topic = cosines(topics[:1], model.topic_word).argmax()
+    topic = compute_cosines(topics[:1], model.topic_word).argmax()
     found = model.compare(table, "side", cluster="author" if clustered else None)
     row = found[(found.topic == topic) & (found.group == "b")].iloc[0]
     mixtures = np.stack(model.infer(counts)["topicDistribution"].to_numpy())[:, topic]
@@ -305,8 +306,8 @@ def consensus(corpus: str, runs: str = "10", pairs: str = "1") -> None:
     for count in 1, int(runs):
         for seed in range(0, 2 * int(pairs), 2):
             one, other = (fit_topics(texts[~held], k=50, runs=count, seed=seed + n) for n in (0, 1))
-            ours, theirs = shared_words(one, other)
-            alike = matched(cosines(one.topic_word[:, ours], other.topic_word[:, theirs]))
+            ours, theirs = find_shared_words(one, other)
+            alike = measure_matches(compute_cosines(one.topic_word[:, ours], other.topic_word[:, theirs]))
             scores = [round(model.evaluate(texts[held]).perplexity) for model in (one, other)]
             print(f"runs {count}: {np.sum(alike >= 0.8)} of 50, perplexities {scores}", flush=True)
 

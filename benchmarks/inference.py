@@ -13,7 +13,7 @@ import scipy.sparse as sp
 from spark_anchor import TopicModel, fit_topics
 from spark_anchor.infer.answer import Answer
 from spark_anchor.infer.solver import Solver
-from spark_anchor.model.inference import WordCounter
+from spark_anchor.infer.counter import WordCounter
 from spark_anchor.settings.inference import InferenceSettings
 
 SHORT = 30  # known tokens

@@ -14,7 +14,7 @@ from pyspark.ml.linalg import VectorUDT
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.types import StructType
 
-from spark_anchor.corpus.counting import counted
+from spark_anchor.corpus.counting import count_documents
 from spark_anchor.corpus.documents import as_documents
 from spark_anchor.settings.fitting import SketchSettings
 
@@ -70,6 +70,6 @@ def read_vectors(spark: SparkSession, path: Path) -> DataFrame:
 
 def count_texts(texts: pa.ChunkedArray, **options: int) -> tuple[list[str], sp.csr_matrix]:
     """The default vocabulary, and the counts of every text in its order."""
-    with counted(as_documents(texts), SketchSettings(**options)) as (lexicon, _):
+    with count_documents(as_documents(texts), SketchSettings(**options)) as (lexicon, _):
         bags = lexicon.tokenizer(texts.cast(pa.large_string()).combine_chunks())
     return lexicon.words, bags.counts_in(pa.array(lexicon.words, pa.large_string()))

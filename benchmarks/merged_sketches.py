@@ -17,13 +17,14 @@ import pyarrow.parquet as pq
 
 from spark_anchor import TopicModel, fit_topics, merge_sketches, sketch_documents
 from spark_anchor.learn.sample import ENTRY_BYTES
-from spark_anchor.model.comparison import Comparison, compare
+from spark_anchor.infer.comparison import Comparison
+from spark_anchor.infer.comparison import compare_models
 
 TINY = 20
 
 
 def compared(model: TopicModel, other: TopicModel, texts: pa.ChunkedArray) -> Comparison:
-    return compare(model, model.evaluate(texts), other, lambda one: one.evaluate(texts), 0.03)
+    return compare_models(model, model.evaluate(texts), other, lambda one: one.evaluate(texts), 0.03)
 
 
 def main() -> None:

@@ -18,14 +18,16 @@ import scipy.sparse as sp
 from measure import count_texts
 from plots import paper_plots
 
-from spark_anchor.corpus.counts import Corpus, lengths_of
-from spark_anchor.corpus.hashing import word_keys
-from spark_anchor.learn.anchors import find_anchors
-from spark_anchor.learn.plan import anchor_threshold
-from spark_anchor.learn.projection import Projection
-from spark_anchor.learn.sketch import Weighting, sketch_corpus
-from spark_anchor.learn.sketch_kernel import add_products
-from spark_anchor.learn.spectral import PlainPoints
+from spark_anchor.corpus.counts import Corpus
+from spark_anchor.corpus.packing import count_tokens
+from spark_anchor.corpus.hashing import hash_words
+from spark_anchor.train.spectral.corners import find_anchors
+from spark_anchor.train.spectral.finder import choose_anchor_threshold
+from spark_anchor.sketch.projection import Projection
+from spark_anchor.sketch.sums import Weighting
+from spark_anchor.sketch.sums import sketch_corpus
+from spark_anchor.sketch.products import add_products
+from spark_anchor.train.spectral.points import PlainPoints
 from spark_anchor.runtime.threads import chunks
 
 WORDS, ANCHORS, PAIRS = 4000, 100, 10_000
@@ -38,7 +40,7 @@ WEIGHTING = Weighting("pairs")
 def projections(words: list[str], seeds: int) -> Iterator[tuple[dict, Projection, np.ndarray]]:
     kinds = [("gaussian", 1.0), *product(("sparse", "fixed", "striped"), DENSITIES)]
     for seed in range(seeds):
-        keys = word_keys(words, seed)
+        keys = hash_words(words, seed)
         for (kind, density), dimensions in product(kinds, DIMENSIONS):
             setting = {"kind": kind, "density": density, "S": dimensions, "seed": seed}
             yield setting, Projection(kind, dimensions, density), keys
@@ -46,10 +48,10 @@ def projections(words: list[str], seeds: int) -> Iterator[tuple[dict, Projection
 
 def accuracy(corpus: Corpus, words: list[str], seeds: int) -> Iterator[dict]:
     """Distance error and anchor overlap. Q is sketched once, and then multiplied by each P."""
-    everything, keys = np.arange(len(words)), word_keys(words, 0)
+    everything, keys = np.arange(len(words)), hash_words(words, 0)
     exact = sketch_corpus(corpus, keys, Projection("none", len(words), 1), WEIGHTING, 10**9)
     rows = PlainPoints(exact)(everything).astype(np.float32)
-    threshold = anchor_threshold(exact.frequencies, corpus.census.documents, ANCHORS, None)
+    threshold = choose_anchor_threshold(exact.frequencies, corpus.census.documents, ANCHORS, None)
     candidates = np.flatnonzero(exact.frequencies >= threshold)
     random = np.random.default_rng(0)
     first = random.integers(len(words), size=PAIRS)
@@ -79,7 +81,7 @@ def accuracy(corpus: Corpus, words: list[str], seeds: int) -> Iterator[dict]:
 def cost(corpus: Corpus, words: list[str], seeds: int) -> Iterator[dict]:
     """Seconds on one core to project a random sample of the documents, and the size of P."""
     counts = corpus.collect((0, min(1, TIMED_ENTRIES / corpus.collect((0, 1)).nnz)))
-    weights = WEIGHTING(lengths_of(counts))
+    weights = WEIGHTING(count_tokens(counts))
     for setting, projection, keys in projections(words, seeds):
         pattern = projection.pattern(keys)[:, :]
         total = np.full(pattern.shape, 0, np.float32)
@@ -109,7 +111,7 @@ def main() -> None:
     for path in arguments.corpora:
         texts = pq.read_table(path, columns=["text"])["text"]
         words, counts = count_texts(texts, vocab_size=WORDS)
-        corpora[path.stem] = Corpus.of(counts, word_keys(words, 0), False), words
+        corpora[path.stem] = Corpus.of(counts, hash_words(words, 0), False), words
         print(f"{path.stem}: {counts.shape[0]:,} documents, {counts.shape[1]:,} words", flush=True)
     for name in [arguments.only] if arguments.only else EXPERIMENTS:
         table = pd.DataFrame(

@@ -29,7 +29,7 @@ from pyspark.ml.clustering import LDA
 
 from spark_anchor import AnchorLDA, TopicModel, fit_topics
 from spark_anchor.cli.session import spark_session
-from spark_anchor.corpus.counts import lengths_of
+from spark_anchor.corpus.packing import count_tokens
 from spark_anchor.runtime.threads import thread_count
 
 OURS = {"tomotopy": "fit_topics", "mllib-online": "AnchorLDA", "mllib-em": "AnchorLDA"}
@@ -158,7 +158,7 @@ def main() -> None:
         folder = Path(name)
         held = prepare(arguments.corpus, folder)
 
-        lengths = lengths_of(held)
+        lengths = count_tokens(held)
         ordinary = held[lengths <= np.quantile(lengths, 0.99)]
 
         def score(topics: np.ndarray, documents: sp.csr_matrix = held) -> Any:

@@ -12,11 +12,13 @@ import pyarrow.parquet as pq
 import scipy.sparse as sp
 from measure import count_texts
 
-from spark_anchor.corpus.counts import BATCH_ENTRIES, Corpus, lengths_of
-from spark_anchor.corpus.hashing import word_keys
-from spark_anchor.learn.projection import Projection
-from spark_anchor.learn.sketch import Weighting
-from spark_anchor.learn.sketch_kernel import add_products
+from spark_anchor.corpus.packing import BATCH_ENTRIES
+from spark_anchor.corpus.counts import Corpus
+from spark_anchor.corpus.packing import count_tokens
+from spark_anchor.corpus.hashing import hash_words
+from spark_anchor.sketch.projection import Projection
+from spark_anchor.sketch.sums import Weighting
+from spark_anchor.sketch.products import add_products
 from spark_anchor.runtime.threads import chunks
 
 
@@ -28,9 +30,9 @@ def main() -> None:
 
     texts = pq.read_table(arguments.corpus, columns=["text"])["text"]
     words, counts = count_texts(texts)
-    keys = word_keys(words, 0)
+    keys = hash_words(words, 0)
     X = Corpus.of(counts, keys, drop_duplicates=False).collect((0, 1))
-    w = Weighting("tokens")(lengths_of(X)).astype(np.float32)
+    w = Weighting("tokens")(count_tokens(X)).astype(np.float32)
     signs = Projection("striped", 1024, 0.01).pattern(keys)
     P = signs.astype(np.float32)
     dense = P.toarray()

@@ -16,7 +16,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from spark_anchor.cli.session import spark_session
-from spark_anchor.corpus.counting import counted
+from spark_anchor.corpus.counting import count_documents
 from spark_anchor.corpus.documents import Documents
 from spark_anchor.settings.fitting import SketchSettings
 from spark_anchor.settings.inputs import InputSettings
@@ -30,7 +30,7 @@ TARGET = 4.0
 
 def ours(texts: DataFrame) -> int:
     settings = SketchSettings(min_df=MIN_DF, vocab_size=VOCABULARY_SIZE)
-    with counted(Documents(SparkDataset(texts), "text"), settings) as (lexicon, _):
+    with count_documents(Documents(SparkDataset(texts), "text"), settings) as (lexicon, _):
         return len(lexicon.words)
 
 

@@ -6,7 +6,8 @@ import pytest
 
 from spark_anchor import TopicModel
 from spark_anchor.cli.main import main
-from spark_anchor.model.stored import read_model, write_model
+from spark_anchor.formats.model import read_model
+from spark_anchor.formats.model import write_model
 from spark_anchor.storage.files import ArrowFiles
 from tests.planted import plant
 

@@ -9,7 +9,7 @@ import pytest
 
 from spark_anchor import AnchorLDA, CorpusSketch, InputError, TopicModel, fit_topics
 from spark_anchor.cli.main import main
-from tests.model.test_sketches import CORPUS, TEXTS, assert_same_sketch, part
+from tests.sketch.test_merging import CORPUS, TEXTS, assert_same_sketch, part
 from tests.planted import assert_same_topics
 
 

@@ -1,7 +1,8 @@
 import pytest
 
 from spark_anchor import AnchorLDA, InputError, TopicWarning
-from spark_anchor.learn.memory import Needs, memory_needs
+from spark_anchor.dataset.base import Needs
+from spark_anchor.sketch.memory import estimate_memory
 from spark_anchor.settings.fitting import FitSettings, SketchSettings
 from spark_anchor.spark import memory
 
@@ -9,10 +10,10 @@ GB = 2**30
 
 
 def test_only_an_unrefined_fit_or_a_stored_sketch_brings_every_row_to_the_driver():
-    refined = memory_needs(FitSettings(k=10), 10**6)
+    refined = estimate_memory(FitSettings(k=10), 10**6)
     for whole in (FitSettings(k=10, refine_passes=0), SketchSettings()):
-        assert memory_needs(whole, 10**6).driver > 4 * 10**6 * 1024 > 4 * refined.driver
-    larger, smaller = (memory_needs(FitSettings(k=10, task_memory=m), 10**6) for m in (1000, 200))
+        assert estimate_memory(whole, 10**6).driver > 4 * 10**6 * 1024 > 4 * refined.driver
+    larger, smaller = (estimate_memory(FitSettings(k=10, task_memory=m), 10**6) for m in (1000, 200))
     assert larger.task - smaller.task == 800 * 10**6
 
 
@@ -38,7 +39,7 @@ def test_a_shortfall_is_a_warning_and_a_hopeless_one_an_error(spark, monkeypatch
     with pytest.warns(
         TopicWarning, match=r"the driver and 2 tasks need about 1\.\d GB.*local\[N\]"
     ):
-        memory.check_memory(spark, memory_needs(FitSettings(k=10), 5000), 5000)
+        memory.check_memory(spark, estimate_memory(FitSettings(k=10), 5000), 5000)
     frame = spark.createDataFrame([("apple pear",), ("pear plum",)], "text string")
     with pytest.raises(
         InputError, match=r"driver needs about 1\d\d\.\d GB.*`vocabSize`, `dimensions`"

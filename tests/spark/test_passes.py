@@ -8,21 +8,26 @@ from pyspark.sql.pandas.types import from_arrow_schema
 
 from spark_anchor import InputError
 from spark_anchor.corpus import counts as counts_module
-from spark_anchor.corpus.counts import PACKED, Corpus, pack, unpacked
-from spark_anchor.corpus.hashing import word_keys
-from spark_anchor.corpus.vectors import VECTOR, vectors_to_counts
-from spark_anchor.learn.projection import Projection
+from spark_anchor.corpus.packing import PACKED
+from spark_anchor.corpus.counts import Corpus
+from spark_anchor.corpus.packing import pack_counts
+from spark_anchor.corpus.packing import unpack_batches
+from spark_anchor.corpus.hashing import hash_words
+from spark_anchor.corpus.vectors import VECTOR
+from spark_anchor.corpus.vectors import vectors_to_counts
+from spark_anchor.sketch.projection import Projection
 from spark_anchor.learn.refine import Refiner
-from spark_anchor.learn.sketch import Weighting, sketch_corpus
+from spark_anchor.sketch.sums import Weighting
+from spark_anchor.sketch.sums import sketch_corpus
 from spark_anchor.spark import blocks, dataset, reduce
 from spark_anchor.spark.failures import input_errors_unwrapped
 from tests.planted import dense_projection, papers_q, random_counts
 
-KEYS = word_keys(map(str, range(90)), 0)
+KEYS = hash_words(map(str, range(90)), 0)
 
 
 def on_spark(spark, counts, partitions, drop_duplicates=False):
-    frame = spark.createDataFrame(pack(counts, KEYS).to_pandas(), from_arrow_schema(PACKED))
+    frame = spark.createDataFrame(pack_counts(counts, KEYS).to_pandas(), from_arrow_schema(PACKED))
     return Corpus(dataset.SparkDataset(frame, partitions), 90, drop_duplicates)
 
 
@@ -93,8 +98,8 @@ def test_both_corpora_agree_on_census_and_slices(spark):
 def test_packed_documents_come_back_in_batches_of_our_size(monkeypatch):
     monkeypatch.setattr(counts_module, "BATCH_ENTRIES", 400)
     counts = random_counts(200, 90, 0.2)
-    packed = pack(counts, KEYS)["entries"]
-    found = list(unpacked([packed[:0], packed[:3], packed[3:]], 90))
+    packed = pack_counts(counts, KEYS)["entries"]
+    found = list(unpack_batches([packed[:0], packed[:3], packed[3:]], 90))
     assert np.array_equal(np.vstack([each.toarray() for each in found]), counts.toarray())
     assert max(each.nnz for each in found) < 600
 

@@ -1,12 +1,14 @@
 import pytest
 
 from spark_anchor.corpus import frequencies
-from spark_anchor.corpus.counting import counted
-from spark_anchor.corpus.documents import Documents, as_documents
+from spark_anchor.corpus.counting import count_documents
+from spark_anchor.corpus.documents import Documents
+from spark_anchor.corpus.documents import as_documents
 from spark_anchor.errors import InputError, TopicWarning
 from spark_anchor.settings.fitting import SketchSettings
 from spark_anchor.spark.dataset import SparkDataset
-from spark_anchor.text.languages import NAMES, function_words
+from spark_anchor.text.languages import NAMES
+from spark_anchor.text.languages import load_function_words
 
 TEXTS = {
     "en": "The dog sleeps in the garden, and it does not come when we call from the house.",
@@ -23,7 +25,7 @@ SUBJECTS = ["garden", "Garten", "jardin", "jardín", "jardim", "саду", "小�
 
 def count(documents, vocabulary=None, **options):
     settings = SketchSettings(keep_duplicates=True, **options)
-    with counted(as_documents(documents, vocabulary), settings) as (found, corpus):
+    with count_documents(as_documents(documents, vocabulary), settings) as (found, corpus):
         return found, corpus.collect((0, 1))
 
 
@@ -35,14 +37,14 @@ def lexicon(documents, vocabulary=None, **options):
 def test_the_language_is_detected_and_its_function_words_go(code, subject):
     found = lexicon([TEXTS[code]] * 3)
     assert found.tokenizer.languages == (code,)
-    assert subject in found.words and not function_words(code) & set(found.words)
+    assert subject in found.words and not load_function_words(code) & set(found.words)
     assert found == lexicon([TEXTS[code]] * 3, language=NAMES[code].title())
 
 
 def test_a_second_language_counts_only_if_many_of_its_words_occur():
     english = [f"{TEXTS['en']} {n}" for n in range(100)]
     assert lexicon([*english, "Die Hard, das Boot und der Film"]).tokenizer.languages == ("en",)
-    german = " ".join(sorted(function_words("de"))[::12])
+    german = " ".join(sorted(load_function_words("de"))[::12])
     assert lexicon(english + [f"{german} {n}" for n in range(5)]).tokenizer.languages == (
         "en",
         "de",

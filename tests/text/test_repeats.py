@@ -5,7 +5,8 @@ import pyarrow as pa
 import pytest
 
 from spark_anchor import AnchorLDA, fit_topics
-from spark_anchor.text.repeats import later_copies, signatures
+from spark_anchor.text.repeats import mark_later_copies
+from spark_anchor.text.repeats import sign_texts
 from spark_anchor.text.words import read_words
 from tests.planted import assert_same_topics
 from tests.text.prose import prose
@@ -45,7 +46,7 @@ def test_signatures_agree_as_often_as_the_shared_pairs_predict(changed):
         ours, theirs = (set(zip(["", *words], words, strict=False)) for words in (one, two))
         chances.append(1 - (1 - (len(ours & theirs) / len(ours | theirs)) ** 8) ** 8)
         texts += [" ".join(one), " ".join(two)]
-    found = later_copies(signatures(read_words(pa.array(texts))))
+    found = mark_later_copies(sign_texts(read_words(pa.array(texts))))
     assert not found[::2].any()
     assert found[1::2].mean() == pytest.approx(np.mean(chances), abs=0.08)
 

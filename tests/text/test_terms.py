@@ -16,8 +16,9 @@ from spark_anchor.cli.main import main
 from spark_anchor.corpus import learning
 from spark_anchor.corpus.documents import as_documents
 from spark_anchor.report.terminal import topics_text
-from spark_anchor.text.languages import function_words
-from spark_anchor.text.terms import Terms, WordMap
+from spark_anchor.text.languages import load_function_words
+from spark_anchor.text.terms import Terms
+from spark_anchor.text.arrays import WordMap
 from spark_anchor.text.tokenizer import Tokenizer
 from tests.text.prose import SUBJECTS, prose
 from tests.text.test_languages import TEXTS, lexicon
@@ -151,7 +152,7 @@ def test_a_corpus_beyond_the_sample_is_read_as_inference_reads_it(monkeypatch):
 
 def test_more_documents_add_terms_and_change_none(model):
     day = [f"{text} Lehman Brothers, Rockets, Rockets" for text in prose(30, seed=1)]
-    sample = learning.Survey.of(as_documents(day + PROSE).for_pass()).sample
+    sample = learning.Survey.of(as_documents(day + PROSE).prepare_for_pass()).sample
     wider = learning.extended(model._tokenizer, dict.fromkeys(model.vocabulary, 9), sample, ())
     assert counts("lehman brothers rockets", wider) == {"Lehman Brothers": 1, "rocket": 1}
     assert wider.terms_of(model.vocabulary).to_pylist() == model.vocabulary
@@ -174,7 +175,7 @@ def test_a_given_vocabulary_is_counted_as_it_is_spelt():
     ],
 )
 def test_stop_lists_hold_no_subjects(code, words):
-    assert function_words(code).isdisjoint(words.split())
+    assert load_function_words(code).isdisjoint(words.split())
 
 
 def test_a_list_applies_only_to_documents_in_its_language():

@@ -9,8 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spark_anchor.errors import InputError, TopicWarning
-from spark_anchor.text import markup, segmenters
-from spark_anchor.text.tokenizer import Tokenizer, fold
+from spark_anchor.text import markup
+from spark_anchor.text import segmenters
+from spark_anchor.text.tokenizer import Tokenizer
+from spark_anchor.text.folding import fold
 
 
 def counted(documents, *languages):

@@ -9,7 +9,7 @@ import pytest
 import scipy.sparse as sp
 
 from spark_anchor import InputError, TopicModel, fit_topics, sketch_documents
-from spark_anchor.infer.tables import SparseTopics
+from spark_anchor.topics.probabilities import SparseProbabilities
 from spark_anchor.learn import refine
 from spark_anchor.learn.novelty import new_subjects
 from spark_anchor.learn.refine import Refiner
@@ -33,7 +33,7 @@ def fitted(each):
 
 @pytest.fixture(autouse=True)
 def _never_dense(monkeypatch):
-    monkeypatch.setattr(SparseTopics, "toarray", None)
+    monkeypatch.setattr(SparseProbabilities, "toarray", None)
 
 
 def subjects_of(model):

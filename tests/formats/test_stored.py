@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from spark_anchor import InputError, TopicModel, fit_topics
-from spark_anchor.model.stored import write_model
+from spark_anchor.formats.model import write_model
 from spark_anchor.storage.files import ArrowFiles
 from tests.planted import plant
 

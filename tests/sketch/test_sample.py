@@ -3,14 +3,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from spark_anchor.corpus.counts import Corpus
-from spark_anchor.corpus.hashing import document_keys, word_keys
+from spark_anchor.corpus.hashing import hash_documents
+from spark_anchor.corpus.hashing import hash_words
 from spark_anchor.learn import sample
-from spark_anchor.learn.projection import Projection
-from spark_anchor.learn.sample import draw_sample
-from spark_anchor.learn.sketch import Weighting, sketch_sums
+from spark_anchor.sketch.projection import Projection
+from spark_anchor.sketch.sample import draw_sample
+from spark_anchor.sketch.sums import Weighting
+from spark_anchor.sketch.sums import sketch_sums
 from tests.planted import random_counts
 
-KEYS = word_keys("abcdef", 0)
+KEYS = hash_words("abcdef", 0)
 COUNTS = random_counts(60, 6, 0.25)  # so few words that some documents are equal
 
 
@@ -23,7 +25,7 @@ def drawn(rows, budget):
 def obvious(budget):
     """The most documents of lowest key that fit, with all copies of one or none."""
     long_enough = COUNTS[np.ravel(COUNTS.sum(axis=1)) >= 2]
-    keys = document_keys(long_enough, KEYS)
+    keys = hash_documents(long_enough, KEYS)
     kept = [key for key in keys if long_enough[keys <= key].nnz <= budget]
     return long_enough[np.argsort(keys)[: len(kept)]].toarray()
 

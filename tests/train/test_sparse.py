@@ -7,17 +7,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from spark_anchor.corpus.counts import Corpus
-from spark_anchor.corpus.hashing import word_keys
+from spark_anchor.corpus.hashing import hash_words
 from spark_anchor.infer.mean import MeanProblem, NarrowedMeanProblem
 from spark_anchor.infer.narrowing import VOTES, Narrower
-from spark_anchor.infer.one_topic import OneTopic
-from spark_anchor.infer.tables import SparseTopics
-from spark_anchor.learn import refine, sparse_pass
-from spark_anchor.learn.heldout import token_probabilities
+from spark_anchor.topics.one_topic import OneTopicScores
+from spark_anchor.topics.probabilities import SparseProbabilities
+from spark_anchor.learn import refine
+from spark_anchor.learn import sparse_pass
+from spark_anchor.infer.likelihood import predict_tokens
 from spark_anchor.learn.merge import redundant_groups
 from spark_anchor.learn.refine import Refiner
-from spark_anchor.learn.sketch import Weighting
-from spark_anchor.learn.splitting import apportioned
+from spark_anchor.sketch.sums import Weighting
+from spark_anchor.train.starts.splitting import apportion
 from spark_anchor.model.ranking import top_word_indices
 from spark_anchor.settings.ranking import RankSettings
 from tests.planted import random_counts
@@ -33,7 +34,7 @@ def table_of(k, seed=0):
 
 
 def topics_of(k, seed=0):
-    return SparseTopics.of(table_of(k, seed), np.linspace(0.01, 0.02, 90))
+    return SparseProbabilities.of(table_of(k, seed), np.linspace(0.01, 0.02, 90))
 
 
 @given(st.integers(1, 40), st.integers(0, 99))
@@ -50,7 +51,7 @@ def test_sparse_topics_read_as_their_array(k, seed):
         (by_topic @ topics, by_topic @ array),
         (topics.sum(axis=1), np.ones(k)),
         [
-            token_probabilities(DOCUMENTS, mixtures, each)
+            predict_tokens(DOCUMENTS, mixtures, each)
             for each in (topics, array.T.astype(float))
         ],
     ]:
@@ -79,7 +80,7 @@ def test_with_room_for_every_topic_narrowing_changes_no_answer():
     narrowed = NarrowedMeanProblem(topics, alpha, alpha)(DOCUMENTS).mixtures
     whole = MeanProblem(topics.toarray().T, alpha)(DOCUMENTS).mixtures
     np.testing.assert_allclose(narrowed, whole, atol=0.005)
-    posteriors = (OneTopic.of(table, 30)(DOCUMENTS) for table in (counts, counts.toarray()))
+    posteriors = (OneTopicScores.of(table, 30)(DOCUMENTS) for table in (counts, counts.toarray()))
     np.testing.assert_allclose(*posteriors, atol=1e-4)
 
 
@@ -88,7 +89,7 @@ def test_with_room_for_every_topic_a_sparse_pass_is_the_dense_one(longest, monke
     monkeypatch.setattr(refine, "SPARSE_SMOOTHING", refine.SMOOTHING)
     monkeypatch.setattr(sparse_pass, "_LEAST_SHARE", 1e-6)
     monkeypatch.setattr(sparse_pass, "_PAIRED_SHARE", 0)
-    corpus = Corpus.of(DOCUMENTS, word_keys(map(str, range(90)), 0), False)
+    corpus = Corpus.of(DOCUMENTS, hash_words(map(str, range(90)), 0), False)
     refiner, table = Refiner(corpus, Weighting("tokens", 35), None, (), 0, longest), table_of(20)
     sparse, dense = refiner.sweep(table), refiner.sweep(table.toarray(), power=1)
     assert np.abs(sparse.counts.toarray() - dense.counts).sum() < 0.01 * dense.counts.sum()
@@ -101,7 +102,7 @@ def test_children_are_apportioned_a_seat_at_a_time(parents, total):
     seats = np.ones(len(parents), int)
     while seats.sum() < min(total, most.sum()):
         seats[np.where(seats < most, weights / (seats + 0.5), 0).argmax()] += 1
-    assert apportioned(weights, most, total).tolist() == seats.tolist()
+    assert apportion(weights, most, total).tolist() == seats.tolist()
 
 
 @pytest.mark.parametrize("small", [0, 1e-3, 0.5])

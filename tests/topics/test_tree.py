@@ -8,7 +8,7 @@ import pytest
 
 from spark_anchor import InputError, TopicModel
 from spark_anchor.cli.main import main
-from tests.model.test_many import corpus, fitted
+from tests.train.test_many import corpus, fitted
 from tests.planted import plant
 
 CORPUS = plant(k=12, documents=200)

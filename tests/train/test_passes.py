@@ -7,16 +7,20 @@ from scipy.sparse import csr_matrix
 from scipy.stats import beta
 
 from spark_anchor.corpus.counts import Corpus
-from spark_anchor.corpus.hashing import word_keys
+from spark_anchor.corpus.hashing import hash_words
 from spark_anchor.learn import refine_kernel
-from spark_anchor.learn.heldout import HeldOut, evidence_bound, halves
+from spark_anchor.train.heldout import HeldOut
+from spark_anchor.infer.likelihood import compute_evidence_bound
+from spark_anchor.infer.likelihood import split_tokens
 from spark_anchor.learn.merge import merge_groups
 from spark_anchor.learn.refine import Refiner
-from spark_anchor.learn.refine_kernel import PassInput, empty_table, expected_counts
-from spark_anchor.learn.sketch import Weighting
+from spark_anchor.learn.refine_kernel import PassInput
+from spark_anchor.learn.refine_kernel import empty_table
+from spark_anchor.learn.refine_kernel import expected_counts
+from spark_anchor.sketch.sums import Weighting
 from tests.planted import plant, random_counts
 
-KEYS = word_keys(map(str, range(200)), 0)
+KEYS = hash_words(map(str, range(200)), 0)
 
 
 def slow_pass(counts, word_topic, alpha, cap):
@@ -85,11 +89,11 @@ def test_a_small_seeded_topic_is_not_swallowed():
 def test_halves_are_fair_and_depend_only_on_the_document():
     counts = random_counts(300, 200, 0.3)
     counts.data[0] = 1001
-    given_half, hidden = halves(counts, KEYS)
+    given_half, hidden = split_tokens(counts, KEYS)
     assert (given_half + hidden != counts).nnz == 0
     assert hidden.data.min() > 0 < given_half.data.min()
     assert given_half.sum() / counts.sum() == pytest.approx(0.5, abs=0.01)
-    assert (halves(counts[::-1], KEYS)[0][::-1] != given_half).nnz == 0
+    assert (split_tokens(counts[::-1], KEYS)[0][::-1] != given_half).nnz == 0
 
 
 def test_the_evidence_bound_is_just_below_the_integral():
@@ -99,5 +103,5 @@ def test_the_evidence_bound_is_just_below_the_integral():
         return beta.pdf(share, 1.5, 2) * np.prod((word_topic @ [share, 1 - share]) ** n)
 
     exact = np.log(quad(density, 0, 1)[0])
-    bound = evidence_bound(csr_matrix(n), np.full((1, 2), 0.5), word_topic, np.array([1.5, 2]))
+    bound = compute_evidence_bound(csr_matrix(n), np.full((1, 2), 0.5), word_topic, np.array([1.5, 2]))
     assert exact - 0.4 < bound < exact

@@ -7,7 +7,7 @@ import pytest
 
 from spark_anchor import InputError, TopicModel, TopicWarning
 from spark_anchor.fit.diagnostics import near_duplicates
-from spark_anchor.model.comparison import compare
+from spark_anchor.infer.comparison import compare_models
 from tests.planted import plant
 
 CORPUS = plant()
@@ -106,7 +106,7 @@ def test_comparison_is_not_fooled_by_a_smaller_vocabulary():
         def score(each):
             return each.evaluate(CORPUS.tokens[:300])
 
-        return compare(model, score(model), other, score, tolerance).passed
+        return compare_models(model, score(model), other, score, tolerance).passed
 
     blurred = TopicModel.from_topics(CORPUS.topics + CORPUS.topics.mean(axis=0), CORPUS.words)
     narrow = TopicModel.from_topics(CORPUS.topics[:, :140], CORPUS.words[:140])

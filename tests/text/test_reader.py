@@ -9,7 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from spark_anchor import InputError, fit_topics
-from spark_anchor.text.few import FewTexts, are_few
+from spark_anchor.text.few import FewTexts
+from spark_anchor.text.few import are_few
 from spark_anchor.text.tokenizer import Tokenizer
 from tests.text.prose import prose
 

@@ -8,7 +8,9 @@ import scipy.sparse as sp
 
 from spark_anchor import InputError, TopicModel, fit_topics
 from spark_anchor.cli.main import main
-from spark_anchor.fit.consensus import cosines, grouped, run_seeds
+from spark_anchor.topics.similarity import compute_cosines
+from spark_anchor.fit.consensus import grouped
+from spark_anchor.train.consensus import draw_seeds
 from spark_anchor.fit.sweep import _recommend
 from tests.planted import Subjects, plant
 
@@ -30,8 +32,8 @@ def test_the_consensus_keeps_what_most_runs_found():
     assert sorted(np.ravel(runs)[grouped(pool, 3, 0)[0]]) == [0, 1, 2]
     assert list(grouped(pool, 3, 1)[1][::3]) == [0] * 4
     unit = pool.toarray() / np.linalg.norm(pool.toarray(), axis=1, keepdims=True)
-    np.testing.assert_allclose(cosines(pool, pool[:2]), unit @ unit[:2].T, atol=1e-6)
-    assert not set(run_seeds(0, 20)) & set(run_seeds(1, 20))
+    np.testing.assert_allclose(compute_cosines(pool, pool[:2]), unit @ unit[:2].T, atol=1e-6)
+    assert not set(draw_seeds(0, 20)) & set(draw_seeds(1, 20))
 
 
 def test_a_consensus_is_a_whole_model(tmp_path):

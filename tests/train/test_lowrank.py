@@ -2,19 +2,22 @@ import numpy as np
 import pytest
 
 from spark_anchor.corpus.counts import Corpus
-from spark_anchor.corpus.hashing import word_keys
-from spark_anchor.learn import lowrank, rectify
-from spark_anchor.learn.lowrank import Factor, Spectrum
-from spark_anchor.learn.projection import Projection
-from spark_anchor.learn.sketch import Weighting, sketch_corpus
-from spark_anchor.learn.spectral import FactorPoints
+from spark_anchor.corpus.hashing import hash_words
+from spark_anchor.learn import lowrank
+from spark_anchor.train.spectral.rectify import rectify
+from spark_anchor.train.spectral.lowrank import Factor
+from spark_anchor.train.spectral.lowrank import Spectrum
+from spark_anchor.sketch.projection import Projection
+from spark_anchor.sketch.sums import Weighting
+from spark_anchor.sketch.sums import sketch_corpus
+from spark_anchor.train.spectral.points import FactorPoints
 from tests.planted import papers_q, plant
 
 CORPUS = plant(k=5, size=400, documents=3000)
 
 
 def factor_of(kind, dimensions, rank=5):
-    keys = word_keys(CORPUS.words, 0)
+    keys = hash_words(CORPUS.words, 0)
     corpus, projection = (
         Corpus.of(CORPUS.counts, keys, False),
         Projection(kind, dimensions, 0.05),

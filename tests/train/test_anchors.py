@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import nnls
 
-from spark_anchor.learn.anchors import find_anchors
-from spark_anchor.learn.recovery import convex_weights
+from spark_anchor.train.spectral.corners import find_anchors
+from spark_anchor.train.spectral.recovery import solve_convex_weights
 
 
 def farthest(rows, chosen):
@@ -41,7 +41,7 @@ def test_too_few_directions_still_give_distinct_anchors(rows):
 def test_recovery_is_as_good_as_scipys_solver(k, dimensions, seed):
     rng = np.random.default_rng(seed)
     corners, rows = rng.normal(size=(k, dimensions)), 0.5 * rng.normal(size=(8, dimensions))
-    weights = convex_weights(rows.__getitem__, len(rows), corners)
+    weights = solve_convex_weights(rows.__getitem__, len(rows), corners)
     assert weights.min() >= 0
     np.testing.assert_allclose(weights.sum(axis=1), 1, atol=1e-6)
     for row, found in zip(rows, weights, strict=True):
@@ -55,5 +55,5 @@ def test_recovery_is_as_good_as_scipys_solver(k, dimensions, seed):
 def test_recovery_returns_planted_weights():
     rng = np.random.default_rng(0)
     corners, planted = 1e-6 * rng.random((10, 40)), rng.dirichlet(np.full(10, 0.3), 600)
-    found = convex_weights((planted @ corners).__getitem__, 600, corners)
+    found = solve_convex_weights((planted @ corners).__getitem__, 600, corners)
     np.testing.assert_allclose(found, planted, atol=1e-6)

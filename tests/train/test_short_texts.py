@@ -6,10 +6,11 @@ from hypothesis import strategies as st
 
 from spark_anchor import InputError, TopicModel, fit_topics
 from spark_anchor.corpus.counts import Corpus
-from spark_anchor.corpus.hashing import word_keys
-from spark_anchor.infer.one_topic import BACKGROUND_SHARE, OneTopic
+from spark_anchor.corpus.hashing import hash_words
+from spark_anchor.tuning.answers import BACKGROUND_SHARE
+from spark_anchor.topics.one_topic import OneTopicScores
 from spark_anchor.learn.refine import Refiner
-from spark_anchor.learn.sketch import Weighting
+from spark_anchor.sketch.sums import Weighting
 from tests.planted import Subjects, plant, random_counts
 
 pytestmark = pytest.mark.filterwarnings("ignore::spark_anchor.TopicWarning")
@@ -39,8 +40,8 @@ def test_the_posterior_and_the_pass_equal_their_obvious_twin(seed, k):
     counts = random_counts(30, 12, 0.2, seed)
     counts = counts[np.ravel(counts.sum(axis=1)) >= 2]
     expected = obvious_posterior(table, counts.toarray())
-    np.testing.assert_allclose(OneTopic.of(table, np.inf)(counts), expected, atol=1e-3)
-    corpus = Corpus.of(counts, word_keys(map(str, range(12)), 0), False)
+    np.testing.assert_allclose(OneTopicScores.of(table, np.inf)(counts), expected, atol=1e-3)
+    corpus = Corpus.of(counts, hash_words(map(str, range(12)), 0), False)
     done = Refiner(corpus, Weighting("tokens"), None, (), longest=np.inf).sweep(table.astype("f"))
     np.testing.assert_allclose(done.counts, counts.T @ expected, atol=0.1)
 

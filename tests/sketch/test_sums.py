@@ -6,15 +6,19 @@ from hypothesis import strategies as st
 
 from spark_anchor.corpus import counts as corpus_module
 from spark_anchor.corpus.counts import Corpus
-from spark_anchor.corpus.hashing import word_keys
+from spark_anchor.corpus.hashing import hash_words
 from spark_anchor.dataset import local
 from spark_anchor.learn import sketch as sketch_module
 from spark_anchor.learn import sketch_kernel
-from spark_anchor.learn.projection import Projection
-from spark_anchor.learn.sketch import Weighting, column_bands, sketch_corpus, sketch_sums, with_rows
+from spark_anchor.sketch.projection import Projection
+from spark_anchor.sketch.sums import Weighting
+from spark_anchor.sketch.sums import plan_bands
+from spark_anchor.sketch.sums import sketch_corpus
+from spark_anchor.sketch.sums import sketch_sums
+from spark_anchor.learn.sketch import with_rows
 from tests.planted import dense_projection, papers_q, random_counts
 
-KEYS = word_keys(map(str, range(90)), 0)
+KEYS = hash_words(map(str, range(90)), 0)
 
 
 def sketched(counts, projection, weighting="pairs", task_bytes=10**9):
@@ -65,7 +69,7 @@ def test_a_small_budget_and_early_handovers_change_nothing(kind, monkeypatch):
 
 @given(st.integers(1, 10**7), st.integers(2, 5000), st.integers(10**8, 10**10))
 def test_bands_cover_the_columns_within_the_budget(words, dimensions, budget):
-    widths = [band.stop - band.start for band in column_bands(words, dimensions, budget)]
+    widths = [band.stop - band.start for band in plan_bands(words, dimensions, budget)]
     assert sum(widths) == dimensions
     assert 4 * words * max(widths) <= budget
 

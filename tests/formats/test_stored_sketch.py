@@ -9,10 +9,13 @@ import pytest
 import scipy.sparse as sp
 
 from spark_anchor import CorpusSketch, InputError, fit_topics, merge_sketches, sketch_documents
-from spark_anchor.corpus.hashing import document_keys, draws, uniform, word_keys
-from spark_anchor.learn.projection import Projection
+from spark_anchor.corpus.hashing import hash_documents
+from spark_anchor.corpus.hashing import draw_bits
+from spark_anchor.corpus.hashing import make_uniform
+from spark_anchor.corpus.hashing import hash_words
+from spark_anchor.sketch.projection import Projection
 from spark_anchor.sketches import stored as stored_sketch
-from tests.model.test_sketches import assert_same_sketch, part
+from tests.sketch.test_merging import assert_same_sketch, part
 from tests.planted import dense_projection, plant
 
 FORMAT_1 = Path(__file__).parent / "sketch-format-1"
@@ -78,13 +81,13 @@ def test_a_sketch_of_format_1_fits_and_merges_with_new_ones():
 
 
 def test_the_hashes_that_stored_sketches_depend_on_never_change():
-    keys = word_keys(["cat", "été"], -7)
+    keys = hash_words(["cat", "été"], -7)
     assert keys.tolist() == [2113764351857303287, 14333465117258020424]
-    bits = draws(keys[:1], np.arange(2))
+    bits = draw_bits(keys[:1], np.arange(2))
     assert bits.tolist() == [3350431489022824283, 7706081198538123179]
-    assert uniform(bits).tolist() == [0.18162725495811938, 0.41774749884023665]
+    assert make_uniform(bits).tolist() == [0.18162725495811938, 0.41774749884023665]
     counts = sp.csr_matrix(np.array([[3, 1]], np.float32))
-    assert document_keys(counts, keys).tolist() == [5870043490569323292]
+    assert hash_documents(counts, keys).tolist() == [5870043490569323292]
 
 
 @pytest.mark.parametrize(
@@ -97,6 +100,6 @@ def test_the_hashes_that_stored_sketches_depend_on_never_change():
     ],
 )
 def test_the_projections_of_stored_sketches_never_change(kind, digest):
-    matrix = dense_projection(Projection(kind, 50, 0.13), word_keys(["cat", "été", "首都"], 0))
+    matrix = dense_projection(Projection(kind, 50, 0.13), hash_words(["cat", "été", "首都"], 0))
     rounded = np.rint(1000 * matrix).astype("<i8")
     assert hashlib.sha256(rounded.tobytes()).hexdigest()[:16] == digest
