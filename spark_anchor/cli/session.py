@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
 _GB = 1 << 30
-_CONNECT_SECONDS = 20
+CONNECT_SECONDS = 20
 _MASTER = r"local(\[(\*|[1-9]\d*)(,\s*\d+)?\])?|local-cluster\[.+\]|yarn|(spark|k8s|mesos)://.+"
 
 
@@ -36,7 +36,7 @@ def spark_session(master: str | None, verbose: bool) -> Iterator["SparkSession"]
         os.environ.pop("SPARK_REMOTE", None)  # --master wins
     with ExitStack() as while_starting:
         if remote:
-            _check_connect(remote)
+            check_connect(remote)
             builder = builder.remote(remote)
         else:
             builder = builder.config("spark.ui.showConsoleProgress", "false")
@@ -74,7 +74,7 @@ def remote_address(master: str | None) -> str | None:
     return os.environ.get("SPARK_REMOTE") or None
 
 
-def _check_connect(remote: str) -> None:
+def check_connect(remote: str) -> None:
     """PySpark would try a wrong address again and again, for ten minutes."""
     try:
         import grpc
@@ -92,10 +92,10 @@ def _check_connect(remote: str) -> None:
         raise InputError("That is no address of a Connect server. Give sc://HOST:PORT.") from None
     try:
         with address.toChannel() as channel:
-            grpc.channel_ready_future(channel).result(_CONNECT_SECONDS)
+            grpc.channel_ready_future(channel).result(CONNECT_SECONDS)
     except grpc.FutureTimeoutError:
         raise InputError(
-            f"No Connect server answered at {address.endpoint} within {_CONNECT_SECONDS} s. "
+            f"No Connect server answered at {address.endpoint} within {CONNECT_SECONDS} s. "
             "Start it, or check --master and SPARK_REMOTE."
         ) from None
 

@@ -16,7 +16,7 @@ from spark_anchor.version import __version__
 
 _FEW_DOCUMENTS = 20  # for each topic
 # By words of the warning, since stored models keep only its text.
-_MEANINGS = {
+MEANINGS = {
     "distinct topics, so": "There are more topics than the text supports. Some are halves of one "
     "subject, or mean nothing.",
     "are almost empty": "Some topics have almost no text. Pass over the smallest ones.",
@@ -42,7 +42,7 @@ _MEANINGS = {
 
 def explained(warning: str) -> dict[str, str]:
     """What it means for a reader, and the message for whoever fits the model."""
-    found = (meaning for sign, meaning in _MEANINGS.items() if sign in warning)
+    found = (meaning for sign, meaning in MEANINGS.items() if sign in warning)
     return {
         "meaning": next(found, "Something in the fit needs a look by whoever made the model."),
         "message": re.sub(r"`([^`]*)`", r"\1", respelled(warning, flag)),

@@ -23,7 +23,7 @@ from spark_anchor.sketch.products import BLOCK_DOCUMENTS, PANEL, add_products
 from spark_anchor.sketch.projection import GaussianRows, Projection
 
 # A task hands over its float32 accumulator after about this many additions to a cell.
-_MAX_ADDITIONS = 4096
+MAX_ADDITIONS = 4096
 
 
 @dataclass(frozen=True)
@@ -197,7 +197,7 @@ def _sketch_partition(
         ]
 
     for counts in batches:
-        if documents >= _MAX_ADDITIONS * BLOCK_DOCUMENTS:
+        if documents >= MAX_ADDITIONS * BLOCK_DOCUMENTS:
             yield from hand_over()
             products = np.zeros(projection.shape, np.float32)
             documents = 0

@@ -40,7 +40,7 @@ from spark_anchor.spark.memory import check_memory
 from spark_anchor.spark.reduce import sum_arrays
 from spark_anchor.spark.udf import arrow_udf, note_origin
 
-_FAN_IN = 8  # results that one task, or the driver, merges
+FAN_IN = 8  # results that one task, or the driver, merges
 
 
 class SparkDataset(Dataset):
@@ -122,8 +122,8 @@ class SparkDataset(Dataset):
         with self._once(task, shared) as run:
             tasks = self.slots
             parts = self.frame.coalesce(tasks).mapInArrow(_pickling(run), "part binary")
-            while tasks > _FAN_IN:
-                tasks = math.ceil(tasks / _FAN_IN)
+            while tasks > FAN_IN:
+                tasks = math.ceil(tasks / FAN_IN)
                 parts = parts.repartition(tasks).mapInArrow(_pickling(_merged), "part binary")
             for (part,) in parts.collect():
                 total.merge(pickle.loads(part))  # type: ignore[attr-defined]

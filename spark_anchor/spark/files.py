@@ -17,8 +17,8 @@ from spark_anchor.spark.context import spark_context
 from spark_anchor.storage.files import ArrowFiles, Entry, RangedFile, scheme, unglobbed
 
 _CHUNK_BYTES = 8 << 20  # py4j holds several copies of each message in the JVM
-_LOCAL = ("file",)
-_HDFS = ("hdfs", "webhdfs", "swebhdfs")
+LOCAL_SCHEMES = ("file",)
+HDFS_SCHEMES = ("hdfs", "webhdfs", "swebhdfs")
 _OBJECT_STORES = "s3", "s3a", "gs"
 
 
@@ -103,9 +103,9 @@ class HadoopFiles:
                 system.mkdirs(target.getParent())
                 source = system.resolvePath(inner)  # past the mount points of viewfs
                 place = hadoop.Path(system.resolvePath(target.getParent()), target.getName())
-            if source.toUri().getScheme() in _LOCAL:  # drops the checksum: users edit such a file
+            if source.toUri().getScheme() in LOCAL_SCHEMES:  # drops the checksum: users edit such a file
                 ArrowFiles().move(source.toUri().getPath(), place.toUri().getPath())
-            elif source.toUri().getScheme() in _HDFS:
+            elif source.toUri().getScheme() in HDFS_SCHEMES:
                 self._rename_over(source, place)
             elif not system.exists(target):
                 is_moved = system.rename(inner, target)  # some connectors need the folder first
@@ -124,7 +124,7 @@ class HadoopFiles:
         if scheme(path) in _OBJECT_STORES:
             return False
         with self._located(path) as (system, inner):
-            return system.resolvePath(inner).toUri().getScheme() in _LOCAL + _HDFS
+            return system.resolvePath(inner).toUri().getScheme() in LOCAL_SCHEMES + HDFS_SCHEMES
 
     def concatenate(self, start: bytes, parts: list[str], path: str) -> None:
         """Write `start` and then each part."""

@@ -18,8 +18,8 @@ from pyspark.sql import SparkSession
 # A closure is sent again with every request, and a request may have 128 MiB at most.
 CLOSURE_BYTES = 8 << 20
 _sent: WeakKeyDictionary[SparkSession, set[str]] = WeakKeyDictionary()
-_REUSED = 2
-_MOST_FILES = 8
+REUSED = 2
+MOST_FILES = 8
 _MOST_BYTES = 256 << 20
 
 
@@ -38,7 +38,7 @@ class Broadcasts:
     def new(self, context: Any, value: Any) -> Any:
         with self._lock:
             count, size = self._measured()
-            if count > self._alive[0] + _MOST_FILES or size > self._alive[1] + _MOST_BYTES:
+            if count > self._alive[0] + MOST_FILES or size > self._alive[1] + _MOST_BYTES:
                 gc.collect()
                 context._jvm.System.gc()
                 for (
@@ -57,7 +57,7 @@ class Broadcasts:
         pickle.dump(value, SimpleNamespace(write=digest.update), protocol=4)
         with self._lock:
             handle = self._recent.pop(digest.digest(), None) or self.new(context, value)
-            self._recent = dict([*self._recent.items(), (digest.digest(), handle)][-_REUSED:])
+            self._recent = dict([*self._recent.items(), (digest.digest(), handle)][-REUSED:])
             return handle
 
     def _measured(self) -> tuple[int, int]:

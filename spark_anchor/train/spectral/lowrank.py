@@ -13,7 +13,7 @@ from spark_anchor.tuning import fit as tuning
 
 _CHUNK_WORDS = 2048
 _NOISE = 1e-6  # eigenvalues below this share of the largest are float32's rounding
-_DENSE_WORDS = 2000  # an unprojected Q with more words goes to Lanczos
+DENSE_WORDS = 2000  # an unprojected Q with more words goes to Lanczos
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,7 @@ class Spectrum:
         sketch = self._sketch
         core = self.core
         scale = self._scale[self.core]
-        if sketch.projection.kind != "none" or len(self._scale) < max(_DENSE_WORDS, 4 * count):
+        if sketch.projection.kind != "none" or len(self._scale) < max(DENSE_WORDS, 4 * count):
             values, directions = self._nystrom
             return values[:count], directions[:, :count].astype(np.float32)
         scaled = sketch.products[np.ix_(core, core)] * scale[:, None] * scale
