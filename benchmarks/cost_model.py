@@ -13,14 +13,12 @@ from planted import MEAN_LENGTH, TOPICS
 from scale import CASES, DRIVER_HEAP
 
 from spark_anchor.corpus.counts import HANDOVER_TOKENS
-from spark_anchor.sketch.memory import estimate_memory
-from spark_anchor.tuning.fit import CORE_WORDS
-from spark_anchor.tuning.fit import MOST_CANDIDATES
-from spark_anchor.sketch.plan import plan_broad_fit
-from spark_anchor.tuning.fit import MOST_TOKENS
-from spark_anchor.sketch.sums import plan_bands
 from spark_anchor.runtime.simd import padded
 from spark_anchor.settings.fitting import FitSettings
+from spark_anchor.sketch.memory import estimate_memory
+from spark_anchor.sketch.plan import plan_broad_fit
+from spark_anchor.sketch.sums import plan_bands
+from spark_anchor.tuning.fit import CORE_WORDS, MOST_CANDIDATES, MOST_TOKENS
 
 # Rates of one core, taken from the cases `tenth`, `full` and `ten-thousand`. Others test them.
 COUNTING, SKETCHING, REFINING = 650e-9, 0.18e-9, 3e-9  # seconds a token; times S; times k
@@ -54,7 +52,7 @@ class Fit:
         dense = padded(plan_broad_fit(settings).k)
         early = EARLY_PASSES * self.sample(MOST_TOKENS * max(dense, 100))
         seconds = FIXED + REFINING * dense * early / DRIVER_CORES
-        if settings.is_sparse:
+        if settings.has_many_topics:
             sample = self.sample(max(6e6, 6000 * self.k))
             passes = [*[sample] * 3 * ROUNDS, self.sample(3 * sample), self.tokens]
             rate, table = SPARSE, TOPIC_BYTES * self.k

@@ -31,12 +31,12 @@ def ids(model: TopicModel, texts: pd.Series) -> np.ndarray:
 def on_shared_words(model: TopicModel, window: pd.Series, coming: pd.Series, k: int):
     """The fresh fit is given the model's terms: with other phrases, the tokens would differ."""
     past, future = (
-        model._tokenizer(pa.array(texts, pa.large_string())) for texts in (window, coming)
+        model.reader.read_bags(pa.array(texts, pa.large_string())) for texts in (window, coming)
     )
     fresh = fit_topics(past.counts, past.words.to_pylist(), k=k, min_df=5)
 
     def score(each: TopicModel):
-        return each.evaluate(future.counts_in(pa.array(each.vocabulary, pa.large_string())))
+        return each.evaluate(future.count_in(pa.array(each.vocabulary, pa.large_string())))
 
     return compare_models(model, score(model), fresh, score, 0)
 

@@ -25,9 +25,8 @@ from spark_anchor import TopicModel, TopicWarning, fit_topics
 from spark_anchor.cli.main import main
 from spark_anchor.corpus.vectors import counts_to_vectors
 from spark_anchor.effects.shares import LinearShares
-from spark_anchor.topics.similarity import compute_cosines
-from spark_anchor.topics.similarity import measure_matches
 from spark_anchor.topics.changes import find_shared_words
+from spark_anchor.topics.similarity import compute_cosines, measure_matches
 
 K, WORDS, DOCUMENTS, AUTHORS, ALPHA, GAP = 10, 2000, 4000, 80, 0.1, 0.05
 ROWS, GROUPS = 3000, 30  # of a study of real text
@@ -307,7 +306,9 @@ def consensus(corpus: str, runs: str = "10", pairs: str = "1") -> None:
         for seed in range(0, 2 * int(pairs), 2):
             one, other = (fit_topics(texts[~held], k=50, runs=count, seed=seed + n) for n in (0, 1))
             ours, theirs = find_shared_words(one, other)
-            alike = measure_matches(compute_cosines(one.topic_word[:, ours], other.topic_word[:, theirs]))
+            alike = measure_matches(
+                compute_cosines(one.topic_word[:, ours], other.topic_word[:, theirs])
+            )
             scores = [round(model.evaluate(texts[held]).perplexity) for model in (one, other)]
             print(f"runs {count}: {np.sum(alike >= 0.8)} of 50, perplexities {scores}", flush=True)
 

@@ -23,7 +23,7 @@ FOOTER_WORDS = {"confidential", "addressee", "attachments", "unauthorised", "dis
 
 
 def matching(one: TopicModel, other: TopicModel) -> int:
-    places = other._tokenizer.places(one.vocabulary, other.vocabulary)
+    places = other.reader.tokenizer.locate(one.vocabulary, other.vocabulary)
     first, second = (
         m.topic_word / np.linalg.norm(m.topic_word, axis=1)[:, None] for m in (one, other)
     )

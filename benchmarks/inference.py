@@ -13,7 +13,6 @@ import scipy.sparse as sp
 from spark_anchor import TopicModel, fit_topics
 from spark_anchor.infer.answer import Answer
 from spark_anchor.infer.solver import Solver
-from spark_anchor.infer.counter import WordCounter
 from spark_anchor.settings.inference import InferenceSettings
 
 SHORT = 30  # known tokens
@@ -93,7 +92,7 @@ def main() -> None:
     model = (
         TopicModel.load(arguments.model) if arguments.model else fit_topics(texts, k=arguments.k)
     )
-    counts = WordCounter(model)(texts)[0]
+    counts = model.reader.count(texts).known
     tokens = np.asarray(counts.sum(axis=1)).ravel()
     shuffled = counts[np.random.default_rng(0).permutation(np.flatnonzero(tokens))]
     runner, few = Runner(model, arguments.alpha), shuffled[: arguments.few]

@@ -72,4 +72,6 @@ def count_texts(texts: pa.ChunkedArray, **options: int) -> tuple[list[str], sp.c
     """The default vocabulary, and the counts of every text in its order."""
     with count_documents(as_documents(texts), SketchSettings(**options)) as (lexicon, _):
         bags = lexicon.tokenizer(texts.cast(pa.large_string()).combine_chunks())
-    return lexicon.words, bags.counts_in(pa.array(lexicon.words, pa.large_string()))
+    return lexicon.reader.vocabulary, bags.count_in(
+        pa.array(lexicon.reader.vocabulary, pa.large_string())
+    )

@@ -16,15 +16,16 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from spark_anchor import TopicModel, fit_topics, merge_sketches, sketch_documents
-from spark_anchor.learn.sample import ENTRY_BYTES
-from spark_anchor.infer.comparison import Comparison
-from spark_anchor.infer.comparison import compare_models
+from spark_anchor.corpus.packing import ENTRY
+from spark_anchor.infer.comparison import Comparison, compare_models
 
 TINY = 20
 
 
 def compared(model: TopicModel, other: TopicModel, texts: pa.ChunkedArray) -> Comparison:
-    return compare_models(model, model.evaluate(texts), other, lambda one: one.evaluate(texts), 0.03)
+    return compare_models(
+        model, model.evaluate(texts), other, lambda one: one.evaluate(texts), 0.03
+    )
 
 
 def main() -> None:
@@ -42,7 +43,7 @@ def main() -> None:
     shorter = test.filter(lengths <= np.quantile(lengths, 0.99))
     cuts = [0, *np.linspace(TINY, len(train), 7).astype(int)]
     entries = sketch_documents(train, dimensions=2).document_frequencies.sum()
-    memory = options.sample * entries * ENTRY_BYTES / 1e6
+    memory = options.sample * entries * ENTRY.itemsize / 1e6
 
     for seed in range(options.seeds):
         parts = [

@@ -18,17 +18,16 @@ import scipy.sparse as sp
 from measure import count_texts
 from plots import paper_plots
 
-from spark_anchor.corpus.counts import Corpus
-from spark_anchor.corpus.packing import count_tokens
+from spark_anchor.corpus.counts import Corpus, Part
 from spark_anchor.corpus.hashing import hash_words
+from spark_anchor.corpus.packing import count_tokens
+from spark_anchor.runtime.threads import chunks
+from spark_anchor.sketch.products import add_products
+from spark_anchor.sketch.projection import Projection
+from spark_anchor.sketch.sums import Weighting, sketch_corpus
 from spark_anchor.train.spectral.corners import find_anchors
 from spark_anchor.train.spectral.finder import choose_anchor_threshold
-from spark_anchor.sketch.projection import Projection
-from spark_anchor.sketch.sums import Weighting
-from spark_anchor.sketch.sums import sketch_corpus
-from spark_anchor.sketch.products import add_products
 from spark_anchor.train.spectral.points import PlainPoints
-from spark_anchor.runtime.threads import chunks
 
 WORDS, ANCHORS, PAIRS = 4000, 100, 10_000
 DIMENSIONS = 100, 200, 400, 800, 1600, 3200
@@ -58,7 +57,7 @@ def accuracy(corpus: Corpus, words: list[str], seeds: int) -> Iterator[dict]:
     second = (first + random.integers(1, len(words), size=PAIRS)) % len(words)
 
     def projected(projection: Projection, keys: np.ndarray) -> np.ndarray:
-        pattern = projection.pattern(keys)[:, :]
+        pattern = projection.make_pattern(keys)[:, :]
         dense = pattern.astype(np.float32).toarray() if sp.issparse(pattern) else pattern
         return rows @ dense * np.float32(projection.scale)
 
@@ -80,10 +79,10 @@ def accuracy(corpus: Corpus, words: list[str], seeds: int) -> Iterator[dict]:
 
 def cost(corpus: Corpus, words: list[str], seeds: int) -> Iterator[dict]:
     """Seconds on one core to project a random sample of the documents, and the size of P."""
-    counts = corpus.collect((0, min(1, TIMED_ENTRIES / corpus.collect((0, 1)).nnz)))
-    weights = WEIGHTING(count_tokens(counts))
+    counts = corpus.collect(Part(0, min(1, TIMED_ENTRIES / corpus.collect((0, 1)).nnz)))
+    weights = WEIGHTING.weigh_pairs(count_tokens(counts))
     for setting, projection, keys in projections(words, seeds):
-        pattern = projection.pattern(keys)[:, :]
+        pattern = projection.make_pattern(keys)[:, :]
         total = np.full(pattern.shape, 0, np.float32)
         add_products(total, counts[:1], weights[:1], pattern)  # compiles
         start = time.perf_counter()
@@ -111,7 +110,7 @@ def main() -> None:
     for path in arguments.corpora:
         texts = pq.read_table(path, columns=["text"])["text"]
         words, counts = count_texts(texts, vocab_size=WORDS)
-        corpora[path.stem] = Corpus.of(counts, hash_words(words, 0), False), words
+        corpora[path.stem] = Corpus.from_counts(counts, hash_words(words, 0), False), words
         print(f"{path.stem}: {counts.shape[0]:,} documents, {counts.shape[1]:,} words", flush=True)
     for name in [arguments.only] if arguments.only else EXPERIMENTS:
         table = pd.DataFrame(

@@ -30,6 +30,7 @@ from pyspark.sql import SparkSession
 
 from spark_anchor import AnchorLDA
 from spark_anchor.runtime.progress import log
+from spark_anchor.topics.probabilities import SparseProbabilities
 
 DRIVER_HEAP = 1024  # MB
 
@@ -102,8 +103,9 @@ def fitted(case: Case, path: Path) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as folder:
         model.save(folder)
         sizes["model MB"] = sum(file.stat().st_size for file in Path(folder).iterdir()) / 1e6
-    if model._is_sparse:
-        recovery = {"topics found": planted.found(model._topic_word.cells.T.tocsr())}
+    probabilities = model.topics.probabilities
+    if isinstance(probabilities, SparseProbabilities):
+        recovery = {"topics found": planted.found(probabilities.cells.T.tocsr())}
     else:
         recovery = planted.recovery(model.topic_word)
     return {

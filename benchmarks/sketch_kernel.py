@@ -12,14 +12,13 @@ import pyarrow.parquet as pq
 import scipy.sparse as sp
 from measure import count_texts
 
-from spark_anchor.corpus.packing import BATCH_ENTRIES
-from spark_anchor.corpus.counts import Corpus
-from spark_anchor.corpus.packing import count_tokens
+from spark_anchor.corpus.counts import Corpus, Part
 from spark_anchor.corpus.hashing import hash_words
+from spark_anchor.corpus.packing import BATCH_ENTRIES, count_tokens
+from spark_anchor.runtime.threads import chunks
+from spark_anchor.sketch.products import add_products
 from spark_anchor.sketch.projection import Projection
 from spark_anchor.sketch.sums import Weighting
-from spark_anchor.sketch.products import add_products
-from spark_anchor.runtime.threads import chunks
 
 
 def main() -> None:
@@ -31,9 +30,9 @@ def main() -> None:
     texts = pq.read_table(arguments.corpus, columns=["text"])["text"]
     words, counts = count_texts(texts)
     keys = hash_words(words, 0)
-    X = Corpus.of(counts, keys, drop_duplicates=False).collect((0, 1))
-    w = Weighting("tokens")(count_tokens(X)).astype(np.float32)
-    signs = Projection("striped", 1024, 0.01).pattern(keys)
+    X = Corpus.from_counts(counts, keys, drop_duplicates=False).collect(Part(0, 1))
+    w = Weighting("tokens").weigh_pairs(count_tokens(X)).astype(np.float32)
+    signs = Projection("striped", 1024, 0.01).make_pattern(keys)
     P = signs.astype(np.float32)
     dense = P.toarray()
     print(f"{X.shape[0]:,} documents, {X.shape[1]:,} words, {X.nnz:,} entries, S = {P.shape[1]:,}")

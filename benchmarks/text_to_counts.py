@@ -31,7 +31,7 @@ TARGET = 4.0
 def ours(texts: DataFrame) -> int:
     settings = SketchSettings(min_df=MIN_DF, vocab_size=VOCABULARY_SIZE)
     with count_documents(Documents(SparkDataset(texts), "text"), settings) as (lexicon, _):
-        return len(lexicon.words)
+        return len(lexicon.reader.vocabulary)
 
 
 def mllib(texts: DataFrame) -> int:

@@ -1,6 +1,6 @@
 """Corpora drawn from known topics."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
@@ -100,17 +100,18 @@ def papers_q(counts):
 
 
 def dense_projection(projection, keys):
-    pattern = projection.pattern(keys)[:, :]
+    pattern = projection.make_pattern(keys)[:, :]
     return projection.scale * (pattern.toarray() if sp.issparse(pattern) else pattern).astype(float)
 
 
 def assert_same_topics(one, other, by_name=False):
     if by_name:
         order = [one.vocabulary.index(word) for word in other.vocabulary]
-        one = replace(one, vocabulary=other.vocabulary, topic_word=one.topic_word[:, order])
-    assert one.vocabulary == other.vocabulary
+    else:
+        assert one.vocabulary == other.vocabulary
+        order = slice(None)
     assert one.anchors == other.anchors
-    assert np.abs(one.topic_word - other.topic_word).sum(axis=1).max() < 0.01
+    assert np.abs(one.topic_word[:, order] - other.topic_word).sum(axis=1).max() < 0.01
 
 
 def many_subjects(subjects, documents, each=1, length=12, seed=0, first=0, size=None):

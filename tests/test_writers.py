@@ -100,8 +100,8 @@ def test_the_old_output_stays_until_a_new_one_is_complete(write, tmp_path):
 @pytest.mark.parametrize("write", ["spark"], indirect=True)
 @pytest.mark.parametrize("hdfs", [("file",), ()], ids=["as on HDFS", "as on an object store"])
 def test_outputs_are_replaced_in_the_ways_of_other_file_systems(write, tmp_path, monkeypatch, hdfs):
-    monkeypatch.setattr("spark_anchor.spark.files._LOCAL", ())
-    monkeypatch.setattr("spark_anchor.spark.files._HDFS", hdfs)
+    monkeypatch.setattr("spark_anchor.spark.files.LOCAL_SCHEMES", ())
+    monkeypatch.setattr("spark_anchor.spark.files.HDFS_SCHEMES", hdfs)
     for name in ("out", "out.jsonl"):
         write(TABLE, tmp_path / name)
         write(TABLE[3:4], tmp_path / name, overwrite=True)

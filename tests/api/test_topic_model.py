@@ -6,8 +6,8 @@ import pyarrow as pa
 import pytest
 
 from spark_anchor import InputError, TopicModel, TopicWarning
-from spark_anchor.fit.diagnostics import near_duplicates
 from spark_anchor.infer.comparison import compare_models
+from spark_anchor.topics.diagnostics import find_near_duplicates
 from tests.planted import plant
 
 CORPUS = plant()
@@ -116,6 +116,6 @@ def test_comparison_is_not_fooled_by_a_smaller_vocabulary():
 
 def test_near_duplicates_and_foreign_text_are_noticed():
     topics = np.vstack([CORPUS.topics, CORPUS.topics[1] + 0.1 * CORPUS.topics[2]])
-    assert near_duplicates(TopicModel.from_topics(topics)) == [(1, 4)]
+    assert find_near_duplicates(TopicModel.from_topics(topics).topics) == [(1, 4)]
     with pytest.warns(TopicWarning, match="does not know 75%"):
         PETS.infer(["le chat est cat"])

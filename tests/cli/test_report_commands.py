@@ -6,8 +6,7 @@ import pytest
 
 from spark_anchor import TopicModel
 from spark_anchor.cli.main import main
-from spark_anchor.formats.model import read_model
-from spark_anchor.formats.model import write_model
+from spark_anchor.formats.model import read_model, write_model
 from spark_anchor.storage.files import ArrowFiles
 from tests.planted import plant
 
@@ -48,7 +47,7 @@ def test_a_report_of_a_spreadsheet_goes_to_any_uri(spark, folder, viewfs_folder,
 
 
 def test_rename_changes_only_the_names(capsys):
-    before = read_model(TopicModel, ArrowFiles(), "model")[1]
+    before = read_model(ArrowFiles(), "model")[1]
     assert main(["rename", "model", "0=a=b", "3=Navy"]) == 0
     assert main(["rename", "model", "3=", "1=Law", "--output", "copy"]) == 0
     assert "Law" in capsys.readouterr().out
@@ -56,8 +55,8 @@ def test_rename_changes_only_the_names(capsys):
         ("model", ["a=b", None, None, "Navy"]),
         ("copy", ["a=b", "Law", None, None]),
     ):
-        model, parts = read_model(TopicModel, ArrowFiles(), path)
-        assert (model._names, parts) == (names, before)
+        model, parts = read_model(ArrowFiles(), path)
+        assert (model.topics.names, parts) == (names, before)
 
 
 def test_topics_can_go_to_a_file(folder, capsys):

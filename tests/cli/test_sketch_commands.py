@@ -9,8 +9,8 @@ import pytest
 
 from spark_anchor import AnchorLDA, CorpusSketch, InputError, TopicModel, fit_topics
 from spark_anchor.cli.main import main
-from tests.sketch.test_merging import CORPUS, TEXTS, assert_same_sketch, part
 from tests.planted import assert_same_topics
+from tests.sketch.test_merging import CORPUS, TEXTS, assert_same_sketch, part
 
 
 @pytest.fixture(scope="module")

@@ -6,9 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from spark_anchor import AnchorLDA, InputError, TopicModel, fit_topics, sketch_documents
-from spark_anchor.corpus.seen_rows import CAPACITY
-from spark_anchor.corpus.seen_rows import HASH_RANGE
-from spark_anchor.corpus.seen_rows import SeenRows
+from spark_anchor.corpus.seen_rows import CAPACITY, HASH_RANGE, SeenRows
 from tests.text.prose import SUBJECTS, prose
 
 pytestmark = pytest.mark.filterwarnings("ignore::spark_anchor.TopicWarning")

@@ -22,8 +22,14 @@ def model():
 
 
 def assert_equal(one, other):
-    for name, value in vars(one).items():
-        np.testing.assert_equal(getattr(other, name), value, err_msg=name)
+    for name in ("vocabulary", "topic_word", "topic_correlations", "alpha", "prevalence"):
+        np.testing.assert_equal(getattr(other, name), getattr(one, name), err_msg=name)
+    for name in ("settings", "summary", "history", "seen", "finer"):
+        assert getattr(other, name) == getattr(one, name), name
+    for name in ("document_model", "ids", "next_id", "names", "anchors", "dropped"):
+        np.testing.assert_equal(getattr(other.topics, name), getattr(one.topics, name), name)
+    np.testing.assert_equal(other.topics.counts.to_dense(), one.topics.counts.to_dense())
+    assert other.reader.tokenizer == one.reader.tokenizer
 
 
 def test_round_trip_is_exact_and_the_files_are_plain_data(model, tmp_path):
@@ -64,6 +70,7 @@ def test_overwriting_needs_leave_and_spares_other_files(model, tmp_path):
     OTHER.save(tmp_path, overwrite=True)
     assert TopicModel.load(tmp_path).k == 2
     assert {path.name for path in tmp_path.iterdir()} == {
+        "counts.parquet",
         "model.json",
         "notes.txt",
         "topics.parquet",

@@ -9,14 +9,11 @@ import pytest
 import scipy.sparse as sp
 
 from spark_anchor import CorpusSketch, InputError, fit_topics, merge_sketches, sketch_documents
-from spark_anchor.corpus.hashing import hash_documents
-from spark_anchor.corpus.hashing import draw_bits
-from spark_anchor.corpus.hashing import make_uniform
-from spark_anchor.corpus.hashing import hash_words
+from spark_anchor.corpus.hashing import draw_bits, hash_documents, hash_words, make_uniform
+from spark_anchor.sketch import mergeable
 from spark_anchor.sketch.projection import Projection
-from spark_anchor.sketches import stored as stored_sketch
-from tests.sketch.test_merging import assert_same_sketch, part
 from tests.planted import dense_projection, plant
+from tests.sketch.test_merging import assert_same_sketch, part
 
 FORMAT_1 = Path(__file__).parent / "sketch-format-1"
 PETS, MONEY = ["cat", "dog", "café", "fur", "Straße"], ["tax", "budget", "bank", "debt", "loan"]
@@ -28,7 +25,7 @@ FORMAT_1_TEXTS = [
 
 
 def test_a_round_trip_in_many_parts_is_exact_and_needs_the_folder_no_more(tmp_path, monkeypatch):
-    monkeypatch.setattr(stored_sketch, "PART_BYTES", 50_000)
+    monkeypatch.setattr(mergeable, "BLOCK_BYTES", 50_000)
     sketch, path = part(0, 400, sample_memory=0.02), tmp_path / "é sketch"
     part(0, 1500).save(path)
     with pytest.raises(InputError, match="already exists"):
@@ -38,12 +35,12 @@ def test_a_round_trip_in_many_parts_is_exact_and_needs_the_folder_no_more(tmp_pa
     loaded = CorpusSketch.load(path.as_uri())
     shutil.rmtree(path)
     assert_same_sketch(loaded, sketch)
-    assert np.array_equal(loaded._body.products, sketch._body.products)
+    assert np.array_equal(loaded.body.products, sketch.body.products)
     assert loaded.settings == sketch.settings
 
 
 def test_a_merge_of_stored_sketches_holds_little_more_than_its_result(tmp_path, monkeypatch):
-    monkeypatch.setattr(stored_sketch, "PART_BYTES", 200_000)
+    monkeypatch.setattr(mergeable, "BLOCK_BYTES", 200_000)
     corpus = plant(size=8000, documents=120)
     for n in range(3):
         sketch_documents(corpus.counts[n::3], corpus.words, dimensions=256).save(tmp_path / str(n))
@@ -52,7 +49,7 @@ def test_a_merge_of_stored_sketches_holds_little_more_than_its_result(tmp_path, 
     merged.save(tmp_path / "merged")
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 1.5 * merged._body.products.nbytes
+    assert peak < 1.5 * merged.body.products.nbytes
 
 
 def test_a_damaged_or_newer_sketch_is_explained(tmp_path):

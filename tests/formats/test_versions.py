@@ -8,7 +8,8 @@ import pyarrow as pa
 import pytest
 
 from spark_anchor import CorpusSketch, InputError, fit_topics, merge_sketches, sketch_documents
-from spark_anchor.text.tokenizer import Tokenizer
+from spark_anchor.formats.tokenizer import read_tokenizer, write_tokenizer
+from spark_anchor.text.reader import Reader
 from tests.text.prose import prose
 
 pytestmark = pytest.mark.filterwarnings("ignore::spark_anchor.TopicWarning")
@@ -17,17 +18,17 @@ SMALL = {"dimensions": 64}
 
 
 def tokens(sketch):
-    return dict(zip(sketch.vocabulary, sketch._body.words["tokens"].to_pylist(), strict=True))
+    return dict(zip(sketch.vocabulary, sketch.body.words["tokens"].to_pylist(), strict=True))
 
 
 @pytest.mark.parametrize("case", json.loads((HERE / "version-1.json").read_text("utf-8")))
 def test_version_1_gives_what_release_0_1_gave(case):
-    tokenizer = Tokenizer.from_json(case["tokenizer"])
-    bags = tokenizer(pa.array([case["text"]]))
+    tokenizer = read_tokenizer(case["tokenizer"])
+    bags = Reader(tokenizer).read_bags(pa.array([case["text"]]))
     assert (
         dict(zip(bags.words.to_pylist(), bags.counts.toarray()[0], strict=True)) == case["counts"]
     )
-    assert tokenizer.to_json()["version"] == 1
+    assert write_tokenizer(tokenizer)["version"] == 1
 
 
 def test_days_agree_on_phrases_forms_and_spellings():
@@ -38,7 +39,7 @@ def test_days_agree_on_phrases_forms_and_spellings():
         [*texts, *(f"Lehman Brothers {text}" for text in prose(12, 2))], **SMALL
     )
     merged = merge_sketches([first, second])
-    assert merged._tokenizer == merge_sketches([second, first])._tokenizer
+    assert merged.tokenizer == merge_sketches([second, first]).tokenizer
     one, two, both = map(tokens, (first, second, merged))
     assert both["Rockets"] == one["rocket"] + two["Rockets"]
     assert both["Bank of England"] == one["Bank of England"] + two["Bank of England"]

@@ -27,7 +27,7 @@ def frame(spark):
 @pytest.mark.connect
 def test_sparks_report_equals_the_local_one(frame, monkeypatch):
     monkeypatch.setattr(dataset, "task_slots", lambda spark: 3)
-    monkeypatch.setattr(dataset, "_FAN_IN", 2)  # so that executors merge too
+    monkeypatch.setattr(dataset, "FAN_IN", 2)  # so that executors merge too
     found = AnchorLDAModel(MODEL).report(frame.repartition(3), timeCol="a.b", groupCol="by.name")
     expected = report_topics(MODEL, TEXTS, time_col=TIMES, group_col=GROUPS)
     for name in ("topics", "correlations", "over_time", "by_group"):

@@ -203,8 +203,8 @@ def test_spark_submit_with_remote(address, tmp_path):
 def test_a_server_that_does_not_answer_is_reported(monkeypatch):
     from spark_anchor.cli import session
 
-    monkeypatch.setattr(session, "_CONNECT_SECONDS", 1)
+    monkeypatch.setattr(session, "CONNECT_SECONDS", 1)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         port = silent.getsockname()[1]
         with pytest.raises(ValueError, match=f"No Connect server answered at 127.0.0.1:{port}"):
-            session._check_connect(f"sc://127.0.0.1:{port}")
+            session.check_connect(f"sc://127.0.0.1:{port}")

@@ -11,13 +11,12 @@ import pytest
 from tests.released.surface import surface
 
 HERE = Path(__file__).parent
-RECORDED = {  # in stored pipelines, and in users' scripts
+RECORDED = {
+    # In stored pipelines and MLflow models.
     "ml.estimator": "AnchorLDA",
     "ml.model": "AnchorLDAModel",
-    "model.topic_model": "TopicModel",
     "model.mlflow": "_load_pyfunc",
-    "text.tokenizer": "Tokenizer",
-    "cli.main": "main",
+    # In the docs.
     "cli.java": "check_java",
     "cli.warm": "warm",
 }

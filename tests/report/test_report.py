@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from spark_anchor import InputError, TopicModel, TopicWarning, report_topics
 from spark_anchor.effects.shares import LinearShares
-from spark_anchor.model import inference
+from spark_anchor.infer import counter
 from spark_anchor.report import about
 from spark_anchor.report.groups import MOST_GROUPS
 from spark_anchor.report.layout import topic_places, word_overlaps
@@ -51,8 +51,9 @@ def test_the_tables_equal_their_definitions(table):
 
 def test_order_and_batches_change_nothing(table, monkeypatch):
     whole = report_topics(MODEL, table, group_col="shop")
-    monkeypatch.setattr(inference, "batch_rows", lambda k: 37)
-    pieces = report_topics(MODEL, table[::-1], group_col="shop")
+    monkeypatch.setattr(counter, "batch_rows", lambda k: 37)
+    fresh = TopicModel.from_topics(CORPUS.topics, CORPUS.words)  # A model keeps its batch size.
+    pieces = report_topics(fresh, table[::-1], group_col="shop")
     pd.testing.assert_frame_equal(whole.typical_documents, pieces.typical_documents)
     pd.testing.assert_frame_equal(whole.by_group, pieces.by_group)
 
@@ -211,4 +212,4 @@ def test_stability_is_measured_on_request_and_told_in_words():
 def test_every_warning_that_is_explained_is_one_that_the_source_gives():
     files = [path for path in Path(about.__file__).parents[1].rglob("*.py") if path.stem != "about"]
     source = re.sub(r'"\s*\n\s*f?"', "", "".join(path.read_text("utf-8") for path in files))
-    assert [sign for sign in about._MEANINGS if sign not in source] == []
+    assert [sign for sign in about.MEANINGS if sign not in source] == []

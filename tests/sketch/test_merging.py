@@ -26,7 +26,7 @@ def part(start, stop, **options):
 
 def assert_same_sketch(one, other):
     assert (one.vocabulary, one.summary) == (other.vocabulary, other.summary)
-    ours, theirs = one._body, other._body
+    ours, theirs = one.body, other.body
     for name in ours.words.column_names[1:]:
         np.testing.assert_allclose(ours.words[name], theirs.words[name], rtol=1e-9, err_msg=name)
     for name in ("products", "middle"):

@@ -3,8 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spark_anchor.corpus.hashing import draw_bits
-from spark_anchor.corpus.hashing import hash_words
+from spark_anchor.corpus.hashing import draw_bits, hash_words
 from spark_anchor.sketch.projection import Projection
 from tests.planted import dense_projection
 
@@ -49,7 +48,7 @@ def test_distances_survive(kind):
 
 
 def test_sparse_kinds_are_stored_as_indices_and_signs():
-    pattern = Projection("striped", 1024, 0.01).pattern(hash_words(WORDS, 0))
+    pattern = Projection("striped", 1024, 0.01).make_pattern(hash_words(WORDS, 0))
     assert (pattern.dtype, pattern.nnz, set(pattern.data)) == (np.int8, 30_000, {-1, 1})
 
 

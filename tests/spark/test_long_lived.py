@@ -26,13 +26,14 @@ def files(spark):
 
 
 def test_a_model_is_sent_once_and_a_file_goes_only_when_nothing_needs_it(spark, frame, monkeypatch):
-    monkeypatch.setattr(shipping, "_MOST_FILES", 3)
+    monkeypatch.setattr(shipping, "MOST_FILES", 3)
     model = AnchorLDAModel(TopicModel.from_topics(CORPUS.topics, CORPUS.words), inputCol="text")
     waiting, before = model.transform(frame), files(spark)
     for _ in range(3):
         model.transform(frame)
     assert files(spark) <= before
-    shipping.broadcasts_of(spark.sparkContext)._recent.clear()
+    for number in range(shipping.REUSED):  # These take the place of the model among the recent.
+        shipping.broadcasts_of(spark.sparkContext).reused(spark.sparkContext, number)
     for number in range(30):
         broadcast(spark, number)
     time.sleep(2)  # py4j lets go of the JVM's objects once a second

@@ -2,8 +2,8 @@ import pytest
 
 from spark_anchor import AnchorLDA, InputError, TopicWarning
 from spark_anchor.dataset.base import Needs
-from spark_anchor.sketch.memory import estimate_memory
 from spark_anchor.settings.fitting import FitSettings, SketchSettings
+from spark_anchor.sketch.memory import estimate_memory
 from spark_anchor.spark import memory
 
 GB = 2**30
@@ -13,7 +13,9 @@ def test_only_an_unrefined_fit_or_a_stored_sketch_brings_every_row_to_the_driver
     refined = estimate_memory(FitSettings(k=10), 10**6)
     for whole in (FitSettings(k=10, refine_passes=0), SketchSettings()):
         assert estimate_memory(whole, 10**6).driver > 4 * 10**6 * 1024 > 4 * refined.driver
-    larger, smaller = (estimate_memory(FitSettings(k=10, task_memory=m), 10**6) for m in (1000, 200))
+    larger, smaller = (
+        estimate_memory(FitSettings(k=10, task_memory=m), 10**6) for m in (1000, 200)
+    )
     assert larger.task - smaller.task == 800 * 10**6
 
 
@@ -35,7 +37,7 @@ def test_room_in_a_container_follows_sparks_rules(properties, rooms):
 
 
 def test_a_shortfall_is_a_warning_and_a_hopeless_one_an_error(spark, monkeypatch):
-    monkeypatch.setattr(memory, "machine_memory", lambda: GB)
+    monkeypatch.setattr(memory, "measure_machine_memory", lambda: GB)
     with pytest.warns(
         TopicWarning, match=r"the driver and 2 tasks need about 1\.\d GB.*local\[N\]"
     ):

@@ -8,19 +8,18 @@ from pyspark.sql.pandas.types import from_arrow_schema
 
 from spark_anchor import InputError
 from spark_anchor.corpus import counts as counts_module
-from spark_anchor.corpus.packing import PACKED
-from spark_anchor.corpus.counts import Corpus
-from spark_anchor.corpus.packing import pack_counts
-from spark_anchor.corpus.packing import unpack_batches
+from spark_anchor.corpus import packing
+from spark_anchor.corpus.counts import Corpus, Part
 from spark_anchor.corpus.hashing import hash_words
-from spark_anchor.corpus.vectors import VECTOR
-from spark_anchor.corpus.vectors import vectors_to_counts
+from spark_anchor.corpus.packing import PACKED, pack_counts, unpack_batches
+from spark_anchor.corpus.vectors import VECTOR, vectors_to_counts
 from spark_anchor.sketch.projection import Projection
-from spark_anchor.learn.refine import Refiner
-from spark_anchor.sketch.sums import Weighting
-from spark_anchor.sketch.sums import sketch_corpus
+from spark_anchor.sketch.sums import Weighting, sketch_corpus
 from spark_anchor.spark import blocks, dataset, reduce
 from spark_anchor.spark.failures import input_errors_unwrapped
+from spark_anchor.topics.tables import SparseTable
+from spark_anchor.train.passes import Constraints, Trainer
+from spark_anchor.train.schedules import plan_passes
 from tests.planted import dense_projection, papers_q, random_counts
 
 KEYS = hash_words(map(str, range(90)), 0)
@@ -47,7 +46,7 @@ def test_sketch_equals_the_papers_dense_q(spark, documents, partitions, room, mo
             projection = Projection(kind, 90 if kind == "none" else 100, 0.05)
             sketch = sketch_corpus(corpus, KEYS, projection, Weighting("pairs"), 10**9)
             expected = q @ dense_projection(projection, KEYS)
-            error = np.abs(sketch.projected_rows(slice(None)) - expected).max()
+            error = np.abs(sketch.compute_projected_rows(slice(None)) - expected).max()
             assert error < 1e-5 * np.abs(expected).max()
             np.testing.assert_allclose(sketch.row_sums, q.sum(axis=1), rtol=1e-12)
 
@@ -58,22 +57,23 @@ def test_sparse_sums_are_those_of_threads(spark, room, monkeypatch):
     counts, table = random_counts(200, 90, 0.2), random_counts(90, 70, 0.1)
 
     def swept(corpus):
-        return Refiner(corpus, Weighting("tokens"), None, ()).sweep(table).totals
+        trainer = Trainer(corpus, Weighting("tokens"))
+        return trainer.run(SparseTable(table), plan_passes(1), Constraints()).totals
 
     with on_spark(spark, counts, 3) as corpus:
-        found, expected = swept(corpus), swept(Corpus.of(counts, KEYS, False))
+        found, expected = swept(corpus), swept(Corpus.from_counts(counts, KEYS, False))
     for name, total in expected.items():
         np.testing.assert_allclose(found[name].toarray(), total.toarray(), rtol=1e-4)
 
 
 def test_a_slice_is_read_on_the_driver_only_if_it_is_small(spark, monkeypatch):
     with on_spark(spark, random_counts(200, 90, 0.2), 2) as corpus:
-        expected, near = corpus.collect((0.1, 0.4)), corpus.with_near(0.5)
+        expected, near = corpus.collect(Part(0.1, 0.4)), corpus.fetch(0.5)
         monkeypatch.setattr(dataset, "result_bytes", lambda spark: 1000)
-        assert corpus.with_near(0.5) is None
-        assert (near.collect((0.1, 0.9)) != corpus.collect((0.1, 0.9))).nnz == 0
+        assert corpus.fetch(0.5) is None
+        assert (near.collect(Part(0.1, 0.9)) != corpus.collect(Part(0.1, 0.9))).nnz == 0
         monkeypatch.setattr(dataset, "collected", None)
-        assert (near.collect((0.1, 0.4)) != expected).nnz == 0
+        assert (near.collect(Part(0.1, 0.4)) != expected).nnz == 0
 
 
 def test_long_tasks_that_hand_over_often_are_not_taken_for_small_results(spark, monkeypatch):
@@ -82,21 +82,21 @@ def test_long_tasks_that_hand_over_often_are_not_taken_for_small_results(spark, 
     with on_spark(spark, random_counts(200, 90, 0.2), 2) as corpus:
         monkeypatch.setattr(counts_module, "HANDOVER_TOKENS", corpus.census.tokens // 9)
         corpus.add_up(None, None, {})
-        corpus.add_up(None, None, {}, (0, 0.1))
+        corpus.add_up(None, None, {}, Part(0, 0.1))
     assert routes == [10, 2]
 
 
 def test_both_corpora_agree_on_census_and_slices(spark):
     counts = random_counts(200, 90, 0.06)[np.arange(300) % 200]
-    local = Corpus.of(counts, KEYS, drop_duplicates=True)
+    local = Corpus.from_counts(counts, KEYS, drop_duplicates=True)
     with on_spark(spark, counts, 2, drop_duplicates=True) as corpus:
         np.testing.assert_equal(vars(corpus.census), vars(local.census))
-        assert (corpus.collect((0.2, 0.7)) != local.collect((0.2, 0.7))).nnz == 0
+        assert (corpus.collect(Part(0.2, 0.7)) != local.collect(Part(0.2, 0.7))).nnz == 0
     assert 0 < local.census.duplicates < 98
 
 
 def test_packed_documents_come_back_in_batches_of_our_size(monkeypatch):
-    monkeypatch.setattr(counts_module, "BATCH_ENTRIES", 400)
+    monkeypatch.setattr(packing, "BATCH_ENTRIES", 400)
     counts = random_counts(200, 90, 0.2)
     packed = pack_counts(counts, KEYS)["entries"]
     found = list(unpack_batches([packed[:0], packed[:3], packed[3:]], 90))

@@ -1,13 +1,12 @@
 """Near-copies and boilerplate."""
 
 import numpy as np
-import pyarrow as pa
 import pytest
 
 from spark_anchor import AnchorLDA, fit_topics
-from spark_anchor.text.repeats import mark_later_copies
-from spark_anchor.text.repeats import sign_texts
-from spark_anchor.text.words import read_words
+from spark_anchor.text.repeats import mark_later_copies, sign_texts
+from spark_anchor.text.scanner import scan_words
+from spark_anchor.text.tokenizer import Tokenizer
 from tests.planted import assert_same_topics
 from tests.text.prose import prose
 
@@ -46,7 +45,7 @@ def test_signatures_agree_as_often_as_the_shared_pairs_predict(changed):
         ours, theirs = (set(zip(["", *words], words, strict=False)) for words in (one, two))
         chances.append(1 - (1 - (len(ours & theirs) / len(ours | theirs)) ** 8) ** 8)
         texts += [" ".join(one), " ".join(two)]
-    found = mark_later_copies(sign_texts(read_words(pa.array(texts))))
+    found = mark_later_copies(sign_texts(scan_words(texts, Tokenizer())))
     assert not found[::2].any()
     assert found[1::2].mean() == pytest.approx(np.mean(chances), abs=0.08)
 
@@ -75,7 +74,7 @@ def test_spark_leaves_out_the_same(spark):
     frame = spark.createDataFrame([(text,) for text in texts[::-1]], "text string").repartition(3)
     model, expected = AnchorLDA(k=3).fit(frame), fit_topics(texts, k=3)
     assert_same_topics(model.topicModel, expected)
-    assert model.topicModel._tokenizer == expected._tokenizer
+    assert model.topicModel.reader.tokenizer == expected.reader.tokenizer
     near = "near_duplicate_documents"
     assert model.topicModel.summary[near] == expected.summary[near] > 0
     named = model.nameTopics(lambda words, passages: f"{len(passages)} on {words[0]}", frame)

@@ -13,22 +13,23 @@ from hypothesis import strategies as st
 
 from spark_anchor import InputError, TopicModel, TopicWarning, fit_topics
 from spark_anchor.cli.main import main
-from spark_anchor.corpus import learning
 from spark_anchor.corpus.documents import as_documents
+from spark_anchor.corpus.survey import Survey
 from spark_anchor.report.terminal import topics_text
-from spark_anchor.text.languages import load_function_words
-from spark_anchor.text.terms import Terms
 from spark_anchor.text.arrays import WordMap
+from spark_anchor.text.languages import load_function_words
+from spark_anchor.text.reader import Reader
 from spark_anchor.text.tokenizer import Tokenizer
+from spark_anchor.tuning import words as tuning
 from tests.text.prose import SUBJECTS, prose
-from tests.text.test_languages import TEXTS, lexicon
+from tests.text.test_languages import TEXTS, assert_same_lexicon, learn_reader, lexicon
 
 pytestmark = pytest.mark.filterwarnings("ignore::spark_anchor.TopicWarning")
 PROSE = prose()
 
 
 def counts(text, tokenizer=None):
-    bags = (tokenizer or Tokenizer(terms=Terms()))(pa.array([text], pa.large_string()))
+    bags = Reader(tokenizer or Tokenizer()).read_bags(pa.array([text], pa.large_string()))
     return dict(zip(bags.words.to_pylist(), bags.counts.toarray()[0].tolist(), strict=True))
 
 
@@ -70,9 +71,9 @@ def test_what_a_word_is(text, expected):
 )
 def test_terms_are_counted_as_a_plain_loop_counts_them(documents):
     phrases = "aa bb", "aa bb çc", "bb of aa", "çc çc"
-    terms = Terms(forms=WordMap({"bbs": "bb"}), phrases=phrases)
+    tokenizer = Tokenizer(stop_words=("of",), forms=WordMap({"bbs": "bb"}), phrases=phrases)
     texts = [" ".join(words) for words in documents]
-    bags = Tokenizer(("of",), terms=terms)(pa.array(texts, pa.large_string()))
+    bags = Reader(tokenizer).read_bags(pa.array(texts, pa.large_string()))
     for text, row in zip(texts, bags.counts.toarray(), strict=True):
         longest_first = "|".join(sorted(phrases, key=len, reverse=True))
         found = re.findall(rf"{longest_first}|\w+", text.lower().replace("bbs", "bb"))
@@ -87,12 +88,16 @@ def test_terms_are_counted_as_a_plain_loop_counts_them(documents):
     )
 )
 def test_any_bytes_give_sound_terms_whatever_the_batch(texts):
-    tokenizer = Tokenizer(terms=Terms())
-    together = tokenizer(pa.array(texts, pa.large_binary()).view(pa.large_string()))
+    tokenizer = Tokenizer()
+    together = Reader(tokenizer).read_bags(
+        pa.array(texts, pa.large_binary()).view(pa.large_string())
+    )
     words = together.words.to_pylist()
     assert all(word == word.strip() and "|" not in word and "\n" not in word for word in words)
     for text, row in zip(texts, together.counts, strict=True):
-        alone = tokenizer(pa.array([text], pa.large_binary()).view(pa.large_string()))
+        alone = Reader(tokenizer).read_bags(
+            pa.array([text], pa.large_binary()).view(pa.large_string())
+        )
         assert set(alone.words.to_pylist()) == {words[n] for n in row.indices}
 
 
@@ -101,8 +106,8 @@ def test_phrases_forms_and_spellings_are_learned_and_stored(model, tmp_path):
     assert not {"york", "York", "rockets", "nasa"} & set(model.vocabulary)
     assert sum(" " in term for term in model.vocabulary) == 3
     model.save(tmp_path / "model")
-    tokenizer = TopicModel.load(tmp_path / "model")._tokenizer
-    assert tokenizer == model._tokenizer
+    tokenizer = TopicModel.load(tmp_path / "model").reader.tokenizer
+    assert tokenizer == model.reader.tokenizer
     found = counts("ROCKETS and a rocket from new york, nasa. New. York", tokenizer)
     assert (found["rocket"], found["New York"], found["NASA"]) == (2, 1, 1)
 
@@ -121,46 +126,49 @@ def test_seeds_take_any_form_and_quoted_phrases(tmp_path):
 
 
 def test_the_options_turn_learning_off_and_add_to_it():
-    plain = lexicon(PROSE, phrases=False, lemmas="off").words
+    plain = learn_reader(PROSE, phrases=False, lemmas="off").vocabulary
     assert {"York", "rocket", "rockets"} <= set(plain) and not any(" " in word for word in plain)
     texts = [f"{text} Vitamin C for the IT desk, 9/11 and R. It is so." for text in PROSE[:3]]
-    own = lexicon(texts + PROSE, phrases=["none", "vitamin c"], keep_words="IT, 9/11,R", min_df=3)
-    assert {"Vitamin C", "IT", "9/11", "R", "York"} <= set(own.words)
+    own = learn_reader(
+        texts + PROSE, phrases=["none", "vitamin c"], keep_words="IT, 9/11,R", min_df=3
+    )
+    assert {"Vitamin C", "IT", "9/11", "R", "York"} <= set(own.vocabulary)
     assert counts("it, IT and It", own.tokenizer) == {"IT": 1}
-    assert "desk" in lexicon(texts + PROSE, keep_words=["desk"], min_df=10).words
+    assert "desk" in learn_reader(texts + PROSE, keep_words=["desk"], min_df=10).vocabulary
     with pytest.raises(InputError, match="not several words"):
-        lexicon(PROSE, phrases=["phrases"])
+        learn_reader(PROSE, phrases=["phrases"])
     with pytest.raises(InputError, match="needs text"):
-        lexicon([["a", "b"]], phrases=["a b"])
+        learn_reader([["a", "b"]], phrases=["a b"])
 
 
 def test_text_with_no_order_or_made_of_formulas_gives_no_phrases():
     bags = [" ".join(sorted(text.lower().replace(".", "").split())) for text in PROSE]
     formulas = [f"cat dog {a} tax law {b}" for a in SUBJECTS[0][:8] for b in SUBJECTS[1][:8]]
     for texts in (bags, formulas):
-        assert not any(" " in word for word in lexicon(texts, max_df=1.0).words)
+        assert not any(" " in word for word in learn_reader(texts, max_df=1.0).vocabulary)
 
 
 def test_a_corpus_beyond_the_sample_is_read_as_inference_reads_it(monkeypatch):
-    monkeypatch.setattr(learning, "SAMPLE_BYTES", 3000)
+    monkeypatch.setattr(tuning, "SAMPLE_BYTES", 3000)
     rare = [f"{word} comet {n}" for n in range(3) for word in ("asteroid", "asteroids")]
-    found = lexicon(PROSE + rare, min_df=5)
-    assert found == lexicon(rare + PROSE[::-1], min_df=5)
+    forwards = lexicon(PROSE + rare, min_df=5)
+    assert_same_lexicon(forwards, lexicon(rare + PROSE[::-1], min_df=5))
+    found = forwards.reader
     assert counts("asteroids asteroid", found.tokenizer) == {"asteroid": 2}
-    assert "asteroid" in found.words
+    assert "asteroid" in found.vocabulary
 
 
 def test_more_documents_add_terms_and_change_none(model):
     day = [f"{text} Lehman Brothers, Rockets, Rockets" for text in prose(30, seed=1)]
-    sample = learning.Survey.of(as_documents(day + PROSE).prepare_for_pass()).sample
-    wider = learning.extended(model._tokenizer, dict.fromkeys(model.vocabulary, 9), sample, ())
+    sample = Survey.take(as_documents(day + PROSE).prepare_for_pass()).sample
+    wider = sample.teach(model.reader.tokenizer, dict.fromkeys(model.vocabulary, 9))
     assert counts("lehman brothers rockets", wider) == {"Lehman Brothers": 1, "rocket": 1}
-    assert wider.terms_of(model.vocabulary).to_pylist() == model.vocabulary
+    assert wider.find_terms(model.vocabulary).to_pylist() == model.vocabulary
 
 
 def test_a_given_vocabulary_is_counted_as_it_is_spelt():
-    found = lexicon(PROSE, ["rockets", "New York", "nasa"])
-    assert counts("Rockets new york NASA", found.tokenizer) == dict.fromkeys(found.words, 1)
+    found = learn_reader(PROSE, ["rockets", "New York", "nasa"])
+    assert counts("Rockets new york NASA", found.tokenizer) == dict.fromkeys(found.vocabulary, 1)
 
 
 @pytest.mark.parametrize(
@@ -179,7 +187,7 @@ def test_stop_lists_hold_no_subjects(code, words):
 
 
 def test_a_list_applies_only_to_documents_in_its_language():
-    tokenizer = lexicon([TEXTS["en"], TEXTS["de"]], language=["en", "de"]).tokenizer
+    tokenizer = learn_reader([TEXTS["en"], TEXTS["de"]], language=["en", "de"]).tokenizer
     assert set(counts("The war was over, and they did not die", tokenizer)) == {"war", "die"}
     assert set(counts("Der Hund war nicht im Haus, aber die", tokenizer)) == {"Hund", "Haus"}
 
@@ -208,19 +216,23 @@ def test_each_left_out_word_has_its_cause():
 def test_a_common_word_stays_if_it_tells_topics_apart():
     texts = ["obama. " * (n % 3 > 0) + f"{text} regards" for n, text in enumerate(PROSE)]
     for documents in (texts, [text.lower().replace(".", "").split() for text in texts]):
-        assert {"obama", "regards"} & set(lexicon(documents, stop_words="auto").words) == {"obama"}
-    assert "obama" not in lexicon(texts, max_df=0.4).words
+        assert {"obama", "regards"} & set(
+            learn_reader(documents, stop_words="auto").vocabulary
+        ) == {"obama"}
+    assert "obama" not in learn_reader(texts, max_df=0.4).vocabulary
 
 
 def test_stop_words_tells_languages_files_and_words_apart(tmp_path, monkeypatch):
     with pytest.warns(TopicWarning, match="not Italian"):
-        assert "and" in lexicon(PROSE, stop_words="it", max_df=1.0).words
+        assert "and" in learn_reader(PROSE, stop_words="it", max_df=1.0).vocabulary
     monkeypatch.chdir(tmp_path)
     (tmp_path / "en_stop").write_text("rocket")
-    assert {"rocket", "orbit"} & set(lexicon(PROSE, stop_words="en_stop").words) == {"orbit"}
+    assert {"rocket", "orbit"} & set(learn_reader(PROSE, stop_words="en_stop").vocabulary) == {
+        "orbit"
+    }
     for wrong in ("germen", ["missing.txt"], "de_stop"):
         with pytest.raises(InputError, match="not a known language"):
-            lexicon(PROSE, stop_words=wrong)
+            learn_reader(PROSE, stop_words=wrong)
 
 
 @pytest.mark.parametrize("words", [["it"], ("de", "en"), {"french"}, ["none", "rocket"], ["data"]])
@@ -228,7 +240,7 @@ def test_a_python_list_of_stop_words_is_words(words, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "data").write_text("orbit")
     texts = [f"{text} {' '.join(words)}" for text in PROSE]
-    found = set(lexicon(texts, stop_words=words, max_df=1.0, phrases="none").words)
+    found = set(learn_reader(texts, stop_words=words, max_df=1.0, phrases="none").vocabulary)
     assert found & {"and", "orbit", *words} == {"orbit"}
 
 
@@ -272,7 +284,7 @@ def test_names_are_short_distinct_and_can_come_from_a_function(model):
     ],
 )
 def test_segmenters(text, expected):
-    assert set(lexicon([text]).words) == expected
+    assert set(learn_reader([text]).vocabulary) == expected
 
 
 def test_printed_terms_can_be_told_apart(model):

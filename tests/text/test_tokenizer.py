@@ -1,7 +1,10 @@
+"""Tokeniser 1, and what holds for every version."""
+
 import re
 import sys
 import unicodedata
 from collections import Counter
+from dataclasses import replace
 
 import pyarrow as pa
 import pytest
@@ -9,14 +12,34 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spark_anchor.errors import InputError, TopicWarning
-from spark_anchor.text import markup
-from spark_anchor.text import segmenters
-from spark_anchor.text.tokenizer import Tokenizer
+from spark_anchor.formats.first_tokenizer import FirstOrthography
+from spark_anchor.formats.tokenizer import read_tokenizer, write_tokenizer
+from spark_anchor.text import markup, segmenters
 from spark_anchor.text.folding import fold
+from spark_anchor.text.orthography import Orthography
+from spark_anchor.text.reader import Reader
+from spark_anchor.text.tokenizer import Tokenizer
+
+VERSIONS = pytest.mark.parametrize("rules", [FirstOrthography(), Orthography()], ids=["1", "2"])
+# Pieces of valid and of broken UTF-8, with the symbols that take a chunk to the slow rules.
+FRAGMENTS = [
+    *(part.encode() for part in ("aa", "I", "é", "中", "😀", " ", "\n", "'", "-", ".", "&amp;")),
+    *(b"\x80", b"\xc3", b"\xcc", b"\xe4\xb8", b"\xed\xa0\x80", b"\xf0\x9f", b"\xff", b"\0"),
+]
+
+
+def first_version(*languages, stop_words=()):
+    return Tokenizer(
+        orthography=FirstOrthography(),
+        from_text=False,
+        languages=languages,
+        segmenters=tuple(code for code in segmenters.SEGMENTED if code in languages),
+        stop_words=stop_words,
+    )
 
 
 def counted(documents, *languages):
-    bags = Tokenizer(languages=languages)(documents)
+    bags = Reader(first_version(*languages)).read_bags(documents)
     words = bags.words.to_pylist()
     return [
         {words[at]: count for at, count in zip(row.indices, row.data, strict=True)}
@@ -67,9 +90,17 @@ def test_more_distinct_words_than_the_first_hash_table_holds():
     assert words(" ".join(many + many[:5])) == Counter(many + many[:5])
 
 
-@given(st.binary())
-def test_invalid_utf8_from_spark_gives_valid_words(content):
-    Tokenizer()(pa.array([content]).view(pa.string())).words.validate(full=True)
+@VERSIONS
+@given(
+    st.lists(st.binary() | st.lists(st.sampled_from(FRAGMENTS)).map(b"".join), max_size=4),
+    st.sampled_from([(), ("tr",)]),
+)
+def test_invalid_utf8_from_spark_gives_valid_words(rules, contents, languages):
+    reader = Reader(Tokenizer(orthography=rules, languages=languages), ["sound"])
+    texts = pa.array([content + b" sound" for content in contents], pa.binary()).view(pa.string())
+    bags = reader.read_bags(texts)
+    bags.words.validate(full=True)
+    assert reader.count(texts).known.sum() == len(contents)
 
 
 @pytest.mark.parametrize(
@@ -111,15 +142,16 @@ def test_limits(monkeypatch):
 
 
 def test_a_missing_segmenter_names_its_extra(monkeypatch):
-    segmenters.segmenter.cache_clear()
+    segmenters.load_segmenter.cache_clear()
     monkeypatch.setitem(sys.modules, "rjieba", None)
     with pytest.raises(InputError, match=r"pip install .\.\[chinese\]"):
         words("北京", "zh")
     assert words("Beijing 北京") == {"beijing": 1, "北": 1, "京": 1}
 
 
-def test_the_stored_form_keeps_the_rules_and_notices_another_dictionary():
-    original = Tokenizer(("的",), ("zh", "en"))
-    assert Tokenizer.from_json(original.to_json()) == original
+@VERSIONS
+def test_the_stored_form_keeps_the_rules_and_notices_another_dictionary(rules):
+    original = replace(first_version("zh", "en", stop_words=("的",)), orthography=rules)
+    assert read_tokenizer(write_tokenizer(original)) == original
     with pytest.warns(TopicWarning, match="rjieba 0.0"):
-        Tokenizer.from_json(original.to_json() | {"segmenters": {"zh": "rjieba 0.0"}})
+        read_tokenizer(write_tokenizer(original) | {"segmenters": {"zh": "rjieba 0.0"}})

@@ -29,7 +29,7 @@ def ids(model, topics):
 
 @pytest.fixture(scope="module")
 def first():
-    return replace(fit(about(0, 1, 2, 3), k=4), _names=list("ABCD"))
+    return fit(about(0, 1, 2, 3), k=4).rename_topics(dict(enumerate("ABCD")))
 
 
 def test_a_topic_that_appears_gets_a_new_id_and_the_number_of_one_that_vanished(first, tmp_path):

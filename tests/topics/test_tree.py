@@ -8,8 +8,8 @@ import pytest
 
 from spark_anchor import InputError, TopicModel
 from spark_anchor.cli.main import main
-from tests.train.test_many import corpus, fitted
 from tests.planted import plant
+from tests.train.test_many import corpus, fitted
 
 CORPUS = plant(k=12, documents=200)
 FAMILIES = np.arange(12) % 3

@@ -33,7 +33,7 @@ def test_an_edit_leaves_the_rest_alone_and_survives_saving_and_an_update(world, 
     subjects, texts, model = world
     edited = EDITS[kind](model, subjects, texts)
     assert [edit["edit"] for edit in edited.edits] == [kind] and model.edits == []
-    assert edited._tokenizer.stop_words == model._tokenizer.stop_words
+    assert edited.reader.tokenizer.stop_words == model.reader.tokenizer.stop_words
     number = edited.topic_ids.tolist().index(3)
     assert edited.topic_names[number] == "Fourth"
     assert edited.top_words(10)[number] == model.top_words(10)[3]

@@ -8,13 +8,14 @@ import pyarrow.parquet as pq
 import pytest
 import scipy.sparse as sp
 
-from spark_anchor import InputError, TopicModel, fit_topics, sketch_documents
-from spark_anchor.topics.probabilities import SparseProbabilities
-from spark_anchor.learn import refine
-from spark_anchor.learn.novelty import new_subjects
-from spark_anchor.learn.refine import Refiner
-from spark_anchor.model import stored
+from spark_anchor import InputError, TopicModel, fit_topics, report_topics, sketch_documents
+from spark_anchor.formats import model as stored
 from spark_anchor.report import reporting
+from spark_anchor.topics.probabilities import SparseProbabilities
+from spark_anchor.topics.tables import SparseTable
+from spark_anchor.train.novelty import find_new_subjects
+from spark_anchor.train.passes import Trainer
+from spark_anchor.tuning import fit as tuning
 from tests.planted import many_subjects, plant
 
 K, WORDS = 300, 8 * 310
@@ -33,12 +34,13 @@ def fitted(each):
 
 @pytest.fixture(autouse=True)
 def _never_dense(monkeypatch):
-    monkeypatch.setattr(SparseProbabilities, "toarray", None)
+    monkeypatch.setattr(SparseProbabilities, "to_array", None)
 
 
 def subjects_of(model):
     """The subject that has nine tenths of each topic, or -1."""
-    shares = np.array([np.bincount(np.arange(WORDS) // 8, topic) for topic in model._topic_word])
+    topics = map(model.topics.probabilities.get_topic, range(model.k))
+    shares = np.array([np.bincount(np.arange(WORDS) // 8, topic) for topic in topics])
     return np.where(shares.max(axis=1) > 0.9, shares.argmax(axis=1), -1)
 
 
@@ -53,7 +55,7 @@ def test_most_subjects_get_a_topic_and_documents_get_theirs(each):
     assert model.k == len(set(model.anchors)) == K
     assert len(set(subjects) - {-1}) > 0.9 * K
     assert model.summary["topics_per_document"] == ("one" if each == 1 else "several")
-    assert model._topic_word.cells.nnz < 0.03 * K * WORDS
+    assert model.topics.probabilities.cells.nnz < 0.03 * K * WORDS
     top = np.array(model.infer(counts, top_shares=each)["topTopics"].to_pylist())
     assert np.mean(np.sort(subjects[top]) == np.sort(about)) > 0.8
     labelled = model.label(counts, 0)["topTopic"].to_numpy(int)
@@ -64,7 +66,7 @@ def test_most_subjects_get_a_topic_and_documents_get_theirs(each):
 @KINDS
 @pytest.mark.parametrize("most", [0, 1 << 27], ids=["huge", "spelt out"])
 def test_it_is_stored_whole(each, most, tmp_path, monkeypatch):
-    monkeypatch.setattr(stored, "_MOST_SPELT_OUT", most)
+    monkeypatch.setattr(stored, "MOST_SPELT_OUT", most)
     model, counts = fitted(each).drop_topics([3]), corpus(each, 50, seed=1)[0]
     model.save(tmp_path / "model")
     for again in TopicModel.load(tmp_path / "model"), pickle.loads(pickle.dumps(model)):
@@ -73,7 +75,10 @@ def test_it_is_stored_whole(each, most, tmp_path, monkeypatch):
         np.testing.assert_equal(again.topic_correlations, model.topic_correlations)
     table = pq.read_table(tmp_path / "model" / "topics.parquet")
     if most:
-        assert table["probabilities"][5].as_py() == model._topic_word[:, [5]][:, 0].tolist()
+        assert (
+            table["probabilities"][5].as_py()
+            == model.topics.probabilities.get_words([5])[:, 0].tolist()
+        )
     else:
         assert table.column_names == ["word", "floor"]
 
@@ -95,7 +100,7 @@ def test_an_empty_topic_does_not_hide_a_new_subject():
     memory = np.zeros((WORDS, 3), np.float32)
     memory[:8, 0] = memory[8:16, 1] = 500
     novel = many_subjects(1, 100, first=2, size=WORDS)[0]
-    (found,) = new_subjects(novel, sp.csr_matrix(memory), np.zeros(WORDS), [])
+    (found,) = find_new_subjects(novel, SparseTable(sp.csr_matrix(memory)), np.zeros(WORDS), [])
     assert np.flatnonzero(found).tolist() == list(range(16, 24))
 
 
@@ -136,7 +141,7 @@ def test_too_many_topics_are_refused():
 def test_a_page_too_large_for_the_memory_is_refused(monkeypatch):
     monkeypatch.setattr(reporting, "MOST_DENSE_CELLS", K * WORDS - 1)
     with pytest.raises(InputError, match="level of the model's tree"):
-        reporting.report_topics(fitted(1))
+        report_topics(fitted(1))
 
 
 def test_empty_columns_of_a_wide_matrix_change_nothing():
@@ -144,7 +149,9 @@ def test_empty_columns_of_a_wide_matrix_change_nothing():
     wide = sp.csr_matrix((narrow.data, columns[narrow.indices], narrow.indptr), (1500, 1 << 19))
     model, twin = fit_topics(wide, k=4), fit_topics(narrow, map(str, columns), k=4)
     assert len(model.vocabulary) == 1 << 19
-    np.testing.assert_allclose(model._topic_word[:, columns], twin.topic_word, rtol=1e-3)
+    np.testing.assert_allclose(
+        model.topics.probabilities.get_words(columns), twin.topic_word, rtol=1e-3
+    )
     assert (ids(model, wide) == ids(twin, narrow)).mean() > 0.99
     with pytest.raises(InputError, match="over the limit"):
         fit_topics(
@@ -153,11 +160,15 @@ def test_empty_columns_of_a_wide_matrix_change_nothing():
 
 
 def test_samples_grow_and_only_the_last_pass_reads_everything(monkeypatch):
-    for name, value in {"FIRST_TOKENS": 100, "MOST_TOKENS": 300, "_FEWEST_DOCUMENTS": 1}.items():
-        monkeypatch.setattr(refine, name, value)
-    shares, part, planted = [], Refiner.part, plant(documents=3000)
+    for name, value in {
+        "FIRST_TOKENS": 100,
+        "MOST_TOKENS": 300,
+        "FEWEST_SAMPLED_DOCUMENTS": 1,
+    }.items():
+        monkeypatch.setattr(tuning, name, value)
+    shares, part, planted = [], Trainer.select_part, plant(documents=3000)
     monkeypatch.setattr(
-        Refiner, "part", lambda self, share: shares.append(share) or part(self, share)
+        Trainer, "select_part", lambda self, share: shares.append(share) or part(self, share)
     )
     model = fit_topics(planted.counts, planted.words, k=4)
     *sampled, last = shares[-model.summary["refine_passes"] :]

@@ -8,19 +8,25 @@ from scipy.stats import beta
 
 from spark_anchor.corpus.counts import Corpus
 from spark_anchor.corpus.hashing import hash_words
-from spark_anchor.learn import refine_kernel
-from spark_anchor.train.heldout import HeldOut
-from spark_anchor.infer.likelihood import compute_evidence_bound
-from spark_anchor.infer.likelihood import split_tokens
-from spark_anchor.learn.merge import merge_groups
-from spark_anchor.learn.refine import Refiner
-from spark_anchor.learn.refine_kernel import PassInput
-from spark_anchor.learn.refine_kernel import empty_table
-from spark_anchor.learn.refine_kernel import expected_counts
+from spark_anchor.infer.likelihood import compute_evidence_bound, split_tokens
+from spark_anchor.runtime.simd import aligned_zeros, padded
 from spark_anchor.sketch.sums import Weighting
+from spark_anchor.topics.document_model import MIXTURES
+from spark_anchor.topics.tables import DenseTable, SparseTable
+from spark_anchor.train.dense_pass import DensePass
+from spark_anchor.train.merging import merge_dense_topics
+from spark_anchor.train.passes import Constraints, Trainer
+from spark_anchor.train.schedules import plan_passes, plan_polish
+from spark_anchor.tuning import fit as tuning
 from tests.planted import plant, random_counts
 
 KEYS = hash_words(map(str, range(200)), 0)
+PLANTED = plant(documents=300)
+CORPUS = Corpus.from_counts(PLANTED.counts, KEYS)
+START = DenseTable(np.random.default_rng(0).random((200, 4), np.float32))
+KINDS = pytest.mark.parametrize(
+    "start", [START, SparseTable(START.to_sparse())], ids=["dense", "sparse"]
+)
 
 
 def slow_pass(counts, word_topic, alpha, cap):
@@ -28,9 +34,9 @@ def slow_pass(counts, word_topic, alpha, cap):
     for row in counts:
         n, psi, weight = row.data, word_topic[row.indices], min(1, cap / row.sum())
         shares = psi * alpha / (psi @ alpha)[:, None]
-        for _ in range(refine_kernel.SWEEPS):
+        for _ in range(tuning.SWEEPS):
             for i in range(len(n)):
-                own = 1 + refine_kernel.OWN_REPEATS * (n[i] - 1)
+                own = 1 + tuning.OWN_REPEATS * (n[i] - 1)
                 odds = psi[i] * (alpha + n @ shares - own * shares[i])
                 shares[i] = odds / odds.sum()
         totals[row.indices] += weight * n[:, None] * shares
@@ -43,11 +49,17 @@ def test_a_pass_equals_its_slow_twin(k, seed):
     rng = np.random.default_rng(seed)
     counts = random_counts(8, 30, 0.5, seed)[2:]
     word_topic, alpha = rng.dirichlet(np.ones(30), k).T, rng.random(k) + 0.01
-    table = empty_table(30, k)
+    table = aligned_zeros(30, padded(k))
     table[:, :k] = word_topic
-    seeds = np.eye(30, 1, dtype=bool)
-    shared = PassInput(table, np.arange(30, dtype=np.int32), alpha, Weighting("tokens", 35), seeds)
-    found = dict(expected_counts([counts[:2], counts[2:]], shared))
+    step = DensePass(
+        probabilities=table,
+        one_topic=None,
+        rows=np.arange(30, dtype=np.int32),
+        alpha=alpha,
+        is_seed=np.eye(30, 1, dtype=bool),
+        weighting=Weighting("tokens", 35),
+    )
+    found = dict(step.add_up([counts[:2], counts[2:]]))
     totals, pairs = slow_pass(counts, word_topic, alpha, 35)
     np.testing.assert_allclose(found["counts"][:, :k], totals, atol=1e-3)
     np.testing.assert_allclose(found["pairs"], pairs, atol=1e-2)
@@ -56,34 +68,75 @@ def test_a_pass_equals_its_slow_twin(k, seed):
 
 
 def test_auto_stops_when_the_slice_worsens_and_keeps_the_best_pass():
-    corpus = plant()
     scores, seen = iter([100, 90, 80, 81, 70]), []
 
-    class Scripted(HeldOut):
-        def perplexity(self, joint, alpha):
-            seen.append(joint.copy())
-            return next(scores)
+    def judge(counts):
+        seen.append(counts.to_dense().copy())
+        return next(scores)
 
-    held = Scripted(corpus.counts[:9], 0.01, KEYS)
-    refiner = Refiner(Corpus.of(corpus.counts, KEYS, False), Weighting("tokens"), held, [])
-    start = np.random.default_rng(0).random((200, 4), np.float32)
-    kept = refiner.polish(start, None, lambda _: np.ones(4))
-    assert refiner.passes == 4
-    assert [np.array_equal(kept.counts, each) for each in seen] == [False, False, True, False]
+    trainer = Trainer(CORPUS, Weighting("tokens"))
+    schedule = plan_polish(CORPUS.census, 4, MIXTURES, passes=None, judge=judge)
+    kept = trainer.run(START, schedule, Constraints()).counts.to_dense()
+    assert trainer.passes == 4
+    assert [np.array_equal(kept, each) for each in seen] == [False, False, True, False]
+
+
+def run(start, passes, constraints, corpus=CORPUS):
+    return Trainer(corpus, Weighting("tokens")).run(start, plan_passes(passes), constraints)
+
+
+@KINDS
+def test_the_memory_starts_each_later_pass_and_is_no_part_of_the_result(start):
+    memory = start.convert(1000 * PLANTED.topics.T.astype(np.float32))
+    first = run(start, 1, Constraints()).counts
+    second = run(start, 2, Constraints(memory=memory))
+    np.testing.assert_allclose(second.start.to_dense(), (first + memory).to_dense(), rtol=1e-5)
+    assert second.counts.sum() == pytest.approx(CORPUS.census.tokens, rel=1e-4)
+
+
+@KINDS
+def test_a_topic_that_is_not_moving_is_only_its_memory(start):
+    is_moving = np.array([True, False, False, True])
+    expected = start.to_dense() + run(start, 1, Constraints()).counts.to_dense() * is_moving
+    second = run(start, 2, Constraints(memory=start, is_moving=is_moving))
+    np.testing.assert_allclose(second.start.to_dense(), expected, rtol=1e-5)
+    assert (second.counts.sum_topics() > 0).all()  # It still takes its own tokens.
+
+
+@KINDS
+def test_a_sample_is_scaled_to_the_true_tokens_of_each_word_even_of_one_that_it_lacks(start):
+    sample = Corpus.from_counts(PLANTED.counts[:20], KEYS)
+    is_read = sample.count_words().tokens > 0
+    tokens = CORPUS.count_words().tokens
+    assert tokens[~is_read].any()
+    found = run(start, 1, Constraints(word_tokens=tokens), sample).counts
+    np.testing.assert_allclose(found.sum_words(), tokens, rtol=1e-4)
+    plain = run(start, 1, Constraints(), sample).counts.to_dense()
+    shares = np.where(is_read[:, None], plain, start.to_dense())
+    expected = shares * (tokens / shares.sum(axis=1))[:, None]
+    np.testing.assert_allclose(found.to_dense(), expected, rtol=1e-4)
+
+
+@KINDS
+def test_earlier_tokens_are_dealt_as_a_words_own_are(start):
+    earlier = 2 * CORPUS.count_words().tokens
+    found = run(start, 1, Constraints(earlier_tokens=earlier)).counts
+    plain = run(start, 1, Constraints()).counts
+    np.testing.assert_allclose(found.to_dense(), 3 * plain.to_dense(), rtol=0.01)
 
 
 def test_splits_of_a_topic_are_merged_first():
     topics = plant().topics
     noise = np.random.default_rng(0).uniform(0.4, 0.6, 200)
     counts = 1000 * np.vstack([topics[0] * noise * 0.9, *topics[1:], topics[0] * (1.2 - noise)]).T
-    assert merge_groups(counts, np.eye(5), 4, 0) == [[4, 0], [1], [2], [3]]
-    assert merge_groups(counts, np.eye(5), 4, 1) == [[0, 4], [1], [2], [3]]
+    assert merge_dense_topics(counts, np.eye(5), 4, 0) == [[4, 0], [1], [2], [3]]
+    assert merge_dense_topics(counts, np.eye(5), 4, 1) == [[0, 4], [1], [2], [3]]
 
 
 def test_a_small_seeded_topic_is_not_swallowed():
     counts = (plant().topics * np.array([[1], [900], [1000], [1100]])).T
-    assert [0] not in merge_groups(counts, np.eye(4), 3, 0)
-    assert merge_groups(counts, np.eye(4), 3, 1)[0] == [0]
+    assert [0] not in merge_dense_topics(counts, np.eye(4), 3, 0)
+    assert merge_dense_topics(counts, np.eye(4), 3, 1)[0] == [0]
 
 
 def test_halves_are_fair_and_depend_only_on_the_document():
@@ -103,5 +156,7 @@ def test_the_evidence_bound_is_just_below_the_integral():
         return beta.pdf(share, 1.5, 2) * np.prod((word_topic @ [share, 1 - share]) ** n)
 
     exact = np.log(quad(density, 0, 1)[0])
-    bound = compute_evidence_bound(csr_matrix(n), np.full((1, 2), 0.5), word_topic, np.array([1.5, 2]))
+    bound = compute_evidence_bound(
+        csr_matrix(n), np.full((1, 2), 0.5), word_topic, np.array([1.5, 2])
+    )
     assert exact - 0.4 < bound < exact

@@ -7,10 +7,13 @@ from hypothesis import strategies as st
 from spark_anchor import InputError, TopicModel, fit_topics
 from spark_anchor.corpus.counts import Corpus
 from spark_anchor.corpus.hashing import hash_words
-from spark_anchor.tuning.answers import BACKGROUND_SHARE
-from spark_anchor.topics.one_topic import OneTopicScores
-from spark_anchor.learn.refine import Refiner
 from spark_anchor.sketch.sums import Weighting
+from spark_anchor.topics.document_model import ONE_TOPIC
+from spark_anchor.topics.one_topic import OneTopicScores
+from spark_anchor.topics.tables import DenseTable
+from spark_anchor.train.passes import Constraints, Trainer
+from spark_anchor.train.schedules import plan_passes
+from spark_anchor.tuning.answers import BACKGROUND_SHARE
 from tests.planted import Subjects, plant, random_counts
 
 pytestmark = pytest.mark.filterwarnings("ignore::spark_anchor.TopicWarning")
@@ -40,10 +43,12 @@ def test_the_posterior_and_the_pass_equal_their_obvious_twin(seed, k):
     counts = random_counts(30, 12, 0.2, seed)
     counts = counts[np.ravel(counts.sum(axis=1)) >= 2]
     expected = obvious_posterior(table, counts.toarray())
-    np.testing.assert_allclose(OneTopicScores.of(table, np.inf)(counts), expected, atol=1e-3)
-    corpus = Corpus.of(counts, hash_words(map(str, range(12)), 0), False)
-    done = Refiner(corpus, Weighting("tokens"), None, (), longest=np.inf).sweep(table.astype("f"))
-    np.testing.assert_allclose(done.counts, counts.T @ expected, atol=0.1)
+    scores = OneTopicScores.from_counts(DenseTable(table), ONE_TOPIC)
+    np.testing.assert_allclose(scores.compute_posteriors(counts), expected, atol=1e-3)
+    corpus = Corpus.from_counts(counts, hash_words(map(str, range(12)), 0), False)
+    trainer = Trainer(corpus, Weighting("tokens"), ONE_TOPIC)
+    done = trainer.run(DenseTable(table.astype("f")), plan_passes(1), Constraints())
+    np.testing.assert_allclose(done.counts.to_dense(), counts.T @ expected, atol=0.1)
 
 
 def test_titles_get_one_topic_and_filler_gets_none(model):

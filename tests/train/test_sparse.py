@@ -1,26 +1,31 @@
 """Sparse tables and narrowed documents, each against its dense twin."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import scipy.sparse as sp
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from spark_anchor import TopicModel
 from spark_anchor.corpus.counts import Corpus
 from spark_anchor.corpus.hashing import hash_words
+from spark_anchor.infer.likelihood import predict_tokens
 from spark_anchor.infer.mean import MeanProblem, NarrowedMeanProblem
 from spark_anchor.infer.narrowing import VOTES, Narrower
-from spark_anchor.topics.one_topic import OneTopicScores
-from spark_anchor.topics.probabilities import SparseProbabilities
-from spark_anchor.learn import refine
-from spark_anchor.learn import sparse_pass
-from spark_anchor.infer.likelihood import predict_tokens
-from spark_anchor.learn.merge import redundant_groups
-from spark_anchor.learn.refine import Refiner
-from spark_anchor.sketch.sums import Weighting
-from spark_anchor.train.starts.splitting import apportion
-from spark_anchor.model.ranking import top_word_indices
 from spark_anchor.settings.ranking import RankSettings
+from spark_anchor.sketch.sums import Weighting
+from spark_anchor.topics.document_model import MIXTURES, ONE_TOPIC, ONE_TOPIC_IF_SHORT
+from spark_anchor.topics.one_topic import OneTopicScores
+from spark_anchor.topics.probabilities import DenseProbabilities, SparseProbabilities
+from spark_anchor.topics.ranking import rank_words
+from spark_anchor.topics.tables import DenseTable, SparseTable
+from spark_anchor.train.merging import pair_redundant_topics
+from spark_anchor.train.passes import Constraints, Trainer
+from spark_anchor.train.schedules import Schedule
+from spark_anchor.train.starts.splitting import apportion
+from spark_anchor.tuning import fit as tuning
 from tests.planted import random_counts
 
 DOCUMENTS = random_counts(60, 90, 0.15)
@@ -34,7 +39,7 @@ def table_of(k, seed=0):
 
 
 def topics_of(k, seed=0):
-    return SparseProbabilities.of(table_of(k, seed), np.linspace(0.01, 0.02, 90))
+    return SparseProbabilities.from_counts(table_of(k, seed), np.linspace(0.01, 0.02, 90))
 
 
 @given(st.integers(1, 40), st.integers(0, 99))
@@ -44,20 +49,19 @@ def test_sparse_topics_read_as_their_array(k, seed):
     array = topics.cells.toarray().T + np.outer(topics.topic_floor, topics.word_floor)
     by_word, by_topic, mixtures = rng.random(90), rng.random(k), rng.dirichlet(np.ones(k), 60)
     for found, expected in [
-        (topics.toarray(), array),
-        (list(topics), array),
-        (topics[:, [7, 3]], array[:, [7, 3]]),
-        (topics @ by_word, array @ by_word),
-        (by_topic @ topics, by_topic @ array),
-        (topics.sum(axis=1), np.ones(k)),
-        [
-            predict_tokens(DOCUMENTS, mixtures, each)
-            for each in (topics, array.T.astype(float))
-        ],
+        (topics.to_array(), array),
+        ([topics.get_topic(topic) for topic in range(k)], array),
+        (topics.get_words([7, 3]), array[:, [7, 3]]),
+        (topics.average(by_word), array @ by_word),
+        (topics.mix(by_topic), by_topic @ array),
+        (topics.average(np.ones(90)), np.ones(k)),
+        [predict_tokens(DOCUMENTS, mixtures, each) for each in (topics, array.T.astype(float))],
     ]:
         np.testing.assert_allclose(found, expected, rtol=1e-5)
-    ranks = (top_word_indices(each, by_topic, RankSettings(top=15)) for each in (topics, array))
-    np.testing.assert_equal(*ranks)
+    imported = TopicModel.from_topics(array, alpha=by_topic).topics
+    both = topics, DenseProbabilities(topics.to_array())
+    pinned = (replace(imported, pinned_probabilities=each) for each in both)
+    np.testing.assert_equal(*(rank_words(each, RankSettings(top=15)) for each in pinned))
 
 
 @pytest.mark.parametrize("k", [5, 200])
@@ -65,7 +69,7 @@ def test_a_document_gets_the_topics_with_most_votes_and_their_cells(k):
     counts, topics = table_of(k), topics_of(k)
     votes = counts.toarray() / counts.toarray().sum(axis=1, keepdims=True).clip(1e-9)
     votes *= votes >= np.sort(votes)[:, -min(k, VOTES), None]
-    array = np.vstack([topics.toarray(), np.zeros(90)])
+    array = np.vstack([topics.to_array(), np.zeros(90)])
     (narrow,) = Narrower(counts, topics)(DOCUMENTS, 16)
     for row, own in zip(range(60), narrow.topics, strict=True):
         tally, real = (DOCUMENTS[row].sqrt() @ votes)[0], own[own < k]
@@ -78,22 +82,27 @@ def test_a_document_gets_the_topics_with_most_votes_and_their_cells(k):
 def test_with_room_for_every_topic_narrowing_changes_no_answer():
     counts, topics, alpha = table_of(20), topics_of(20), np.linspace(0.02, 0.2, 20)
     narrowed = NarrowedMeanProblem(topics, alpha, alpha)(DOCUMENTS).mixtures
-    whole = MeanProblem(topics.toarray().T, alpha)(DOCUMENTS).mixtures
+    whole = MeanProblem(topics.to_array().T, alpha)(DOCUMENTS).mixtures
     np.testing.assert_allclose(narrowed, whole, atol=0.005)
-    posteriors = (OneTopicScores.of(table, 30)(DOCUMENTS) for table in (counts, counts.toarray()))
+    tables = SparseTable(counts), DenseTable(counts.toarray())
+    scores = (OneTopicScores.from_counts(table, ONE_TOPIC_IF_SHORT) for table in tables)
+    posteriors = (each.compute_posteriors(DOCUMENTS) for each in scores)
     np.testing.assert_allclose(*posteriors, atol=1e-4)
 
 
-@pytest.mark.parametrize("longest", [0, 30, np.inf])
-def test_with_room_for_every_topic_a_sparse_pass_is_the_dense_one(longest, monkeypatch):
-    monkeypatch.setattr(refine, "SPARSE_SMOOTHING", refine.SMOOTHING)
-    monkeypatch.setattr(sparse_pass, "_LEAST_SHARE", 1e-6)
-    monkeypatch.setattr(sparse_pass, "_PAIRED_SHARE", 0)
-    corpus = Corpus.of(DOCUMENTS, hash_words(map(str, range(90)), 0), False)
-    refiner, table = Refiner(corpus, Weighting("tokens", 35), None, (), 0, longest), table_of(20)
-    sparse, dense = refiner.sweep(table), refiner.sweep(table.toarray(), power=1)
-    assert np.abs(sparse.counts.toarray() - dense.counts).sum() < 0.01 * dense.counts.sum()
-    assert np.abs(sparse.pairs.toarray() - dense.pairs).sum() < 0.15 * dense.pairs.sum()
+@pytest.mark.parametrize("kind", [MIXTURES, ONE_TOPIC_IF_SHORT, ONE_TOPIC])
+def test_with_room_for_every_topic_a_sparse_pass_is_the_dense_one(kind, monkeypatch):
+    monkeypatch.setattr(tuning, "SPARSE_SMOOTHING", tuning.SMOOTHING)
+    monkeypatch.setattr(tuning, "LEAST_TOKEN_SHARE", 1e-6)
+    monkeypatch.setattr(tuning, "PAIRED_SHARE", 0)
+    corpus = Corpus.from_counts(DOCUMENTS, hash_words(map(str, range(90)), 0), False)
+    trainer, table = Trainer(corpus, Weighting("tokens", 35), kind), table_of(20)
+    sparse, dense = (
+        trainer.run(start, Schedule([1], alpha_power=1), Constraints())
+        for start in (SparseTable(table), DenseTable(table.toarray()))
+    )
+    assert np.abs(sparse.counts.to_dense() - dense.counts.values).sum() < 0.01 * dense.counts.sum()
+    assert np.abs(sparse.pairs.to_dense() - dense.pairs.values).sum() < 0.15 * dense.pairs.sum()
 
 
 @given(st.lists(st.tuples(st.floats(0.1, 99), st.integers(1, 9)), min_size=1), st.integers(1, 99))
@@ -110,6 +119,8 @@ def test_a_round_merges_twins_and_many_of_the_topics_that_are_like_no_other(smal
     sizes = np.r_[small * np.linspace(90, 100, 40), np.linspace(100, 200, 60)]
     counts = sp.diags(sizes).tocsr()
     counts = sp.hstack([counts, counts[:, -1]], "csr", np.float32)
-    groups = redundant_groups(counts, sp.identity(101, format="csr"), 60, seeded=0)
+    groups = pair_redundant_topics(
+        SparseTable(counts), sp.identity(101, format="csr"), 60, seeded=0
+    )
     assert groups[99] == groups[100] and 60 <= groups.max() + 1 <= 80
     assert len(set(groups[41:100])) == 59

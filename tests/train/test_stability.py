@@ -3,15 +3,15 @@
 import json
 
 import numpy as np
+import pyarrow as pa
 import pytest
 import scipy.sparse as sp
 
 from spark_anchor import InputError, TopicModel, fit_topics
 from spark_anchor.cli.main import main
 from spark_anchor.topics.similarity import compute_cosines
-from spark_anchor.fit.consensus import grouped
-from spark_anchor.train.consensus import draw_seeds
-from spark_anchor.fit.sweep import _recommend
+from spark_anchor.train.consensus import draw_seeds, find_medoids
+from spark_anchor.train.sweep import recommend_size
 from tests.planted import Subjects, plant
 
 pytestmark = pytest.mark.filterwarnings("ignore::spark_anchor.TopicWarning")
@@ -29,8 +29,8 @@ def test_a_topic_that_the_corpus_lacks_does_not_recur():
 def test_the_consensus_keeps_what_most_runs_found():
     runs = [[0, 1, 5], [2, 1, 0], [1, 0, 2], [2, 4, 1]]
     pool = sp.csr_matrix(np.eye(6)[np.ravel(runs)] + 0.01)
-    assert sorted(np.ravel(runs)[grouped(pool, 3, 0)[0]]) == [0, 1, 2]
-    assert list(grouped(pool, 3, 1)[1][::3]) == [0] * 4
+    assert sorted(np.ravel(runs)[find_medoids(pool, 3, 0)[0]]) == [0, 1, 2]
+    assert list(find_medoids(pool, 3, 1)[1][::3]) == [0] * 4
     unit = pool.toarray() / np.linalg.norm(pool.toarray(), axis=1, keepdims=True)
     np.testing.assert_allclose(compute_cosines(pool, pool[:2]), unit @ unit[:2].T, atol=1e-6)
     assert not set(draw_seeds(0, 20)) & set(draw_seeds(1, 20))
@@ -65,9 +65,9 @@ def test_a_consensus_of_short_texts_has_one_topic_in_each():
     ],
 )
 def test_advice_weighs_more_than_prediction(npmi, stability, k, reason):
-    given = [0.8, 0.9, 1.0], [10, 20, 40], npmi, stability, [0, 0, 0]
-    found = _recommend(*map(np.array, given))
-    assert found[0] == k and reason in found[1]
+    scores = {"k": [10, 20, 40], "npmi": npmi, "stability": stability, "near_duplicates": [0, 0, 0]}
+    found = recommend_size(pa.table(scores), gains=np.array([0.8, 0.9, 1.0]))
+    assert found.k == k and reason in found.reason
 
 
 def test_the_commands(tmp_path, monkeypatch, capsys):

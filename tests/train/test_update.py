@@ -136,14 +136,16 @@ def test_counts_keep_their_columns(world):
 
 
 def test_a_model_of_format_1_is_updated_and_edited(tmp_path):
-    shutil.copytree(Path(__file__).with_name("format-1"), tmp_path / "old")
+    shutil.copytree(Path(__file__).parents[1] / "formats" / "format-1", tmp_path / "old")
     old = TopicModel.load(tmp_path / "old")
     rng = np.random.default_rng(0)
     day = [" ".join(rng.choice(old.vocabulary, 20, p=p / p.sum())) for p in [*old.topic_word] * 40]
     new = old.update(day, new_topics=0).drop_words(old.vocabulary[-1])
     new.save(tmp_path / "old", overwrite=True)
     loaded = TopicModel.load(tmp_path / "old")
-    assert loaded._tokenizer == old._tokenizer and loaded._names == old._names
+    assert (
+        loaded.reader.tokenizer == old.reader.tokenizer and loaded.topics.names == old.topics.names
+    )
     assert loaded.topic_ids.tolist() == old.topic_ids.tolist()
     assert loaded.infer(day) == new.infer(day)
 
