@@ -69,13 +69,16 @@ def _flag(action: argparse.Action) -> str:
 
 def _described(name: str, value: Any, flags: set[str]) -> Iterator[str]:
     if not inspect.isclass(value):
-        yield from (f"`{name}{_signature(value)}`", _docstring(value))
+        yield from (
+            f"`{name}{_signature(value)}`",
+            re.sub(r"(?m)^(?=`\w+`: )", "- ", _docstring(value)),
+        )
         return
     yield _docstring(value)
     rows = [
         (f"`{member}{_signature(found) if callable(found) else ''}`", _docstring(found))
         for member, found in _members(value)
-        if member != "__init__"
+        if member != "__init__" and not _docstring(found).startswith("Internal:")
     ]
     if fields := [each for each in inspect.get_annotations(value) if not each.startswith("_")]:
         yield "Attributes: " + ", ".join(f"`{field}`" for field in fields) + "."
@@ -117,7 +120,11 @@ def _signature(function: Any) -> str:
 
 
 def _docstring(value: Any) -> str:
-    return inspect.cleandoc(value.__doc__ or "").partition("Options\n-------")[0].strip()
+    """Return a docstring as paragraphs, with its arguments and its result as sentences."""
+    text = inspect.cleandoc(value.__doc__ or "").partition("Options\n-------")[0].strip()
+    text = re.sub(r"(?m)^    ([*\w]+): ", r"`\1`: ", text.replace("Args:\n", ""))
+    text = re.sub(r"Returns:\n    ", "Returns: ", text)
+    return re.sub(r"(?m)^ +", "", text)
 
 
 def _table(header: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> str:

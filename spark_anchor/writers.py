@@ -9,7 +9,6 @@ import datetime
 import decimal
 import io
 import json
-import math
 import re
 import uuid
 from collections import Counter
@@ -18,7 +17,7 @@ from contextlib import suppress
 from functools import partial
 from itertools import chain
 from pathlib import PurePosixPath
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -30,19 +29,15 @@ from spark_anchor.corpus.vectors import is_vector
 from spark_anchor.dataset.base import Dataset
 from spark_anchor.errors import InputError
 from spark_anchor.readers.columns import visible
-from spark_anchor.readers.records import TYPED_CELLS, TypedCell
+from spark_anchor.readers.records import TYPED_CELLS
 from spark_anchor.runtime.progress import log, note
+from spark_anchor.sheet import Sheet, SheetValue
 from spark_anchor.storage.files import Files, at_once, explained, files_for, overlapping
 from spark_anchor.storage.staging import is_half_moved, staged
-
-if TYPE_CHECKING:
-    from openpyxl.cell import Cell
 
 # Tells our folders from other people's. Parquet readers skip names that start with "_".
 MARKER = "_SPARK_ANCHOR"
 EXCEL_ROWS = 1_048_576
-EXCEL_COLUMNS = 16_384
-EXCEL_CELL = 32_767
 EXCEL_FIRST_YEAR = 1900
 BYTES = "__bytes"  # among the totals: the size of the encoded rows
 _DELIMITERS = {".csv": ",", ".tsv": "\t"}
@@ -54,11 +49,8 @@ _FORMULA = r"^(\s*[-=+@＝＋－＠]|\t)"
 _NUMBER = r"^[-+]?\d+([.,]\d+)?([eE][-+]?\d+)?$"
 # Apart from tabs and line ends; with the marks that reorder the text around them.
 _CONTROL_CODES = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x{9f}\x{202a}-\x{202e}\x{2066}-\x{2069}]"
-_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
-_START_OF_ESCAPE = re.compile("_(?=x[0-9A-Fa-f]{4}_)")  # Excel would read _x000D_ as a CR
 
 Reshape = Callable[[pa.Table], pa.Table]
-SheetValue = str | int | float | decimal.Decimal | datetime.date | None
 
 
 class Sink:
@@ -211,7 +203,7 @@ def _count(batches: Iterable[pa.RecordBatch], _: None) -> Iterator[tuple[str, np
 
 
 def _workbook(rows: Dataset, for_sheet: Reshape, sums: Sequence[str]) -> tuple[bytes, Counter[str]]:
-    sheet = _Sheet(for_sheet(_no_rows(rows)).column_names)
+    sheet = Sheet(for_sheet(_no_rows(rows)).column_names)
     totals = Counter[str]()
     names = visible(rows.schema.names)
     has_typed_cells = TYPED_CELLS in rows.schema.names
@@ -225,61 +217,6 @@ def _workbook(rows: Dataset, for_sheet: Reshape, sums: Sequence[str]) -> tuple[b
     content = sheet.finish()
     totals[BYTES] = len(content)
     return content, totals
-
-
-class _Sheet:
-    """A workbook of one sheet, which is filled row by row."""
-
-    def __init__(self, names: list[str]):
-        import openpyxl
-        from openpyxl.cell import WriteOnlyCell
-
-        if len(names) > EXCEL_COLUMNS:
-            raise InputError(f"A sheet holds {EXCEL_COLUMNS:,} columns. End --output in .parquet.")
-        self._names = names
-        self._cut = Counter[str]()  # cells that were too long, by column
-        self._book = openpyxl.Workbook(write_only=True)
-        self._sheet = self._book.create_sheet("Sheet1")
-        self._sheet.freeze_panes = "A2"
-        self._new_cell = partial(WriteOnlyCell, self._sheet)
-        self.append(names, None)
-
-    def append(self, values: Sequence[SheetValue], typed_cells: str | None) -> None:
-        """`typed_cells` is the row's TYPED_CELLS, if it was read from a sheet."""
-        originals = {name: TypedCell(*own) for name, own in json.loads(typed_cells or "{}").items()}
-        cells = []
-        for value, name in zip(values, self._names, strict=True):
-            original = originals.get(name.lower())
-            # An added column may have the name of one that --keep-cols left out.
-            if original and original.text == value and _is_exact_in_excel(original.value):
-                cell = self._new_cell(original.value)
-                cell.number_format = original.number_format
-            elif isinstance(value, str) or not _is_exact_in_excel(value):
-                cell = self._text_cell(str(value), name)
-            else:
-                cell = value
-            cells.append(cell)
-        self._sheet.append(cells)
-
-    def finish(self) -> bytes:
-        for column, count in self._cut.items():
-            log.warning(
-                f"Cells of {column!r} that were cut to Excel's limit of {EXCEL_CELL:,} characters: "
-                f"{count:,}. The whole texts were used; CSV and Parquet would keep them."
-            )
-        content = io.BytesIO()
-        self._book.save(content)
-        return content.getvalue()
-
-    def _text_cell(self, text: str, column: str) -> "Cell":
-        text = _NOT_IN_XML.sub("\ufffd", text)
-        text = _START_OF_ESCAPE.sub("_x005F_", text)
-        if len(units := text.encode("utf-16-le")) > 2 * EXCEL_CELL:
-            text = units[: 2 * EXCEL_CELL - 2].decode("utf-16-le", "ignore") + "…"
-            self._cut[column] += 1
-        cell = self._new_cell(text)
-        cell.data_type = "s"  # and never a formula or an error code
-        return cell
 
 
 def _sheet_values(column: pa.ChunkedArray) -> list[SheetValue]:
@@ -300,15 +237,6 @@ def _parse_time(text: str | None, kind: type[datetime.date]) -> SheetValue:
         if text and (time := kind.fromisoformat(text.removesuffix("Z"))).year >= EXCEL_FIRST_YEAR:
             return time
     return text
-
-
-def _is_exact_in_excel(value: SheetValue) -> bool:
-    """It keeps 15 digits, which would change a long id."""
-    if isinstance(value, float):
-        return math.isfinite(value)
-    if isinstance(value, int | decimal.Decimal):
-        return len(str(abs(value))) <= 15
-    return True
 
 
 def _no_rows(rows: Dataset) -> pa.Table:

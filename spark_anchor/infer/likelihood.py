@@ -31,9 +31,9 @@ def split_tokens(
     heads[left] += np.floor((tokens[left] - 64) / 2 + rounding)
     given = counts.copy()
     given.data = heads
-    given.eliminate_zeros()
     hidden = counts.copy()
     hidden.data = counts.data - heads
+    given.eliminate_zeros()
     hidden.eliminate_zeros()
     return given, hidden
 

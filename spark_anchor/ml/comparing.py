@@ -38,7 +38,19 @@ class Comparing:
         baseline: Any = None,
         **options: "Unpack[keywords.CompareParams]",
     ) -> DataFrame:
-        """As `TopicModel.compare`."""
+        """Compare the topics' prevalence between groups or periods, on the executors.
+
+        Args:
+            dataset: The documents with their other columns.
+            by: The column of groups.
+            over: The column of dates.
+            cluster: The column of sources whose documents are not independent.
+            controls: Columns to hold constant.
+            baseline: The group that the others are compared with.
+
+        Returns:
+            The rows that `TopicModel.compare` gives.
+        """
         by_camel = {camel(name): name for name in CompareSettings.names()}
         named = {"by": by, "over": over, "cluster": cluster, "controls": controls}
         named |= {by_camel.get(name, name): value for name, value in options.items()}  # type: ignore[misc]
@@ -49,10 +61,29 @@ class Comparing:
     def wordsByGroup(
         self, dataset: DataFrame, by: str, topic: int, top: int | None = 15
     ) -> DataFrame:
-        """As `TopicModel.words_by_group`."""
+        """Find the words of a topic that each group uses more than the rest do.
+
+        Args:
+            dataset: The documents with their other columns.
+            by: The column of groups.
+            topic: The topic's number.
+            top: How many words to give for each group. None gives all that were tested.
+
+        Returns:
+            A row for each group and word, the surest first.
+        """
         return small_frame(favoured_words(self._topics, self._documents(dataset), by, topic, top))
 
     @on_spark()
     def stability(self, dataset: DataFrame, runs: int = 5, seed: int = 0) -> DataFrame:
-        """As `TopicModel.stability`."""
+        """Measure how well each topic recurs in fits of resamples.
+
+        Args:
+            dataset: The documents that the model was fitted on.
+            runs: How many resamples to fit.
+            seed: It chooses the resamples.
+
+        Returns:
+            The rows that `TopicModel.stability` gives.
+        """
         return small_frame(measure_stability(self._topics, self._documents(dataset), runs, seed))

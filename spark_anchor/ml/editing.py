@@ -29,53 +29,123 @@ class Editing:
         remember: float = 1.0,
         newTopics: int | str = "auto",
     ) -> Self:
-        """As `TopicModel.update`, with the passes on the executors."""
+        """Learn from more documents, as `TopicModel.update` does, on the executors.
+
+        Args:
+            dataset: The documents, in the column that `inputCol` names.
+            sketch: A sketch of the new documents, or its path.
+            remember: The weight of what the model has seen so far.
+            newTopics: The most topics to add. With 0, none retires either.
+
+        Returns:
+            A new model.
+        """
         documents = None if dataset is None else self._documents(dataset)
         return self._holding(self._topics.update(documents, sketch, remember, newTopics))
 
     @on_spark()
     def changes(self, earlier: Any) -> DataFrame:
-        """As `TopicModel.changes`."""
+        """Tell what has changed since another model.
+
+        Args:
+            earlier: That model, or its path.
+
+        Returns:
+            A row for each topic of either, as from `TopicModel.changes`.
+        """
         return small_frame(list_changes(self._topics, open_model(earlier)))
 
     @on_spark()
     def coarsen(self: Self, k: int) -> Self:
-        """As `TopicModel.coarsen`."""
+        """Make a model of broader topics, from the tree.
+
+        Args:
+            k: How many topics it has.
+
+        Returns:
+            A new model.
+        """
         return self._holding(self._topics.coarsen(k))
 
     @property
     def tree(self) -> Tree:
-        """As `TopicModel.tree`."""
+        """The topics under ever broader ones, as `TopicModel.tree` has them."""
         return self._topics.tree
 
     @on_spark()
     def mergeTopics(self: Self, topics: Iterable[int]) -> Self:
-        """As `TopicModel.merge_topics`."""
+        """Make one topic of several, with the first one's id and name.
+
+        Args:
+            topics: Their numbers.
+
+        Returns:
+            A new model.
+        """
         return self._holding(self._topics.merge_topics(topics))
 
     @on_spark()
     def dropTopics(self: Self, topics: Iterable[int]) -> Self:
-        """As `TopicModel.drop_topics`."""
+        """Take topics out of the answers.
+
+        Args:
+            topics: Their numbers.
+
+        Returns:
+            A new model.
+        """
         return self._holding(self._topics.drop_topics(topics))
 
     @on_spark()
     def splitTopic(self: Self, topic: int, dataset: DataFrame, parts: int = 2) -> Self:
-        """As `TopicModel.split_topic`, with the passes on the executors."""
+        """Divide a topic, with the passes on the executors.
+
+        Args:
+            topic: Its number.
+            dataset: The documents, in the column that `inputCol` names.
+            parts: How many topics it becomes.
+
+        Returns:
+            A new model.
+        """
         return self._holding(self._topics.split_topic(topic, self._documents(dataset), parts))
 
     @on_spark()
     def addTopic(
         self: Self, words: str | Iterable[str], dataset: DataFrame, name: str | None = None
     ) -> Self:
-        """As `TopicModel.add_topic`, with the passes on the executors."""
+        """Learn one more topic from seed words, with the passes on the executors.
+
+        Args:
+            words: The seed words.
+            dataset: The documents, in the column that `inputCol` names.
+            name: The new topic's name.
+
+        Returns:
+            A new model.
+        """
         return self._holding(self._topics.add_topic(words, self._documents(dataset), name))
 
     @on_spark()
     def applyEdits(self: Self, path: str) -> Self:
-        """As `TopicModel.apply_edits`."""
+        """Apply the names, merges and drops that were made on a report's page.
+
+        Args:
+            path: The file that the page downloaded.
+
+        Returns:
+            A new model.
+        """
         return self._holding(self._topics.apply_edits(path))
 
     @on_spark()
     def dropWords(self: Self, words: str | Iterable[str]) -> Self:
-        """As `TopicModel.drop_words`."""
+        """Ignore words, also after an update.
+
+        Args:
+            words: The words, in any of their forms.
+
+        Returns:
+            A new model.
+        """
         return self._holding(self._topics.drop_words(words))

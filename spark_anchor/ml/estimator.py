@@ -54,27 +54,60 @@ class AnchorLDA(
 
     @on_spark()
     def sweep(self, dataset: DataFrame, k: Iterable[int]) -> Sweep:
-        """Score each value in `k` from one sketch, on held-out documents, and recommend one."""
+        """Score several numbers of topics from one sketch, on held-out documents.
+
+        Args:
+            dataset: The documents, in the column that `inputCol` names.
+            k: The numbers to try.
+
+        Returns:
+            The `scores` of each, with the `recommended_k` and the `reason` for it.
+        """
         return sweep_topics(self._corpus(dataset), None, **self._given(FitSettings) | {"k": k})
 
     @on_spark()
     def sketch(
         self, dataset: DataFrame, like: Any = None, sameVocabulary: bool = False
     ) -> CorpusSketch:
-        """Reduce the documents to a sketch. `like` is a sketch, a model, or the path of either."""
+        """Reduce documents to a sketch.
+
+        Args:
+            dataset: The documents, in the column that `inputCol` names.
+            like: A sketch, a model or a path, whose tokeniser and projection are copied.
+            sameVocabulary: Whether to count only its words.
+
+        Returns:
+            A sketch to merge, fit or update with.
+        """
         documents = self._corpus(dataset)
         options = self._given(StoredSketchSettings)
         return sketch_documents(documents, like=like, same_vocabulary=sameVocabulary, **options)
 
     @on_spark()
     def fitSketch(self, sketch: Any, dataset: DataFrame | None = None) -> AnchorLDAModel:
-        """Fit from a sketch or its path. Refine on `dataset`, or else on the sketch's sample."""
+        """Fit topics from a sketch.
+
+        Args:
+            sketch: The sketch, or its path.
+            dataset: Documents to refine on, in place of the sketch's sample.
+
+        Returns:
+            The model.
+        """
         return self._model(None if dataset is None else self._corpus(dataset), sketch)
 
     @staticmethod
     @on_spark()
     def mergeSketches(sketches: Iterable[Any], vocabSize: int | None = None) -> CorpusSketch:
-        """As `merge_sketches`, with paths on any file system that Spark reaches."""
+        """Add sketches up.
+
+        Args:
+            sketches: The sketches, or their paths on any file system that Spark reaches.
+            vocabSize: The most words to keep.
+
+        Returns:
+            One sketch of all their documents.
+        """
         return merge_sketches(sketches, vocab_size=vocabSize)
 
     @staticmethod
@@ -82,20 +115,37 @@ class AnchorLDA(
     def saveSketch(
         sketch: CorpusSketch, path: str | os.PathLike[str], overwrite: bool = False
     ) -> None:
+        """Write a sketch as a folder.
+
+        Args:
+            sketch: The sketch.
+            path: The folder, on any file system that Spark reaches.
+            overwrite: Whether to replace a sketch that is there.
+        """
         sketch.save(path, overwrite)
 
     @staticmethod
     @on_spark()
     def loadSketch(path: str | os.PathLike[str]) -> CorpusSketch:
+        """Read a sketch.
+
+        Args:
+            path: Its folder, on any file system that Spark reaches.
+
+        Returns:
+            The sketch, all in the driver's memory.
+        """
         return CorpusSketch.load(path)
 
     def write(self) -> MLWriter:
+        """Return the writer that saves the Params, as a Pipeline does."""
         if not all(isinstance(one, str) for one in self._value("alignTo") or ()):
             raise InputError("alignTo holds a model, which cannot be saved in it. Give its path.")
         return EstimatorWriter(self)
 
     @classmethod
     def read(cls) -> EstimatorReader:
+        """Return the reader that loads a saved estimator."""
         return EstimatorReader(cls)
 
     @on_spark()

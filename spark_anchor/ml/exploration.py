@@ -54,10 +54,15 @@ class Exploration:
         earlier: Any = None,
         **options: "Unpack[keywords.ReportParams]",
     ) -> Report:
-        """Report on the model, and on its topics in `dataset` if there is one.
+        """Report on the model, with the options of `spark-anchor report`, such as `timeCol`.
 
-        Options, such as `timeCol` and `groupCol`, are those of `spark-anchor report`. With an
-        `earlier` model or its path, the page shows what has changed.
+        Args:
+            dataset: The documents with their other columns.
+            idCol: The column of ids.
+            earlier: A model or its path. The page then shows what has changed.
+
+        Returns:
+            A report to save, to show in a notebook, or to take tables from.
         """
         by_camel = {camel(name): name for name in ReportSettings.names()}
         settings = ReportSettings.from_keywords({by_camel.get(n, n): v for n, v in options.items()})
@@ -71,7 +76,14 @@ class Exploration:
         )
 
     def renameTopics(self: Self, names: Mapping[int, str | None]) -> Self:
-        """Name topics by number. As a setter does, it changes this model and returns it."""
+        """Give topics names.
+
+        Args:
+            names: The new names, by the topics' numbers. None takes a name away.
+
+        Returns:
+            This model, which is changed, as by a setter.
+        """
         self._topics = self._topics.rename_topics(names)
         return self
 
@@ -81,7 +93,15 @@ class Exploration:
         function: Callable[[list[str], list[str]], str | None],
         dataset: DataFrame | None = None,
     ) -> Self:
-        """As `TopicModel.name_topics`. Executors find the passages, and `function` runs here."""
+        """Let a function name the topics, as `TopicModel.name_topics` does.
+
+        Args:
+            function: It runs on the driver, and gets each topic's terms and passages.
+            dataset: The documents in which the executors find typical passages.
+
+        Returns:
+            A new model.
+        """
         documents = None if dataset is None else self._documents(dataset)
         return self._holding(self._topics.name_topics(function, documents))
 
@@ -92,15 +112,27 @@ class Exploration:
 
     @on_spark()
     def topicsOfWords(self, words: str | Iterable[str] | None = None) -> DataFrame:
-        """p(topic | word) as `topicDistribution`, for each of the words or the whole vocabulary."""
+        """Find the topics that words belong to.
+
+        Args:
+            words: Words in any of their forms. By default, the whole vocabulary.
+
+        Returns:
+            A row for each word, with p(topic | word) as `topicDistribution`.
+        """
         return small_frame(self._topics.topics_of_words(words))
 
     @on_spark()
     def similarDocuments(self, dataset: DataFrame, document: Any, top: int = 10) -> DataFrame:
-        """The rows nearest to `document` by their mixtures, with the Hellinger `distance`.
+        """Find the rows whose mixtures are nearest to a document's.
 
-        `document` is a text, a token list, a count Vector or a Row of the dataset. A dataset that
-        `transform` made is not inferred again.
+        Args:
+            dataset: The rows. If `transform` made them, they are not inferred again.
+            document: A text, a token list, a count Vector or a Row of the dataset.
+            top: How many to find.
+
+        Returns:
+            The nearest first, with the Hellinger `distance`.
         """
         top = checked("top", whole(1, 2**31 - 1), top)
         prefix = self._value("outputPrefix")
@@ -123,11 +155,27 @@ class Exploration:
 
     @on_spark()
     def toPyldavis(self, dataset: DataFrame, **options: Any) -> Any:
-        """As `TopicModel.to_pyldavis`, with the pass on the executors."""
+        """Prepare the page of pyLDAvis, with the pass on the executors.
+
+        Args:
+            dataset: The documents, in the column that `inputCol` names.
+            **options: Those of `pyLDAvis.prepare`.
+
+        Returns:
+            pyLDAvis's PreparedData.
+        """
         return self._topics.to_pyldavis(self._documents(dataset), **options)
 
     def toMlflow(self, name: str = "topics", **options: Any) -> Any:
-        """As `TopicModel.to_mlflow`, with this model's Params of inference."""
+        """Log a pyfunc in MLflow's active run, with this model's Params of inference.
+
+        Args:
+            name: The logged model's name.
+            **options: Those of `mlflow.pyfunc.log_model`.
+
+        Returns:
+            MLflow's ModelInfo.
+        """
         return self._topics.to_mlflow(name, vars(self._settings(InferenceSettings)), **options)
 
     def _repr_html_(self) -> str:

@@ -58,10 +58,12 @@ class AnchorLDAModel(Model, SharedParams, Exploration, Editing, Comparing, MLRea
 
     @property
     def anchors(self) -> list[str | None]:
+        """Each topic's anchor word, or None where the topic came from elsewhere."""
         return self._topics.anchors
 
     @property
     def vocabulary(self) -> list[str]:
+        """The terms that the model knows. Setting it is as `setVocabulary`."""
         return self._topics.vocabulary
 
     @vocabulary.setter
@@ -69,20 +71,29 @@ class AnchorLDAModel(Model, SharedParams, Exploration, Editing, Comparing, MLRea
         self.setVocabulary(words)
 
     def getVocabulary(self) -> list[str]:
+        """Return the terms that the model knows."""
         return self.vocabulary
 
     def setVocabulary(self, words: Iterable[str]) -> "AnchorLDAModel":
-        """Name the words of a model that was fitted on count Vectors."""
+        """Name the words of a model that was fitted on count Vectors.
+
+        Args:
+            words: The word of each index.
+
+        Returns:
+            This model, which is changed.
+        """
         self._topics = name_words(self._topics, words)
         return self
 
     @takes(InferenceSettings, spelling=camel)
     @on_spark()
     def udf(self, **options: "Unpack[keywords.InferenceParams]") -> Any:
-        """A UDF from a document to a struct of the inference columns, with plain arrays.
+        """Make a UDF for inference. Options, such as `inference`, override the model's Params.
 
-        Options, such as `inference`, override the model's Params. For SQL, pass the result to
-        `spark.udf.register`.
+        Returns:
+            A UDF from a document to a struct of the inference columns, with plain arrays. For SQL,
+            pass it to `spark.udf.register`.
         """
         inference = self._topics.predictor.prepare(self._settings(InferenceSettings, **options))
         return arrow_udf(
@@ -114,15 +125,27 @@ class AnchorLDAModel(Model, SharedParams, Exploration, Editing, Comparing, MLRea
     def describeTopics(
         self, maxTermsPerTopic: int = 10, **options: "Unpack[keywords.Rank]"
     ) -> DataFrame:
-        """MLlib's columns, then terms, anchor, name, prevalence and topicId.
+        """Tabulate the topics. `rank` orders terms by "probability", "relevance" or "frex".
 
-        `rank` orders the terms by "probability", "relevance" or "frex".
+        Args:
+            maxTermsPerTopic: How many terms to give for each topic.
+
+        Returns:
+            MLlib's columns, then terms, anchor, name, prevalence and topicId.
         """
         return small_frame(self._topics.describe_topics(maxTermsPerTopic, **options))
 
     @on_spark()
     def label(self, dataset: DataFrame, minConfidence: float | None = 0.25) -> DataFrame:
-        """Add `label`, `topTopic`, `topicId` and `confidence`, as `TopicModel.label` has them."""
+        """Give each row one topic, as `TopicModel.label` does.
+
+        Args:
+            dataset: The documents, in the column that `inputCol` names.
+            minConfidence: A row of less confidence gets no topic.
+
+        Returns:
+            The rows, with `label`, `topTopic`, `topicId` and `confidence`.
+        """
         documents, settings = self._documents(dataset), LabelSettings(min_confidence=minConfidence)  # type: ignore[arg-type]
         prefix = self._value("outputPrefix")
         return cast(
@@ -131,44 +154,72 @@ class AnchorLDAModel(Model, SharedParams, Exploration, Editing, Comparing, MLRea
 
     @on_spark()
     def evaluate(self, dataset: DataFrame) -> Evaluation:
-        """Perplexity, coherence and the like, on documents that the fit should not have seen."""
+        """Score the model.
+
+        Args:
+            dataset: Documents that the fit should not have seen.
+
+        Returns:
+            The perplexity, the coherence and the like, of the model and of each topic.
+        """
         return self._topics.evaluate(self._documents(dataset))
 
     def logLikelihood(self, dataset: DataFrame) -> float:
-        """A lower bound on the log likelihood of the known tokens, given the topics."""
+        """Bound the likelihood of documents, as MLlib does.
+
+        Args:
+            dataset: The documents, in the column that `inputCol` names.
+
+        Returns:
+            A lower bound on the log likelihood of the known tokens, given the topics.
+        """
         return self._bound(dataset)[0]
 
     def logPerplexity(self, dataset: DataFrame) -> float:
-        """An upper bound on minus the log likelihood per known token."""
+        """Bound the perplexity of documents, as MLlib does.
+
+        Args:
+            dataset: The documents, in the column that `inputCol` names.
+
+        Returns:
+            An upper bound on minus the log likelihood of a known token.
+        """
         bound, tokens = self._bound(dataset)
         if tokens == 0:
             raise InputError("The documents hold no word that the model knows. Check inputCol.")
         return -bound / tokens
 
     def topicsMatrix(self) -> DenseMatrix:
-        """p(word | topic), words x k."""
+        """Return p(word | topic), as words x topics."""
         return DenseMatrix(self.vocabSize(), self._topics.k, self._topics.topic_word.ravel())
 
     def estimatedDocConcentration(self) -> DenseVector:
+        """Return the Dirichlet prior of a document's mixture, with a value for each topic."""
         return DenseVector(self._topics.alpha.copy())
 
     def vocabSize(self) -> int:
+        """Return the number of terms."""
         return len(self.vocabulary)
 
     def isDistributed(self) -> bool:
+        """Return False, since the whole model is on the driver."""
         return False
 
     def toLocal(self) -> "AnchorLDAModel":
+        """Return this model, which is local already."""
         return self
 
     def getCheckpointFiles(self) -> list[str]:
+        """Return an empty list, since a fit writes no checkpoints."""
         return []
 
     def write(self) -> ModelWriter:
+        """Return the writer that saves the model with its Params."""
         return ModelWriter(self)
 
     @classmethod
     def read(cls) -> ModelReader:
+        """Return the reader that loads a saved model."""
         return ModelReader(cls)
 
     def _holding(self, topics: TopicModel) -> "AnchorLDAModel":

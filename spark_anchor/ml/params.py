@@ -114,7 +114,14 @@ class SharedParams(Params):
 
     @on_spark()
     def setParams(self: Owner, **values: Any) -> Owner:
-        """Set several Params. None restores one's default."""
+        """Set several Params.
+
+        Args:
+            **values: Their values by name. None restores one's default.
+
+        Returns:
+            This object.
+        """
         names = {param.name.lower(): param.name for param in self.params}
         for given, value in values.items():
             name = names.get(given.lower())  # minDF as Spark spells it, or minDf

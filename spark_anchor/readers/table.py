@@ -52,6 +52,7 @@ class DocumentTable:
     _typed_cells: pa.ChunkedArray | None = field(default=None, repr=False)
 
     def to_documents(self) -> Documents:
+        """Internal: return the table as documents."""
         rows = LocalDataset.of(self.table)
         return Documents(rows, self.column, self.vocabulary, self.id_column, self.width)
 
@@ -74,9 +75,13 @@ class DocumentTable:
 
 @takes(InputSettings)
 def read_table(path: Any, **options: "Unpack[keywords.Input]") -> DocumentTable:
-    """Read a file, a folder, a glob or a list of them into memory, with no Spark.
+    """Read documents into memory, with no Spark.
 
-    The result has `.table` (Arrow), `.column` (the name of the column to model) and `.vocabulary`.
+    Args:
+        path: A file, a folder, a glob, or a list of them.
+
+    Returns:
+        An object with the Arrow `table`, the name of the `column` to model, and any `vocabulary`.
     """
     paths = list(checked("path", strings, path))
     return table_of(Input(ArrowFiles(), paths, InputSettings.from_keywords(options)))

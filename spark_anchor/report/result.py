@@ -101,10 +101,16 @@ class Report:
         return methods(self._model, self._findings, self._settings)
 
     def to_html(self) -> str:
+        """Return the page, which is one file with no outside links."""
         return page_html(self._model, self._findings, self._settings)
 
     def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
-        """A plain path is on this machine, where a browser can open it."""
+        """Write the page.
+
+        Args:
+            path: The file. A plain path is on this machine, where a browser can open it.
+            overwrite: Whether to replace a report that is there.
+        """
         path = os.fspath(path)
         files = ArrowFiles() if scheme(path) in ("", "file") else self._files_for(path)
         REPORT.write(files, path, self.to_html().encode(), overwrite)

@@ -78,7 +78,7 @@ def _view_rows(counts: sp.csr_matrix, rows: slice) -> Arrays:
 
 @vector_kernel
 def _transpose(by_document: Arrays, weights: np.ndarray, size: int) -> Arrays:
-    """diag(w) X, by columns. The documents are padded, for those who look ahead."""
+    """Return diag(w) X, by columns. The documents are padded, for those who look ahead."""
     indptr, words, counts = by_document
     ends = np.zeros(size + 2, np.uint32)
     for i in range(indptr[0], indptr[-1]):

@@ -103,7 +103,8 @@ class HadoopFiles:
                 system.mkdirs(target.getParent())
                 source = system.resolvePath(inner)  # past the mount points of viewfs
                 place = hadoop.Path(system.resolvePath(target.getParent()), target.getName())
-            if source.toUri().getScheme() in LOCAL_SCHEMES:  # drops the checksum: users edit such a file
+            if source.toUri().getScheme() in LOCAL_SCHEMES:
+                # This drops the checksum, since users edit such a file.
                 ArrowFiles().move(source.toUri().getPath(), place.toUri().getPath())
             elif source.toUri().getScheme() in HDFS_SCHEMES:
                 self._rename_over(source, place)

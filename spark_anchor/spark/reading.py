@@ -97,6 +97,7 @@ class DocumentFrame:
         return frame.orderBy(POSITION) if in_order or self.is_modest else frame
 
     def to_documents(self) -> Documents:
+        """Internal: return the frame as documents."""
         rows = SparkDataset(self.frame)
         return Documents(rows, self.column, self.vocabulary, self.id_column, self.width)
 
@@ -119,9 +120,16 @@ def read_documents(
     settings: InputSettings | None = None,
     **options: "Unpack[keywords.Input]",
 ) -> DocumentFrame:
-    """Read a path or a list of paths.
+    """Read documents on the executors. The whole of a parsed input is checked first.
 
-    The whole of a parsed input is checked before this returns.
+    Args:
+        spark: The session.
+        inputs: A file, a folder, a glob, or a list of them.
+        settings: The options as one object, in place of keywords.
+
+    Returns:
+        An object with the DataFrame as `frame`, the name of the `column` to model, and any
+        `vocabulary`.
     """
     paths = list(checked("inputs", strings, inputs))
     settings = settings or InputSettings.from_keywords(options)

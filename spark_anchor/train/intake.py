@@ -46,6 +46,11 @@ class Intake:
     summary: dict[str, int]  # of the input
     fingerprints: list[str]
 
+    @property
+    def total_tokens(self) -> float:
+        """The input's tokens of the vocabulary."""
+        return self.corpus.census.tokens if self.tokens is None else self.tokens.sum()
+
 
 @contextmanager
 def take_in(

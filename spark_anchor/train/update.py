@@ -91,7 +91,7 @@ def _move_topics(model: Model, intake: Intake, settings: UpdateSettings) -> Move
     """Make the passes. Dropped topics take part, and new subjects join after the first pass."""
     remember = settings.remember
     topics = intake.topics.restore_dropped()
-    input_tokens = intake.corpus.census.tokens if intake.tokens is None else intake.tokens.sum()
+    input_tokens = intake.total_tokens
     before = topics.counts
     if "tokens" not in model.summary:  # Topics from elsewhere weigh as much as the input.
         before = before * (input_tokens / before.sum())
@@ -193,13 +193,14 @@ def _forget_words(model: Model, topics: Topics, vocabulary: list[str]) -> tuple[
 
 def _summarize(old: Model, new: Model, intake: Intake, remember: float) -> Summary:
     documents = intake.summary["documents"]
+    tokens = intake.total_tokens
     born = new.history.born[-1]
     return {
         "documents": round(documents + remember * old.summary.get("documents", 0)),
         "skipped_documents": intake.corpus.census.skipped,
         "duplicate_documents": intake.corpus.census.duplicates,
         "near_duplicate_documents": intake.summary.get("near_duplicate_documents", 0),
-        "tokens": round(new.topics.restore_dropped().counts.sum()),
+        "tokens": round(tokens + remember * old.summary.get("tokens", tokens)),
         "updated_documents": documents,
         "new_words": len(set(new.vocabulary) - set(old.vocabulary)),
         "new_topic_ids": [each for each in born if each >= old.topics.next_id],
