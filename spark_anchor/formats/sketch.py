@@ -56,6 +56,7 @@ def read_sketch(files: Files, path: str) -> MergeableSketch:
         seen = SeenRows()
         if manifest["format_version"] > 1:
             seen = SeenRows.from_table(decode_parquet(parts["rows.parquet"]))
+        manifest["summary"].setdefault("near_duplicate_documents", 0)  # Earlier releases omit a 0.
         shape = manifest["summary"]["words"], manifest["settings"]["dimensions"]
         return MergeableSketch(
             settings=manifest["settings"],
@@ -67,7 +68,7 @@ def read_sketch(files: Files, path: str) -> MergeableSketch:
             seen=seen,
             body=_StoredBody(parts, shape, int(manifest["sample_limit"])),
         )
-    except (LookupError, TypeError) as fault:
+    except (LookupError, TypeError, AttributeError) as fault:
         raise InputError(
             f"{path}/sketch.json is damaged ({fault}). Restore the folder, or sketch again."
         ) from None
