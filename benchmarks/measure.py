@@ -71,7 +71,5 @@ def read_vectors(spark: SparkSession, path: Path) -> DataFrame:
 def count_texts(texts: pa.ChunkedArray, **options: int) -> tuple[list[str], sp.csr_matrix]:
     """The default vocabulary, and the counts of every text in its order."""
     with count_documents(as_documents(texts), SketchSettings(**options)) as (lexicon, _):
-        bags = lexicon.tokenizer(texts.cast(pa.large_string()).combine_chunks())
-    return lexicon.reader.vocabulary, bags.count_in(
-        pa.array(lexicon.reader.vocabulary, pa.large_string())
-    )
+        reader = lexicon.reader
+    return reader.vocabulary, reader.count(texts.cast(pa.large_string()).combine_chunks()).known

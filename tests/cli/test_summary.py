@@ -96,7 +96,8 @@ def test_a_chosen_file_never_replaces_or_enters_other_things(folder, path):
     (folder / "notes.txt").write_text("mine")
     assert cli.main(["topics", "model", "--summary", path]) == 2
     assert path in kept()[0]["error"]
-    assert (folder / "notes.txt").read_text() == "mine" and len(os.listdir("model")) == 2
+    assert (folder / "notes.txt").read_text() == "mine"
+    assert set(os.listdir("model")) == {"model.json", "topics.parquet", "counts.parquet"}
 
 
 def test_a_home_that_cannot_be_written_does_not_fail_the_run(folder, monkeypatch):

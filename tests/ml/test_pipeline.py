@@ -11,7 +11,6 @@ from pyspark.ml.util import DefaultParamsWriter
 
 from spark_anchor import AnchorLDA, AnchorLDAModel, InputError, TopicModel, TopicWarning, fit_topics
 from spark_anchor.settings.words import WordSettings
-from spark_anchor.storage.files import read_file
 from spark_anchor.text.stop_words import StopLists
 from tests.planted import assert_same_topics, plant
 
@@ -165,7 +164,7 @@ def test_params_are_checked_when_set_and_copied():
 @pytest.mark.connect
 def test_stop_words_mean_the_same_after_saving(spark, tmp_path):
     def meaning(lda):
-        lists = StopLists(lda._settings(WordSettings).stop_words, read_file)
+        lists = StopLists.parse(lda._settings(WordSettings).stop_words)
         return lda.getStopWords(), lists.languages, lists.words
 
     as_word, as_language = (["it"], [], {"it"}), (["it"], ["it"], set())

@@ -33,7 +33,7 @@ def read(request):
 
 
 def table(documents):
-    rows = documents._for_output(in_order=True).rows
+    rows = documents.prepare_output(in_order=True).rows
     return rows.select(rows.schema.names).collect()
 
 

@@ -25,7 +25,8 @@ def test_markup_stays_text_wherever_it_comes_from(opened, tmp_path):
     words = [*HOSTILE, "sea", "ship", "port", "sail"]
     model = TopicModel.from_topics([[5] * 5 + [0] * 4, [0] * 5 + [1] * 4], words)
     model = model.rename_topics({1: HOSTILE[2]})
-    model = replace(model, anchors=HOSTILE[:2], summary={"warnings": HOSTILE})
+    topics = replace(model.topics, anchors=HOSTILE[:2])
+    model = replace(model, topics=topics, summary={"warnings": HOSTILE})
     table = {
         "text": [f"sea ship port {markup} sail" for markup in HOSTILE],
         "id": HOSTILE[::-1],

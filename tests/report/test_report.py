@@ -3,12 +3,15 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from spark_anchor import InputError, TopicModel, TopicWarning, report_topics
+from spark_anchor.effects.dates import DateCensus
 from spark_anchor.effects.shares import LinearShares
+from spark_anchor.effects.timeline import plan_timeline
 from spark_anchor.infer import counter
 from spark_anchor.report import about
 from spark_anchor.report.groups import MOST_GROUPS
@@ -199,8 +202,9 @@ def test_intervals_are_those_of_compare(table, cluster):
     ],
 )
 def test_periods_that_the_dates_cover_in_part(first, last, unit, partial):
-    report = report_topics(MODEL, CORPUS.texts[:2], time_col=[first, last], time_unit=unit)
-    assert list(report._findings.timeline.partial) == partial
+    census = DateCensus()
+    census.add(pa.array([first, last]), None)
+    assert list(plan_timeline(census, "time", None, unit).partial) == partial
 
 
 def test_stability_is_measured_on_request_and_told_in_words():

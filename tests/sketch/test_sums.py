@@ -11,7 +11,7 @@ from spark_anchor.dataset import local
 from spark_anchor.sketch import products
 from spark_anchor.sketch import sums as sums_module
 from spark_anchor.sketch.projection import Projection
-from spark_anchor.sketch.sums import Weighting, plan_bands, sketch_corpus, sketch_sums
+from spark_anchor.sketch.sums import Weighting, plan_bands, sketch_corpus, sketch_rows, sketch_sums
 from tests.planted import dense_projection, papers_q, random_counts
 
 KEYS = hash_words(map(str, range(90)), 0)

@@ -1,4 +1,4 @@
-"""A kernel chooses the texts that the patterns run on, and must miss none that they would change."""
+"""A kernel chooses the texts that the patterns run on, and must miss none that they change."""
 
 from random import Random
 

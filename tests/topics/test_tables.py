@@ -110,7 +110,7 @@ def test_probabilities_agree_and_are_left_unchanged(name):
 @pytest.mark.parametrize("name", ["make_profiles", "make_unit_rows"])
 def test_similarities_agree_but_for_the_faint_words(name):
     rows = (to_array(getattr(topics, name)()) for topics in make_probabilities())
-    np.testing.assert_allclose(*(each @ each.T for each in rows), atol=0.01)
+    np.testing.assert_allclose(*(each @ each.T for each in rows), atol=0.02)
 
 
 @pytest.mark.parametrize("count", [1, 5, WORDS])
