@@ -10,6 +10,8 @@ settings.load_profile("quick")
 os.environ.setdefault(
     "SPARK_SUBMIT_OPTS", "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=240m -XX:+UseSerialGC"
 )
+# A file that uses another's slow fits runs in the same worker.
+SHARING_FIXTURES = {"test_tree": "test_many"}
 
 
 def pytest_addoption(parser):
@@ -31,7 +33,7 @@ def pytest_collection_modifyitems(config, items):
             item.add_marker(pytest.mark.spark)
         # With two workers, one has all the JVMs. A file stays together, for its fixtures.
         group = "spark" if item.get_closest_marker("spark") else item.path.stem
-        item.add_marker(pytest.mark.xdist_group(group))
+        item.add_marker(pytest.mark.xdist_group(SHARING_FIXTURES.get(group, group)))
     if config.getoption("--connect"):
         items[:] = [item for item in items if item.get_closest_marker("connect")]
 
@@ -60,7 +62,11 @@ def spark(request, tmp_path_factory, viewfs_folder):
             "spark.connect.grpc.binding.address", "127.0.0.1"
         )
     else:
-        builder = builder.master("local[2]")
+        builder = (
+            builder.master("local[2]")
+            .config("spark.python.daemon.module", "tests.warm_daemon")
+            .config("spark.executorEnv.PYTHONPATH", str(request.config.rootpath))
+        )
     session = (
         builder.config("spark.driver.memory", "2g")
         .config("spark.ui.enabled", "false")

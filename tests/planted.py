@@ -1,6 +1,7 @@
 """Corpora drawn from known topics."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 
 import numpy as np
@@ -15,12 +16,12 @@ class Planted:
     topics: np.ndarray
     mixtures: np.ndarray
 
-    @property
+    @cached_property
     def tokens(self):
         words = np.array(self.words)
         return [np.repeat(words[row.indices], row.data.astype(int)).tolist() for row in self.counts]
 
-    @property
+    @cached_property
     def texts(self):
         return [" ".join(tokens) for tokens in self.tokens]
 

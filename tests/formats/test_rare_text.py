@@ -1,6 +1,7 @@
 """A model holds no text that is rarer than its vocabulary, and no phrase that is no term."""
 
 import json
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -17,10 +18,15 @@ MORE = [*prose(300, seed=1), PRIVATE]
 MAKERS = {
     "fit": lambda: fit_topics([*PROSE, PRIVATE], k=3),
     "fit of a sketch": lambda: fit_topics(sketch=sketch_documents([*PROSE, PRIVATE]), k=3),
-    "update": lambda: fit_topics(PROSE, k=3).update(MORE),
-    "update by a sketch": lambda: fit_topics(PROSE, k=3).update(sketch=sketch_documents(MORE)),
-    "added topic": lambda: fit_topics(PROSE, k=3).add_topic("rocket", MORE),
+    "update": lambda: fit_prose().update(MORE),
+    "update by a sketch": lambda: fit_prose().update(sketch=sketch_documents(MORE)),
+    "added topic": lambda: fit_prose().add_topic("rocket", MORE),
 }
+
+
+@cache
+def fit_prose():
+    return fit_topics(PROSE, k=3)
 
 
 def read_saved_text(model, folder):
@@ -36,7 +42,7 @@ def test_a_word_that_occurs_once_is_not_saved(maker, tmp_path):
 
 
 def test_a_rare_word_still_enters_once_it_has_come_often_enough():
-    model = fit_topics(PROSE, k=3)
+    model = fit_prose()
     for day in range(1, 6):
         assert "zebra" not in model.vocabulary
         texts = prose(30, seed=day)
@@ -72,7 +78,7 @@ def test_no_known_word_is_lost_to_a_phrase_that_is_no_term():
 def test_a_new_phrase_has_no_more_weight_than_its_uses(phrase):
     others = [text.replace("moon", "").replace("loan", "") for text in prose(40, seed=3)]
     day = [f"{text} {phrase}" for text in others[2::3][:5]] + others[15:]
-    later = fit_topics(PROSE, k=3).update(day)
+    later = fit_prose().update(day)
     tokens = later.summary["tokens"] * later.prevalence @ later.topic_word
     assert tokens[np.array(later.vocabulary) == phrase].sum() < 8
     assert later.label(["moon loan rocket orbit"]).equals(later.label(["loan moon rocket orbit"]))

@@ -35,7 +35,8 @@ def test_the_default_recovers_planted_topics_alpha_and_k():
     assert corpus.errors(model)[0].mean() < 0.08
     assert model.alpha.sum() == pytest.approx(1, rel=0.25)
     assert model.summary["warnings"] == []
-    sweep = sweep_topics(corpus.counts, k=[5, 8, 10, 12, 15, 20])
+    small = plant(k=10, size=900, documents=4000, length=80)
+    sweep = sweep_topics(small.counts, k=[5, 8, 10, 12, 15, 20])
     assert sweep.recommended_k == 10
     assert sweep.scores["k"].to_pylist()[np.argmin(sweep.scores["perplexity"])] in (10, 12)
 
