@@ -79,7 +79,7 @@ def accuracy(corpus: Corpus, words: list[str], seeds: int) -> Iterator[dict]:
 
 def cost(corpus: Corpus, words: list[str], seeds: int) -> Iterator[dict]:
     """Seconds on one core to project a random sample of the documents, and the size of P."""
-    counts = corpus.collect(Part(0, min(1, TIMED_ENTRIES / corpus.collect((0, 1)).nnz)))
+    counts = corpus.collect(Part(0, min(1, TIMED_ENTRIES / corpus.collect(Part(0, 1)).nnz)))
     weights = WEIGHTING.weigh_pairs(count_tokens(counts))
     for setting, projection, keys in projections(words, seeds):
         pattern = projection.make_pattern(keys)[:, :]

@@ -80,7 +80,7 @@ def test_two_saves_killed_at_any_moments_leave_the_old_or_the_new_model(killed_s
             assert TopicModel.load(path).k in (k, 3)
             NEW.save(path, overwrite=True)
             assert TopicModel.load(path).k == 3
-            assert sorted(os.listdir(path)) == ["model.json", "topics.parquet"]
+            assert sorted(os.listdir(path)) == ["counts.parquet", "model.json", "topics.parquet"]
             if not was_killed:
                 break
         left.append(k)

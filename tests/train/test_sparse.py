@@ -24,7 +24,7 @@ from spark_anchor.topics.tables import DenseTable, SparseTable
 from spark_anchor.train.merging import pair_redundant_topics
 from spark_anchor.train.passes import Constraints, Trainer
 from spark_anchor.train.schedules import Schedule
-from spark_anchor.train.starts.splitting import apportion
+from spark_anchor.train.splitting import apportion
 from spark_anchor.tuning import fit as tuning
 from tests.planted import random_counts
 

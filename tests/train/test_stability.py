@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from spark_anchor import InputError, TopicModel, fit_topics
 from spark_anchor.cli.main import main
 from spark_anchor.topics.similarity import compute_cosines
-from spark_anchor.train.consensus import draw_seeds, find_medoids
+from spark_anchor.train.consensus import draw_random_seeds, find_medoids
 from spark_anchor.train.sweep import recommend_size
 from tests.planted import Subjects, plant
 
@@ -33,7 +33,7 @@ def test_the_consensus_keeps_what_most_runs_found():
     assert list(find_medoids(pool, 3, 1)[1][::3]) == [0] * 4
     unit = pool.toarray() / np.linalg.norm(pool.toarray(), axis=1, keepdims=True)
     np.testing.assert_allclose(compute_cosines(pool, pool[:2]), unit @ unit[:2].T, atol=1e-6)
-    assert not set(draw_seeds(0, 20)) & set(draw_seeds(1, 20))
+    assert not set(draw_random_seeds(0, 20)) & set(draw_seeds(1, 20))
 
 
 def test_a_consensus_is_a_whole_model(tmp_path):
