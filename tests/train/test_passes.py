@@ -89,7 +89,7 @@ def run(start, passes, constraints, corpus=CORPUS):
 def test_the_memory_starts_each_later_pass_and_is_no_part_of_the_result(start):
     memory = start.convert(1000 * PLANTED.topics.T.astype(np.float32))
     first = run(start, 1, Constraints()).counts
-    second = run(start, 2, Constraints(memory=memory))
+    second = run(start, 2, Constraints(fixed_counts=memory))
     np.testing.assert_allclose(second.start.to_dense(), (first + memory).to_dense(), rtol=1e-5)
     assert second.counts.sum() == pytest.approx(CORPUS.census.tokens, rel=1e-4)
 
@@ -98,7 +98,7 @@ def test_the_memory_starts_each_later_pass_and_is_no_part_of_the_result(start):
 def test_a_topic_that_is_not_moving_is_only_its_memory(start):
     is_moving = np.array([True, False, False, True])
     expected = start.to_dense() + run(start, 1, Constraints()).counts.to_dense() * is_moving
-    second = run(start, 2, Constraints(memory=start, is_moving=is_moving))
+    second = run(start, 2, Constraints(fixed_counts=start, is_moving=is_moving))
     np.testing.assert_allclose(second.start.to_dense(), expected, rtol=1e-5)
     assert (second.counts.sum_topics() > 0).all()  # It still takes its own tokens.
 

@@ -33,7 +33,7 @@ def test_the_consensus_keeps_what_most_runs_found():
     assert list(find_medoids(pool, 3, 1)[1][::3]) == [0] * 4
     unit = pool.toarray() / np.linalg.norm(pool.toarray(), axis=1, keepdims=True)
     np.testing.assert_allclose(compute_cosines(pool, pool[:2]), unit @ unit[:2].T, atol=1e-6)
-    assert not set(draw_random_seeds(0, 20)) & set(draw_seeds(1, 20))
+    assert not set(draw_random_seeds(0, 20)) & set(draw_random_seeds(1, 20))
 
 
 def test_a_consensus_is_a_whole_model(tmp_path):
