@@ -12,7 +12,7 @@ from spark_anchor.corpus.packing import count_tokens
 from spark_anchor.errors import InputError
 from spark_anchor.runtime.threads import chunks
 from spark_anchor.topics.model import Model
-from spark_anchor.topics.tables import DenseTable, Table, make_grouping, to_array
+from spark_anchor.topics.tables import Table, make_grouping, to_array
 from spark_anchor.topics.tree import find_finest
 
 MOST_TOPICS = 2000  # B is dense
@@ -64,8 +64,5 @@ def find_peaks(model: Model) -> np.ndarray:
 
 def _word_table(model: Model) -> Table:
     """Return weights of words x topics."""
-    # The topics shown for short texts lack the common words, so they do not add up to the text.
     topics = model.topics
-    if isinstance(topics.counts, DenseTable) and not topics.document_model.uses_one_topic:
-        return DenseTable(topics.probabilities.to_array().T)
-    return topics.counts
+    return topics.document_model.choose_additive_table(topics.counts, topics.probabilities)

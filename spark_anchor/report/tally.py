@@ -6,9 +6,8 @@ from functools import partial
 
 import numpy as np
 import pyarrow as pa
-import scipy.sparse as sp
 
-from spark_anchor.corpus.documents import Documents, Piece
+from spark_anchor.corpus.documents import Documents, Piece, is_matrix
 from spark_anchor.corpus.packing import count_tokens
 from spark_anchor.dataset.base import Batches
 from spark_anchor.effects.cells import decoded, label
@@ -98,7 +97,7 @@ class Tallier:
         self, documents: Piece, cells: Cells, row: int, key: Key, score: float, share: float
     ) -> Example:
         spans: list[Span] | None = None
-        if sp.issparse(documents):
+        if is_matrix(documents):
             text, spans = listed_passage(_most_frequent(self.counter.read_bags(documents[row])))
         elif isinstance(cell := documents[row], pa.ListScalar):
             text, spans = listed_passage(token_items(cell.values))

@@ -22,6 +22,12 @@ class Layout:
     step: int  # rows in a block
     is_sparse: bool = False
 
+    @classmethod
+    def plan(cls, total: np.ndarray | sp.csr_matrix, size: int, block_bytes: int) -> "Layout":
+        """Return the layout in which a total of `size` bytes travels."""
+        step = max(1, block_bytes * total.shape[0] // size)
+        return cls(total.shape, total.dtype, step, sp.issparse(total))
+
 
 def blocks_in(batches: Batches) -> Iterator[tuple[str, int, pa.Buffer, pa.Buffer]]:
     for batch in batches:

@@ -64,7 +64,7 @@ class SparkDataset(Dataset):
     def _select(self, columns: Mapping[str, Path], as_text: Collection[str]) -> Dataset:
         def selected(name: str, path: Path) -> Column:
             return (
-                self._column(path).cast("string") if name in as_text else self._column(path)
+                self.get_column(path).cast("string") if name in as_text else self._column(path)
             ).alias(name)
 
         return self._with(self.frame.select(*(selected(*pair) for pair in columns.items())))
@@ -87,7 +87,7 @@ class SparkDataset(Dataset):
     ) -> "SparkDataset":
         self._check_new(schema.names)
         plain = pa.schema(field.with_name(f"c{at}") for at, field in enumerate(schema))
-        result = arrow_udf(self.frame.sparkSession, function, plain)(self._column((column,)))
+        result = arrow_udf(self.frame.sparkSession, function, plain)(self.get_column((column,)))
         added = (result[f"c{at}"].alias(name) for at, name in enumerate(schema.names))
         return self._with(self.frame.select("*", *added))
 
@@ -145,7 +145,7 @@ class SparkDataset(Dataset):
         return pa.Table.from_batches(batches) if batches else self.schema.empty_table()
 
     def first(self, column: str) -> pa.Array:
-        values = self.frame.select(self._column((column,)).alias("value"))
+        values = self.frame.select(self.get_column((column,)).alias("value"))
         found = self._with(values.where(F.col("value").isNotNull()).limit(1)).collect()
         return found["value"].combine_chunks()
 
@@ -159,8 +159,8 @@ class SparkDataset(Dataset):
     def _with(self, frame: DataFrame) -> "SparkDataset":
         return SparkDataset(frame, self._slots)
 
-    def _column(self, path: Path) -> Column:
-        """With a Vector in its SQL form."""
+    def get_column(self, path: Path) -> Column:
+        """Return the column at a path, with a Vector in its SQL form."""
         column = reduce(lambda outer, name: outer[name], path[1:], named(path[0]))
         kind: Any = reduce(lambda outer, name: outer[name].dataType, path, self.frame.schema)  # type: ignore[arg-type, return-value]
         return F.unwrap_udt(column) if isinstance(kind, UserDefinedType) else column

@@ -72,7 +72,7 @@ class DocumentFrame:
         """Match counts to a model's words: by name if they have names, and else by number."""
         if (names := self.to_documents().name_columns(words)) is None:
             return self
-        vector = SparkDataset(self.frame)._column((self.column,))
+        vector = SparkDataset(self.frame).get_column((self.column,))
         spelled = F.lit("\n".join(names))
 
         def repeated(count: Column, at: Column) -> Column:

@@ -12,7 +12,6 @@ from functools import cache
 from typing import Any
 
 import pyarrow as pa
-import scipy.sparse as sp
 from pyspark import StorageLevel
 from pyspark.sql import DataFrame
 
@@ -41,10 +40,7 @@ def sum_arrays(
     """
     block_bytes = min(_BLOCK_BYTES, REDUCER_BYTES // (8 * sent))  # so a reducer has several keys
     sizes = {name: getattr(total, "nbytes", sparse_bytes) for name, total in totals.items()}
-    layouts = {}
-    for name, total in totals.items():
-        step = max(1, block_bytes * total.shape[0] // sizes[name])
-        layouts[name] = Layout(total.shape, total.dtype, step, sp.issparse(total))
+    layouts = {name: Layout.plan(total, sizes[name], block_bytes) for name, total in totals.items()}
 
     def emit(batches: Batches) -> Iterator[pa.RecordBatch]:
         _spare_the_collector()

@@ -53,6 +53,15 @@ class DocumentModel:
             )
         return DenseProbabilities.from_weights(self.estimate_joint(counts).to_dense())
 
+    def choose_additive_table(self, counts: Table, probabilities: Probabilities) -> Table:
+        """Return weights of words x topics, such that a mixture of the topics gives the text.
+
+        The probabilities that are shown for short texts lack the common words, so they cannot.
+        """
+        if isinstance(counts, DenseTable) and not self.uses_one_topic:
+            return DenseTable(probabilities.to_array().T)
+        return counts
+
     def _remove_background(self, counts: Table) -> Table:
         """Take the corpus's own rate of each common word out of every topic, down to a floor.
 

@@ -21,7 +21,7 @@ from spark_anchor.train.training_set import Learned, TrainingSet
 from spark_anchor.tuning import fit as tuning
 
 
-def draw_seeds(seed: int, runs: int) -> list[int]:
+def draw_random_seeds(seed: int, runs: int) -> list[int]:
     """Return a seed for each run. Unlike seed + run, they share none with another seed's."""
     return draw_bits(np.array([seed]).view(np.uint64), np.arange(runs)).view(np.int64).tolist()
 
@@ -44,7 +44,7 @@ def learn_consensus(
     alpha_sums = []
     document_models = []
     most_passes = 0
-    for run, seed in enumerate(draw_seeds(settings.seed, settings.runs), 1):
+    for run, seed in enumerate(draw_random_seeds(settings.seed, settings.runs), 1):
         log.info("Run %d of %d", run, settings.runs)
         own_settings = replace(settings, seed=seed)
         data = sketch(own_settings)

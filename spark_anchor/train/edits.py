@@ -117,6 +117,7 @@ def _fit_parts(model: Model, topic: int, corpus: Corpus, reader: Reader, parts: 
             f"Only {corpus.census.documents:,} of the documents are about topic {topic}, which "
             f"is too few for {parts} parts. Give more documents, or fewer parts."
         )
+    # The corpus has only one topic's tokens, so its lengths no longer tell which texts were short.
     settings = FitSettings(
         k=parts,
         seed=model.settings.get("seed", 0),
@@ -152,7 +153,7 @@ def _learn_seeded_topic(
 
     start = others.convert(own[:, None]).append(others.values)  # A seeded topic comes first.
     is_new = np.arange(start.k) == 0
-    constraints = Constraints([seeds], memory=start.scale(by_topic=~is_new), is_moving=is_new)
+    constraints = Constraints([seeds], fixed_counts=start.scale(by_topic=~is_new), is_moving=is_new)
     trainer = Trainer(intake.corpus, intake.weighting, intake.topics.document_model)
     with stage("add", "Learning the topic"):
         return trainer.run(start, plan_passes(tuning.ADDING_PASSES), constraints).counts.get_topic(

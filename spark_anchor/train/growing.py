@@ -12,7 +12,7 @@ from spark_anchor.topics.tables import Table, make_grouping
 from spark_anchor.train.merging import pair_redundant_topics
 from spark_anchor.train.passes import Constraints, PassResult, Trainer
 from spark_anchor.train.schedules import Schedule, plan_passes, size_sample
-from spark_anchor.train.starts.splitting import split_topics
+from spark_anchor.train.splitting import split_level
 from spark_anchor.tuning import fit as tuning
 
 
@@ -53,7 +53,7 @@ class Grower:
         share = self._size_sample(k)
         wanted = int(tuning.SPLIT_SURPLUS * k) if passes else k
         task_bytes = self.settings.task_memory * 10**6
-        table = split_topics(
+        table = split_level(
             self.trainer, table, wanted, share, self.word_keys, self.seeds, task_bytes
         )
         if passes == 0:

@@ -82,7 +82,7 @@ def _polish(
     use_held_out: bool,
 ) -> PassResult:
     """Make the fit's remaining passes, of which the last reads every document."""
-    remaining = settings.passes and settings.passes - trainer.passes
+    remaining = None if settings.passes is None else max(1, settings.passes - trainer.passes)
     judge = _make_judge(trainer.held, recovery) if trainer.held else None
     schedule = plan_polish(data.corpus.census, settings.k, start.document_model, remaining, judge)
     constraints = Constraints(data.seeds)

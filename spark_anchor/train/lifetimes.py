@@ -1,4 +1,9 @@
-"""After an update's passes: which topics live on, retire or return, and under which ids."""
+"""After an update's passes: which topics live on, retire or return, and under which ids.
+
+A topic has *faded* if little of the text is about it now, and has *turned* if its words are now
+another subject's. Either makes it *retire*, unless the user has named it or has *dropped* it. A
+dropped topic is hidden, and still takes its words so that no other topic has to.
+"""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -60,13 +65,13 @@ class Lifetimes:
     def __init__(
         self, topics: Topics, vocabulary: list[str], history: History, settings: UpdateSettings
     ):
-        self._shown = topics.k
+        self._shown_k = topics.k
         self._old = topics.restore_dropped()
         self._vocabulary = vocabulary
         self._places = {word: place for place, word in enumerate(vocabulary)}
         self._history = history
         self._remember = settings.remember
-        self._is_still = settings.new_topics == 0  # No topic may come or go.
+        self._is_set_fixed = settings.new_topics == 0  # No topic may come or go.
         self._next_id = topics.next_id
         self._members: list[_Member] = []
         self._peaks: dict[str, float] = {}
@@ -85,11 +90,11 @@ class Lifetimes:
             member.id = int(old.ids[topic])
             member.name = old.names[topic]
             member.anchor = old.anchors[topic]
-            member.is_dropped = topic >= self._shown
+            member.is_dropped = topic >= self._shown_k
             self._note_peak(member, old_sizes[topic] / old_sizes.sum())
             self._review(member, old_sizes[topic], sizes.sum())
         self._join_twins()
-        if not self._is_still:
+        if not self._is_set_fixed:
             self._crowd_out()
         self._keep_two_topics()
         for member in self._members:
@@ -118,18 +123,18 @@ class Lifetimes:
         has_faded = has_shrunk and member.size < movement.faded_size and self._is_quiet(member)
         is_outweighed = member.size > 2 * self._remember * old_size
         has_turned = is_outweighed and self._has_turned(member)
-        is_users = bool(member.name) or member.is_dropped
+        is_curated = bool(member.name) or member.is_dropped
+        must_stay = is_curated or self._is_set_fixed
 
-        if is_users and has_turned:  # It keeps its old words, and the new subject gets a topic.
-            if not self._is_still:
-                self._members.append(_Member(NO_ID, member.source, member.size))
+        if is_curated and has_turned:  # It keeps its old words, and the new subject gets a topic.
+            # If no topic may come, the new one leaves at once, and the others take its tokens.
+            heir = _Member(NO_ID, member.source, member.size, is_leaving=self._is_set_fixed)
+            self._members.append(heir)
             old_counts = movement.before.get_topic(member.source)
             member.set_counts(old_counts * np.float32(movement.faded_size / old_size))
-        elif (
-            is_users or self._is_still
-        ) and has_faded:  # It keeps its words, however few are said.
+        elif must_stay and has_faded:  # It keeps its words, however few are said.
             member.set_counts(movement.guided.get_topic(member.source))
-        elif not (is_users or self._is_still) and (has_faded or has_turned):
+        elif not must_stay and (has_faded or has_turned):
             member.is_leaving = True
             if not has_faded:  # Its counts go on as a new topic.
                 self._members.append(_Member(NO_ID, member.source, member.size))
@@ -170,7 +175,7 @@ class Lifetimes:
         """Make one of the new topics that share their words or their documents."""
         kept: list[int] = []
         for number, member in enumerate(self._members):
-            if member.id != NO_ID:
+            if member.id != NO_ID or member.is_leaving:
                 continue
             if kept:
                 counts = self._get_counts(member)
@@ -202,9 +207,12 @@ class Lifetimes:
             member.is_leaving = True
 
     def _keep_two_topics(self) -> None:
-        for member in reversed(self._members):
+        for member in reversed(self._members[: self._shown_k]):
             if member.is_leaving and len(self._list_shown()) < 2:
                 member.is_leaving = False
+                if member.size == 0:  # Its counts went on as a new topic.
+                    old_counts = self._movement.before.get_topic(member.source)
+                    member.set_counts(old_counts * (self._movement.faded_size / old_counts.sum()))
 
     def _list_shown(self) -> list[_Member]:
         return [member for member in self._members if not (member.is_leaving or member.is_dropped)]

@@ -29,9 +29,9 @@ from spark_anchor.tuning import fit as tuning
 class Start(NamedTuple):
     """What the passes of a fit begin from."""
 
-    counts: Table  # words x topics, in tokens, with the seeded topics first
+    counts: Table  # dense, words x k, in the corpus's tokens, with the seeded topics first
     document_model: DocumentModel
-    anchors: list[int]  # a word for each topic, or NO_ANCHOR
+    anchors: list[int]  # a word for each topic. One that has no seeds may have NO_ANCHOR.
 
 
 @dataclass(frozen=True)
@@ -43,8 +43,8 @@ class Constraints:
     # Each word's row of a dense table, if rare words are to share one.
     rows: np.ndarray | None = None
     # Counts that do not move. They are added to what a pass finds, to start the next.
-    memory: Table | None = None
-    # Which topics take what a pass finds. The others are only their memory.
+    fixed_counts: Table | None = None
+    # Which topics take what a pass finds. The others are only their fixed counts.
     is_moving: np.ndarray | None = None
     # Each word's true tokens, if the corpus is only a sample. Its counts are scaled to them.
     word_tokens: np.ndarray | None = None
@@ -65,14 +65,14 @@ class Constraints:
         """Return the start of the next pass."""
         if self.is_moving is not None:
             found = found.scale(by_topic=self.is_moving)
-        return found if self.memory is None else self.memory + found
+        return found if self.fixed_counts is None else self.fixed_counts + found
 
 
 @dataclass(frozen=True)
 class PassResult:
     """What one pass found, scaled to the whole corpus."""
 
-    counts: Table  # words x topics, in tokens
+    counts: Table  # words x topics, in tokens, of which a very long document's weigh less
     totals: Totals  # the sums that the tasks gave
     start: Table
     share: float  # of the documents that it read

@@ -22,7 +22,7 @@ from spark_anchor.topics.model import Model
 from spark_anchor.topics.similarity import compute_cosines, measure_matches
 from spark_anchor.topics.tables import Matrix
 from spark_anchor.topics.topics import Topics
-from spark_anchor.train.consensus import draw_seeds
+from spark_anchor.train.consensus import draw_random_seeds
 from spark_anchor.train.learning import learn_topics
 from spark_anchor.train.seeds import locate_seeds, read_seeds
 from spark_anchor.train.training_set import TrainingSet
@@ -51,7 +51,7 @@ def measure_stability(model: Model, documents: Documents, runs: int, seed: int) 
         seeds = []
     found = []
     with count_documents(documents, settings, reader.tokenizer, reader.vocabulary) as (_, corpus):
-        for run, own_seed in enumerate(draw_seeds(settings.seed, runs), 1):
+        for run, own_seed in enumerate(draw_random_seeds(settings.seed, runs), 1):
             log.info("Resample %d of %d", run, runs)
             own_settings = replace(settings, seed=own_seed)
             with resample(corpus, reader, own_settings, seeds) as data:

@@ -23,7 +23,7 @@ from spark_anchor.settings.fitting import FitSettings
 from spark_anchor.topics.diagnostics import find_near_duplicates
 from spark_anchor.topics.ranking import find_likeliest_words
 from spark_anchor.topics.tables import DenseTable
-from spark_anchor.train.consensus import compress_counts, draw_seeds
+from spark_anchor.train.consensus import compress_counts, draw_random_seeds
 from spark_anchor.train.heldout import choose_held_share
 from spark_anchor.train.learning import learn_topics
 from spark_anchor.train.seeds import locate_seeds, read_seeds
@@ -86,7 +86,7 @@ def score_sizes(documents: Documents, plan: SweepPlan) -> tuple[pa.Table, Recomm
         )
 
         stability = np.zeros(len(plan.sizes))
-        for run, seed in enumerate(draw_seeds(settings.seed, plan.resamples), 1):
+        for run, seed in enumerate(draw_random_seeds(settings.seed, plan.resamples), 1):
             log.info("Resample %d of %d", run, plan.resamples)
             with resample(corpus, reader, replace(settings, seed=seed), seed_words) as data:
                 for number, k in enumerate(plan.sizes):

@@ -88,7 +88,10 @@ def reserve_later_ids(model: AnyModel, others: Sequence[Model]) -> AnyModel:
 
 
 def _move_topics(model: Model, intake: Intake, settings: UpdateSettings) -> Movement:
-    """Make the passes. Dropped topics take part, and new subjects join after the first pass."""
+    """Make the passes. Dropped topics take part, and new subjects join after the first pass.
+
+    `before` is what the model remembers, and `found` what the latest pass found in the input.
+    """
     remember = settings.remember
     topics = intake.topics.restore_dropped()
     input_tokens = intake.total_tokens
@@ -106,30 +109,30 @@ def _move_topics(model: Model, intake: Intake, settings: UpdateSettings) -> Move
     # The first pass deals the input to the topics as they were.
     start = before * (remember or input_tokens / sizes.sum())
     start = start.spread(np.where(before.sum_words() == 0, tuning.NEW_WORD_TOKENS, 0))
-    today = trainer.run(start, plan_passes(1), constraints).counts
+    found = trainer.run(start, plan_passes(1), constraints).counts
 
     # The later ones are guided by the memory, in which no topic is smaller than a faded one.
     # Otherwise another subject would take it over.
     memory = before * remember
     guide = before.scale(by_topic=np.maximum(remember, (faded_size / sizes).clip(max=1)))
-    subjects = _find_subjects(model, intake, topics.ids, before, today, settings)
+    subjects = _find_subjects(model, intake, topics.ids, before, found, settings)
     if subjects.size:
         memory = memory.append(np.zeros_like(subjects))
         guide = guide.append(np.zeros_like(subjects))
-        left = 1 - subjects.sum(axis=1) / today.sum_words().clip(1e-9)
-        today = today.scale(by_word=left.clip(tuning.LEAST_LEFT_TO_OLD_TOPICS, 1)).append(subjects)
+        left = 1 - subjects.sum(axis=1) / found.sum_words().clip(1e-9)
+        found = found.scale(by_word=left.clip(tuning.LEAST_LEFT_TO_OLD_TOPICS, 1)).append(subjects)
     input_share = input_tokens / all_tokens
     schedule = plan_passes(count_update_passes(input_share, has_new_topics=subjects.size > 0))
-    result = trainer.run(guide + today, schedule, replace(constraints, memory=guide))
+    result = trainer.run(guide + found, schedule, replace(constraints, fixed_counts=guide))
 
-    today = result.counts
+    found = result.counts
     return Movement(
         before=before,
-        after=memory + today,
-        guided=guide + today,
+        after=memory + found,
+        guided=guide + found,
         correlations=_blend_correlations(model.k, topics, correlate(result.pairs), input_share),
         faded_size=faded_size,
-        input_shares=today.sum_topics() / today.sum(),
+        input_shares=found.sum_topics() / found.sum(),
         passes=trainer.passes,
     )
 
@@ -139,7 +142,7 @@ def _find_subjects(
     intake: Intake,
     ids: np.ndarray,
     before: Table,
-    today: Table,
+    found: Table,
     settings: UpdateSettings,
 ) -> np.ndarray:
     """Return words x new subjects, in tokens of the whole input."""
@@ -148,10 +151,10 @@ def _find_subjects(
         share = min(1, tuning.NOVELTY_TOKENS / intake.corpus.census.tokens)
         sample = intake.corpus.collect(Part(0, share))
         young = np.flatnonzero(np.isin(ids, [each for day in model.history.born for each in day]))
-        found = find_new_subjects(sample, before, intake.admission.expected_tokens, young)
+        surges = find_new_subjects(sample, before, intake.admission.expected_tokens, young)
         most = settings.new_topics or max(tuning.MOST_NEW_TOPICS, before.k // 10)
-        scale = np.float32(today.sum() / sample.sum())
-        subjects += (subject * scale for subject in islice(found, most))
+        scale = np.float32(found.sum() / sample.sum())
+        subjects += (subject * scale for subject in islice(surges, most))
     return np.column_stack(subjects)
 
 
@@ -178,7 +181,10 @@ def _record_input(history: History, intake: Intake, remember: float) -> History:
 
 
 def _forget_words(model: Model, topics: Topics, vocabulary: list[str]) -> tuple[Topics, list[str]]:
-    """Drop the traces, the words that have faded, and the rarest beyond the vocabulary's size."""
+    """Drop the traces, the words that have faded, and the rarest of too many words.
+
+    A small `vocab_size` limits only the fit. If it held here, no new word could enter.
+    """
     topics = replace(topics, counts=topics.counts.drop_traces(TRACE_TOKENS))
     if model.history.is_fixed:
         return topics, vocabulary

@@ -44,13 +44,13 @@ def start_from_subjects(
 ) -> Start | None:
     """Return k subjects, or None if mixtures suit the corpus better and the options allow them."""
     is_required = settings.topics_per_document == "one"
-    judge = finder.held
-    counts = _collect_sample(corpus, len(recovery.anchors), judge.share if judge else 0)
-    if judge is None and not is_required:
+    held = finder.held
+    counts = _collect_sample(corpus, len(recovery.anchors), held.share if held else 0)
+    if held is None and not is_required:
         judged = counts.shape[0] // 10
         if judged < tuning.FEWEST_JUDGES:
             return None
-        judge = HeldOut(counts[:judged], 0, finder.sketch.keys)
+        held = HeldOut(counts[:judged], 0, finder.sketch.keys)
         counts = counts[judged:]
     document_model = ONE_TOPIC if is_required else ONE_TOPIC_IF_SHORT
     sample = Corpus.from_counts(counts, finder.sketch.keys)
@@ -61,9 +61,9 @@ def start_from_subjects(
     first = trial.run(DenseTable(anchored), plan_passes(1), Constraints(seeds, rows))
     table = expand_core_table(first.counts.to_dense(), rows, sampled_tokens)
     table, kept = prune_surplus(trial, table, settings.k, Constraints(seeds))
-    if judge and not is_required:
+    if held and not is_required:
         rival = expand_core_table(anchored[:, kept], rows, sampled_tokens)
-        if _prefers_mixtures(trial, table, rival, judge, Constraints(seeds)):
+        if _prefers_mixtures(trial, table, rival, held, Constraints(seeds)):
             return None
     log.info("  Short documents have one topic each")
     anchors = [recovery.anchors[topic] for topic in kept]
@@ -114,14 +114,14 @@ def _choose_needed(losses: np.ndarray, pairs: np.ndarray, going: int, seeded: in
 
 
 def _prefers_mixtures(
-    trial: Trainer, subjects: Table, anchored: Table, judge: HeldOut, constraints: Constraints
+    trial: Trainer, subjects: Table, anchored: Table, held: HeldOut, constraints: Constraints
 ) -> bool:
-    """Say whether mixtures predict the judge's short documents clearly better than subjects do.
+    """Say whether mixtures predict the held-out short documents clearly better than subjects do.
 
     They start from the `anchored` table. From the subjects, they would be slow to part the topics.
     """
-    is_short = ONE_TOPIC_IF_SHORT.has_one_topic(count_tokens(judge.counts))
-    short = HeldOut(judge.counts[is_short], judge.share, judge.word_keys)
+    is_short = ONE_TOPIC_IF_SHORT.has_one_topic(count_tokens(held.counts))
+    short = HeldOut(held.counts[is_short], held.share, held.word_keys)
     k = subjects.k
 
     def score(counts: Table) -> float:

@@ -26,7 +26,7 @@ from spark_anchor.tuning import fit as tuning
 _TRACE = 0.01  # tokens
 
 
-def split_topics(
+def split_level(
     trainer: Trainer,
     table: Table,
     k: int,
