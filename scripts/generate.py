@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import spark_anchor
-from spark_anchor.cli.main import _parsers
+from spark_anchor.cli.main import build_parsers
 
 ROOT = Path(__file__).parents[1]
 _INTRODUCTION = """# Reference
@@ -22,7 +22,7 @@ a Param, with `getMinDF` and `setMinDF`. A flag that can be repeated takes a lis
 
 
 def reference() -> str:
-    parsers = _parsers()[1]
+    parsers = build_parsers()[1]
     parts = [_INTRODUCTION, "## Commands"]
     users: dict[tuple[str, str, str], list[str]] = {}
     for name, parser in parsers.items():

@@ -43,22 +43,6 @@ def _summaries_kept_apart(tmp_path_factory):
     os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
 
 
-@pytest.fixture(scope="session", autouse=True)
-def _libraries_found_once():
-    """threadpoolctl searches the process at every pass, which is a quarter of a tiny fit's time."""
-    import scipy.linalg  # noqa: F401 (it has a BLAS of its own)
-    import threadpoolctl
-
-    controller = threadpoolctl.ThreadpoolController()
-
-    def limit(limits, user_api=None):
-        return controller.limit(limits=limits, user_api=user_api)
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(threadpoolctl, "threadpool_limits", limit)
-        yield
-
-
 @pytest.fixture(scope="session")
 def viewfs_folder(tmp_path_factory):
     """The local folder behind viewfs://test/data, a URI that only Hadoop can open."""

@@ -8,7 +8,7 @@ import pytest
 
 import spark_anchor
 from scripts.generate import GENERATED
-from spark_anchor.cli.main import _parsers
+from spark_anchor.cli.main import build_parsers
 from tests.manual import PAGES, commands, examples, page_name
 
 
@@ -31,7 +31,7 @@ def test_the_readme_leads_to_every_page():
 
 
 def test_every_command_parses():
-    parsers = _parsers()[1]
+    parsers = build_parsers()[1]
     found = [each for page in PAGES for _, text in examples(page) for each in commands(text)]
     assert len(found) > 20
     for name, *arguments in found:

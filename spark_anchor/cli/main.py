@@ -154,7 +154,7 @@ def _dispatch(arguments: list[str], run: Run, summary: Summary) -> int:
 
 def _read_options(arguments: list[str], run: Run) -> str:
     """Fill `run.values`, and return the command."""
-    top, parsers = _parsers()
+    top, parsers = build_parsers()
     if not arguments or arguments[0] not in parsers:
         top.parse_args(arguments or ["--help"])  # exits, or raises
     command = arguments[0]
@@ -183,7 +183,7 @@ def _keep_summary_of_bad_options(arguments: list[str], run: Run, summary: Summar
             summary.choose(run.files(found.summary), found.summary, others[1:])
 
 
-def _parsers() -> tuple[Parser, dict[str, Parser]]:
+def build_parsers() -> tuple[Parser, dict[str, Parser]]:
     top = Parser(prog="spark-anchor", description="Topic modelling on Spark. Try `demo` first.")
     top.add_argument("--version", action="version", version=f"spark-anchor {__version__}")
     commands = top.add_subparsers(metavar="COMMAND", required=True)

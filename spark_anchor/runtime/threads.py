@@ -3,10 +3,14 @@
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
-from typing import Any, TypeVar
+from functools import cache
+from typing import TYPE_CHECKING, TypeVar
 
 import numba
 import numpy as np
+
+if TYPE_CHECKING:
+    from threadpoolctl import ThreadpoolController
 
 Result = TypeVar("Result")
 
@@ -43,8 +47,15 @@ def filled(work: Callable[[slice], np.ndarray], shape: tuple[int, int], step: in
     return result
 
 
-def single_threaded_blas() -> AbstractContextManager[Any]:
+def single_threaded_blas() -> AbstractContextManager[object]:
     """BLAS's threads wait by spinning, which is very slow beside a busy JVM or our own threads."""
-    from threadpoolctl import threadpool_limits  # executors do not need it
+    return _find_blas().limit(limits=1, user_api="blas")
 
-    return threadpool_limits(1, "blas")
+
+@cache
+def _find_blas() -> "ThreadpoolController":
+    """Search the process's libraries, which takes as long as a small pass."""
+    import scipy.linalg  # noqa: F401 (It has a BLAS of its own.)
+    from threadpoolctl import ThreadpoolController  # Executors do not need it.
+
+    return ThreadpoolController()

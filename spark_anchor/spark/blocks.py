@@ -1,6 +1,6 @@
 """A block of an array's rows as a row of Arrow. Only its non-zero cells travel."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -78,6 +78,21 @@ class BlockSums:
             for some in chunks(rows, step)
         ]
         return sp.vstack([each.astype(self.layouts[name].dtype) for each in blocks], "csr")
+
+
+def add_blocks(
+    totals: dict[str, np.ndarray | sp.csr_matrix], blocks: Iterable, layouts: Mapping[str, Layout]
+) -> None:
+    """Add blocks into their totals, which for a dense one needs no further memory."""
+    summed = BlockSums(layouts)
+    for name, start, filled, values in blocks:
+        if layouts[name].is_sparse:
+            summed.add(name, start, filled, values)
+        else:
+            add_block(totals[name][start:], filled, values, layouts[name])
+    for name in totals:
+        if layouts[name].is_sparse:
+            totals[name] += summed.sparse(name)
 
 
 def add_block(target: np.ndarray, filled: Any, values: Any, layout: Layout) -> None:

@@ -17,7 +17,7 @@ from pyspark.sql import DataFrame
 
 from spark_anchor.dataset.base import Arrays, Batches
 from spark_anchor.runtime.threads import chunks
-from spark_anchor.spark.blocks import SCHEMA, BlockSums, Layout, add_block, blocks_in, encode
+from spark_anchor.spark.blocks import SCHEMA, BlockSums, Layout, add_blocks, blocks_in, encode
 from spark_anchor.spark.context import collected, kept, released, result_bytes, streamed
 
 REDUCER_BYTES = 64 << 20  # what a reducing task reads, which Spark 3.5 makes one Arrow batch
@@ -56,14 +56,7 @@ def sum_arrays(
             yield from encode(name, start, rows, layouts[name])
 
     def receive(blocks: Iterable) -> None:
-        summed = BlockSums(layouts)
-        for name, start, filled, values in blocks:
-            if layouts[name].is_sparse:
-                summed.add(name, start, filled, values)
-            else:
-                add_block(totals[name][start:], filled, values, layouts[name])
-        for name in (name for name in totals if layouts[name].is_sparse):
-            totals[name] += summed.sparse(name)
+        add_blocks(totals, blocks, layouts)
 
     blocks = frame.mapInArrow(emit, SCHEMA)
     size = sum(sizes.values())

@@ -5,7 +5,7 @@ import json
 import re
 
 import spark_anchor
-from spark_anchor.cli.main import _parsers
+from spark_anchor.cli.main import build_parsers
 
 
 def surface():
@@ -13,7 +13,7 @@ def surface():
     found = {}
     for name in spark_anchor.__all__:
         _add(found, name, getattr(spark_anchor, name))
-    for command, parser in _parsers()[1].items():
+    for command, parser in build_parsers()[1].items():
         for action in parser._actions:
             for flag in action.option_strings:
                 found[f"spark-anchor {command} {flag}"] = list(action.choices or [])
