@@ -64,7 +64,7 @@ class SparkDataset(Dataset):
     def _select(self, columns: Mapping[str, Path], as_text: Collection[str]) -> Dataset:
         def selected(name: str, path: Path) -> Column:
             return (
-                self.get_column(path).cast("string") if name in as_text else self._column(path)
+                self.get_column(path).cast("string") if name in as_text else self.get_column(path)
             ).alias(name)
 
         return self._with(self.frame.select(*(selected(*pair) for pair in columns.items())))
