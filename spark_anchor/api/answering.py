@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from spark_anchor.api.similarity import find_similar, infer_columns
 from spark_anchor.corpus.documents import DocumentsLike, as_documents
 from spark_anchor.infer.evaluation import Evaluation, evaluate_model
-from spark_anchor.infer.labels import LABELS, add_labels
+from spark_anchor.infer.labels import add_labels, find_label_schema
 from spark_anchor.infer.predictor import DEFAULT_INFERENCE, Predictor
 from spark_anchor.infer.solver import in_full
 from spark_anchor.settings.comparing import CompareSettings
@@ -58,13 +58,17 @@ class Answering(Model):
             min_confidence: A document of less confidence, from 0 to 1, gets no topic.
 
         Returns:
-            A row for each document, with `label`, `topTopic`, `topicId` and `confidence`.
+            A row for each document, with `label`, `topTopic`, `topicId` and `confidence`. A model
+            with categories adds `category`, and `confidence` is then the chance that it is right.
         """
         import pandas as pd
 
         settings = LabelSettings.from_keywords({"min_confidence": min_confidence})
         table = add_labels(self.predictor, as_documents(documents), settings).collect()
-        frame = table.select(LABELS.names).to_pandas(types_mapper={pa.int32(): pd.Int32Dtype()}.get)
+        names = find_label_schema(self).names
+        table = table.select(range(table.num_columns - len(names), table.num_columns))
+        table = table.rename_columns(names)
+        frame = table.to_pandas(types_mapper={pa.int32(): pd.Int32Dtype()}.get)
         return frame.set_index(documents.index) if isinstance(documents, pd.Series) else frame
 
     def sparsity(

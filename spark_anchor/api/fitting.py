@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
+from spark_anchor.api.annotating import EmbeddingsLike, annotate
 from spark_anchor.api.corpus_sketch import SketchLike, open_sketch
 from spark_anchor.api.curves import render_curves, render_page
 from spark_anchor.api.topic_model import ModelLike, TopicModel, issue_warnings, open_model
@@ -31,6 +32,8 @@ def fit_topics(
     k: int,
     sketch: SketchLike | None = None,
     align_to: ModelLike | Sequence[ModelLike] | None = None,
+    categories: Iterable[object] | None = None,
+    embeddings: EmbeddingsLike | None = None,
     **options: "Unpack[keywords.Fit]",
 ) -> TopicModel:
     """Fit topics in this process, with no JVM.
@@ -42,6 +45,10 @@ def fit_topics(
         sketch: A sketch to fit, or its path. The documents then only refine its topics, and may be
             left out.
         align_to: A model, its path, or a list of those, whose ids and names are carried over.
+        categories: A tag for some documents, and None, NaN or "" for the rest. The model learns
+            to sort all documents so, and k must be at least the number of categories.
+        embeddings: A vector for each document, or None or NaNs for those that have none. They
+            teach what an `encoder` would.
 
     Returns:
         The model.
@@ -55,6 +62,7 @@ def fit_topics(
     if sketch is not None and settings.runs > 1:
         raise InputError("A sketch has one seed, and --runs needs several. Leave out --sketch.")
     corpus = None if documents is None else as_documents(documents, vocabulary)
+    corpus = annotate(corpus, categories, embeddings)
     stored = None if sketch is None else open_sketch(sketch)
     model = fit_model(corpus, stored, given, earlier)
     issue_warnings(model)

@@ -42,6 +42,7 @@ def import_topics(
         next_id=k,
         names=[None] * k,
         anchors=[None] * k,
+        categories=[None] * k,
         pinned_probabilities=DenseProbabilities(probabilities),
         pinned_prevalence=prevalence,
     )

@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import ArrayLike
 
+from spark_anchor.api.annotating import annotate
 from spark_anchor.api.answering import Answering
 from spark_anchor.api.corpus_sketch import SketchLike, open_sketch
 from spark_anchor.api.importing import import_topics
@@ -21,6 +22,7 @@ from spark_anchor.formats.model import read_model, write_model
 from spark_anchor.infer.columns import rows_as_lists
 from spark_anchor.settings.ranking import RankSettings
 from spark_anchor.settings.signatures import takes
+from spark_anchor.settings.teaching import Encoder
 from spark_anchor.settings.updating import UpdateSettings
 from spark_anchor.storage.files import files_for
 from spark_anchor.text.lookup import explain_dropped_words, require_words
@@ -176,6 +178,8 @@ class TopicModel(Answering):
         new_topics: int | str = "auto",
         *,
         vocabulary: Iterable[str] | None = None,
+        categories: Iterable[object] | None = None,
+        encoder: Encoder | None = None,
     ) -> "TopicModel":
         """Learn from more documents, or from a sketch of them.
 
@@ -185,14 +189,18 @@ class TopicModel(Answering):
             remember: The weight of what the model has seen so far.
             new_topics: The most topics to add for new subjects. With 0, none retires either.
             vocabulary: The word of each column, if the documents are counts.
+            categories: A tag for some of the documents, as for `fit_topics`. They may correct the
+                model, also on rows that it has counted, or name new categories.
+            encoder: As for `fit_topics`. It places each new word beside known ones like it.
 
         Returns:
             A new model, whose topics keep their ids and names.
         """
         from spark_anchor.train.update import update_model
 
-        settings = UpdateSettings.from_keywords({"remember": remember, "new_topics": new_topics})
+        settings = UpdateSettings(remember=remember, new_topics=new_topics, encoder=encoder)  # type: ignore[arg-type]
         given = None if documents is None else as_documents(documents, vocabulary)
+        given = annotate(given, categories)
         model = update_model(self, given, None if sketch is None else open_sketch(sketch), settings)
         issue_warnings(model)
         return model

@@ -17,7 +17,7 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(run: Run) -> None:
-    from spark_anchor.infer.labels import LABELS, add_labels
+    from spark_anchor.infer.labels import add_labels, find_label_schema
 
     output = require(run.values, "output", "labels.xlsx")
     prefix = run.values["output_prefix"]
@@ -26,7 +26,7 @@ def run(run: Run) -> None:
     documents = run.read_for_output(output)
     with stage("label", "Labelling"):
         rows = add_labels(model.predictor, documents, settings, prefix or "")
-        labels = rows.schema.names[-len(LABELS)]
+        labels = rows.schema.names[-len(find_label_schema(model))]
         totals = run.write_rows(rows, output, sums=[labels])
     note("outputs", labels=output)
     note("counts", labelled_rows=totals[labels])

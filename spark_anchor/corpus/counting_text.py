@@ -112,7 +112,14 @@ def count_text(
             packed = packed.without("text", copies)
     packed = packed.select(PACKED.names)
     fingerprint = f"{tally.fingerprint:x}" if is_text else ""
-    lexicon = Lexicon(reader, words is not None, selection.filters, fingerprint, survey.seen)
+    lexicon = Lexicon(
+        reader=reader,
+        is_fixed=words is not None,
+        filters=selection.filters,
+        text_fingerprint=fingerprint,
+        seen=survey.seen,
+        sampled_texts=survey.sample.texts if sampled else None,
+    )
     return lexicon, Corpus(packed, len(reader.vocabulary), settings.drop_duplicates, tally.rows)
 
 

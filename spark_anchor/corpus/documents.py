@@ -37,6 +37,8 @@ class Documents:
     vocabulary: list[str] | None = None  # It names the counts, or else is all to count in text.
     id_column: str | None = None
     width: int | None = None  # how many words a bag-of-words file numbers
+    category_column: str | None = None  # It has the user's tag for some rows.
+    embedding_column: str | None = None  # It has an embedding for some rows.
 
     def __post_init__(self) -> None:
         if self.kind is None:
@@ -49,6 +51,11 @@ class Documents:
     def kind(self) -> str | None:
         """The documents are "text", "tokens" or "counts"."""
         return classify_column(self.rows.schema.field(self.column).type)
+
+    @property
+    def is_annotated(self) -> bool:
+        """Whether tags or embeddings come with the documents."""
+        return bool(self.category_column or self.embedding_column)
 
     def prepare_for_pass(self, **carried: Path) -> Dataset:
         """Return rows for all cores, with the column as "document" and the `carried` as text."""

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from spark_anchor.corpus.counts import Census
 from spark_anchor.corpus.seen_rows import SeenRows
@@ -28,6 +29,7 @@ class Lexicon:
     text_fingerprint: str = ""  # No new phrase changes it.
     seen: SeenRows = field(default_factory=SeenRows)  # Empty if a tokeniser for text was given.
     used_columns: UsedColumns | None = None  # if the reader has only the words of those
+    sampled_texts: pa.Array | None = None  # if the tokeniser learned from some, in random order
 
     def list_fingerprints(self, census: Census) -> list[str]:
         """Return the fingerprint of the counts, and that of the text if there is one."""

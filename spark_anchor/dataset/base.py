@@ -76,6 +76,10 @@ class Dataset(ABC):
     def shuffle(self, column: str) -> "Dataset":
         """A partition for each slot, sorted by this column of integers. Equal values meet."""
 
+    @abstractmethod
+    def upload(self, table: pa.Table) -> "Dataset":
+        """A dataset of this engine that holds a small table of this process's."""
+
     def spread(self) -> "Dataset":
         """With enough partitions for all slots. The order of the rows may be lost."""
         return self

@@ -104,6 +104,9 @@ class LocalDataset(Dataset):
 
         return LocalDataset(table.schema, [partial(rows, slot) for slot in range(self.slots)])
 
+    def upload(self, table: pa.Table) -> Dataset:
+        return LocalDataset.of(table)
+
     def cache(self) -> Dataset:
         kept = _run(list, self._partitions, self.slots)
         return LocalDataset(self.schema, [partial(iter, batches) for batches in kept])

@@ -66,7 +66,7 @@ def code_rows(model: Model, documents: Documents, design: Design) -> Iterator[Da
 
 def _code(batches: Batches, coder: _Coder) -> Batches:
     for piece, rows in coder.counter.split(filter(len, batches)):
-        counts, lengths = coder.counter.count(piece)
+        counts, lengths, _ = coder.counter.count(piece)
         placed = coder.design(rows)
         known = count_tokens(counts)
         marks = coder.marker(piece, counts)

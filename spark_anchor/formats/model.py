@@ -10,6 +10,12 @@ import scipy.sparse as sp
 from spark_anchor.corpus.seen_rows import SeenRows
 from spark_anchor.errors import InputError
 from spark_anchor.formats.parquet import decode_parquet, encode_parquet
+from spark_anchor.formats.teaching import (
+    TAUGHT_TABLES,
+    decode_cues,
+    decode_vectors,
+    encode_teaching,
+)
 from spark_anchor.formats.tokenizer import Json, read_tokenizer, write_tokenizer
 from spark_anchor.formats.upgrades import derive_counts, shed_rare_text, upgrade_manifest
 from spark_anchor.infer.columns import lists_as_rows, rows_as_lists
@@ -18,6 +24,7 @@ from spark_anchor.runtime.threads import chunks
 from spark_anchor.storage.files import Files
 from spark_anchor.storage.folder import FolderFormat, Parts
 from spark_anchor.text.reader import Reader
+from spark_anchor.topics.categories import Calibration
 from spark_anchor.topics.document_model import ONE_TOPIC, DocumentModel
 from spark_anchor.topics.history import History
 from spark_anchor.topics.model import Finer, Model
@@ -26,7 +33,7 @@ from spark_anchor.topics.tables import Table, as_table
 from spark_anchor.topics.topics import Dropped, Topics
 
 UNDO = "undo"  # An edit in place keeps the model before it here. Any other save removes it.
-_TABLES = "topics", "rows", "cells", "correlations", "counts"
+_TABLES = "topics", "rows", "cells", "correlations", "counts", *TAUGHT_TABLES
 MODEL = FolderFormat(
     "model",
     3,
@@ -91,6 +98,9 @@ def _encode_model(model: Model) -> tuple[Json, dict[str, bytes]]:
         parts["correlations.parquet"] = _encode_cells(topics.correlations.to_sparse())
     else:
         manifest["topic_correlations"] = topics.correlations.to_dense().tolist()
+    taught_manifest, taught_parts = encode_teaching(topics)
+    manifest |= taught_manifest
+    parts |= taught_parts
     if len(model.seen.hashes):
         parts["rows.parquet"] = encode_parquet([model.seen.to_table()], ascending=["hash"])
     if finer := model.finer:
@@ -168,6 +178,10 @@ def _decode_model(manifest: Json, all_parts: Parts, folder: str, version: int) -
         next_id=manifest["next_topic_id"],
         names=manifest["names"],
         anchors=manifest["anchors"],
+        categories=manifest["categories"],
+        calibration=manifest["calibration"] and Calibration(*manifest["calibration"]),
+        cues=decode_cues(parts),
+        vectors=decode_vectors(manifest, parts),
         dropped=set_aside,
         pinned_probabilities=probabilities,
         pinned_prevalence=np.array(manifest["prevalence"]),
@@ -210,7 +224,7 @@ def _decode_views(
 
 
 def _check_values(manifest: Json, k: int, correlations: Table) -> None:
-    for name in ("alpha", "prevalence", "topic_ids", "anchors", "names"):
+    for name in ("alpha", "prevalence", "topic_ids", "anchors", "names", "categories"):
         if len(manifest[name]) != k:
             raise LookupError(f"{name} has the wrong length")
     alpha, shares, ids = (np.array(manifest[name]) for name in ("alpha", "prevalence", "topic_ids"))

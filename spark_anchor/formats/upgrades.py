@@ -23,6 +23,8 @@ def upgrade_manifest(manifest: Json, version: int) -> Json:
     """Fill in what an earlier format did not record."""
     if version == 1:
         manifest = manifest | {"history": {"dropped": []}, "one_topic_length": 0}
+    if version < 3:
+        manifest = manifest | {"categories": [None] * len(manifest["alpha"]), "calibration": None}
     history = dict(manifest["history"])
     history["first_k"] = history.get("first_k") or manifest["k"]
     if history.get("is_fixed") is None:  # Counts, whose words are fixed, have no language.

@@ -4,7 +4,9 @@ import warnings
 from collections.abc import Iterator
 from copy import copy
 
+import numpy as np
 import pyarrow as pa
+import scipy.sparse as sp
 
 from spark_anchor.corpus.documents import Documents, Piece, is_matrix, split_into_pieces
 from spark_anchor.corpus.packing import count_tokens
@@ -14,6 +16,7 @@ from spark_anchor.infer.attribution import Attribution
 from spark_anchor.infer.solver import batch_rows
 from spark_anchor.text.arrays import as_strings
 from spark_anchor.text.bags import Bags
+from spark_anchor.text.cues import CueTable
 from spark_anchor.text.reader import Counts
 from spark_anchor.topics.model import Model
 
@@ -27,6 +30,7 @@ class WordCounter:
         topics = model.finer.model.topics if model.finer else model.topics
         self._most_rows = batch_rows(topics.k)
         self._is_impossible = topics.probabilities.sum_words() <= 0
+        self._cues = topics.cues and CueTable(topics.cues.words)
         self._dropped = None
         if topics.dropped:
             numbers = range(topics.k, topics.k + len(topics.dropped.ids))
@@ -52,16 +56,19 @@ class WordCounter:
         What a dropped topic explains is left out, as a stop word is, or else counts as unknown.
         """
         if not is_matrix(documents):
-            counts = self.reader.count(documents)
+            counts = self.reader.count(documents, self._cues)
         elif self._column_names is None:
             counts = Counts(documents, count_tokens(documents))
         else:
             counts = self.reader.count_bags(self.read_bags(documents))
+        if self._cues and counts.cues is None:
+            no_cues = sp.csr_matrix((len(counts.lengths), len(self._cues.cues)), dtype=np.float32)
+            counts = counts._replace(cues=no_cues)
         return self.keep_usable(counts, dropped_are_unknown)
 
     def keep_usable(self, counts: Counts, dropped_are_unknown: bool = False) -> Counts:
         """Take the impossible words, and those of dropped topics, out of a reader's counts."""
-        known, lengths = counts
+        known, lengths, cues = counts
         is_impossible = self._is_impossible[known.indices]
         if is_impossible.any():
             known = known.copy()
@@ -72,7 +79,7 @@ class WordCounter:
             known = (known - theirs).sorted_indices()
             if not dropped_are_unknown:
                 lengths = lengths - count_tokens(theirs)
-        return Counts(known, lengths)
+        return Counts(known, lengths, cues)
 
     def read_bags(self, documents: Piece) -> Bags:
         """Count all the terms, also those that the model lacks."""

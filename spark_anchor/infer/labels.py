@@ -4,6 +4,7 @@ import warnings
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import scipy.sparse as sp
 
 from spark_anchor.corpus.documents import Documents, Piece
@@ -12,7 +13,11 @@ from spark_anchor.dataset.base import Dataset
 from spark_anchor.errors import TopicWarning
 from spark_anchor.infer.predictor import Predictor
 from spark_anchor.settings.updating import LabelSettings
+from spark_anchor.topics.categories import Calibration, choose_categories, group_by_category
+from spark_anchor.topics.meaning import damp_counts
+from spark_anchor.topics.model import Model
 from spark_anchor.topics.tables import make_grouping
+from spark_anchor.topics.tree import find_finest
 from spark_anchor.tuning import answers as tuning
 
 LABELS = pa.schema(
@@ -24,6 +29,32 @@ LABELS = pa.schema(
     }
 )
 _PREFIX = "predicted_"
+
+
+def find_label_schema(model: Model) -> pa.Schema:
+    """Return the columns of LABELS, and then `category` if the model has categories."""
+    if find_finest(model).model.topics.has_categories:
+        return LABELS.append(pa.field("category", pa.string()))
+    return LABELS
+
+
+class _CategoryChooser:
+    """Gives each document its likeliest category, by the finest topics that a model has."""
+
+    def __init__(self, model: Model):
+        finest = find_finest(model)
+        topics = finest.model.topics
+        self._shown_as = finest.groups
+        self._scores = topics.one_topic_scores
+        self._groups = group_by_category(topics.categories)
+        self._categories = pa.array(topics.categories, pa.string())
+        self._calibration = topics.calibration or Calibration()
+
+    def __call__(self, evidence: sp.csr_matrix) -> tuple[pa.Array, np.ndarray, np.ndarray]:
+        """Return the categories, each one's likeliest topic, and the chances of being right."""
+        choice = choose_categories(self._scores, evidence, self._groups)
+        chances = self._calibration.apply(choice.log_odds)
+        return self._categories.take(choice.topics), self._shown_as[choice.topics], chances
 
 
 class Labeller:
@@ -42,30 +73,44 @@ class Labeller:
         self._substance = predictor.substance
         self._names = pa.array(model.topic_names, pa.string())
         self._ids = model.topic_ids
+        has_categories = finest.model.topics.has_categories
+        self._choose_category = _CategoryChooser(model) if has_categories else None
+        self.schema = find_label_schema(model)
 
     def __call__(self, documents: pa.Array) -> pa.Table:
         pieces = self._counter.split([pa.record_batch([documents], ["document"])])
         return pa.concat_tables([self._label(piece) for piece, _ in pieces])
 
     def _label(self, documents: Piece) -> pa.Table:
-        counts, lengths = self._counter.count(documents, dropped_are_unknown=True)
-        known = count_tokens(counts)
-        damped = counts.copy()
-        damped.data = np.log2(1 + damped.data)  # Words come in bursts.
-        posteriors = self._sum_members(self._scores.compute_posteriors(damped))
+        counts = self._counter.count(documents, dropped_are_unknown=True)
+        known = count_tokens(counts.known)
+        is_short = self._scores.document_model.has_one_topic(known)
+        evidence = damp_counts(counts.keep_cues(is_short).with_cues)
+        familiarity = (known / counts.lengths.clip(1) / tuning.USUAL_KNOWN_SHARE).clip(max=1) ** 2
+        posteriors = self._sum_members(self._scores.compute_posteriors(evidence))
         top = posteriors.argmax(axis=1)
-        clarity = posteriors[np.arange(len(top)), top]
+        confidence = posteriors[np.arange(len(top)), top]
+        is_sorted = np.zeros(len(top), bool)
+        if self._choose_category:
+            categories, topics, chances = self._choose_category(evidence)
+            is_sorted = categories.is_valid().to_numpy(zero_copy_only=False)
+            top = topics
+            confidence = np.where(is_sorted, chances, posteriors[np.arange(len(top)), top])
         # A long document's posterior is always sure, so its mixture tells whether it is torn.
-        long = np.flatnonzero(~self._scores.document_model.has_one_topic(known))
+        long = np.flatnonzero(~is_short & ~is_sorted)
         if len(long):
-            clarity[long] = self._measure_dominance(counts[long], top[long])
-        familiarity = (known / lengths.clip(1) / tuning.USUAL_KNOWN_SHARE).clip(max=1) ** 2
-        confidence = clarity * familiarity
+            confidence[long] = self._measure_dominance(counts.known[long], top[long])
+        # Calibration has allowed for as many unknown words as tagged rows have, but for no more.
+        familiarity[is_sorted] /= tuning.FAMILIAR_ENOUGH
+        confidence *= familiarity.clip(max=1)
 
         is_unsure = (confidence < self._least_confidence) | (known == 0)
         topics = pa.array(top, pa.int32(), mask=is_unsure)
         ids = pa.array(self._ids[top], pa.int32(), mask=is_unsure)
-        return pa.table([self._names.take(topics), topics, ids, confidence], schema=LABELS)
+        columns = [self._names.take(topics), topics, ids, confidence]
+        if self._choose_category:
+            columns.append(pc.if_else(is_unsure, None, categories))
+        return pa.table(columns, schema=self.schema)
 
     def _measure_dominance(self, counts: sp.csr_matrix, topics: np.ndarray) -> np.ndarray:
         """Return how far each document's mixture, apart from filler, is its one topic."""
@@ -79,10 +124,10 @@ class Labeller:
 def add_labels(
     predictor: Predictor, documents: Documents, settings: LabelSettings, prefix: str = ""
 ) -> Dataset:
-    """Return the documents' rows, and then the columns of LABELS."""
+    """Return the documents' rows, and then the columns of `find_label_schema`."""
     taken = set(map(str.lower, documents.rows.schema.names))
     added = []
-    for field in LABELS:
+    for field in find_label_schema(predictor.model):
         name = prefix + field.name
         # Many tables have a "label" of their own, which must be neither lost nor refused.
         if not prefix and name.lower() in taken:

@@ -1,8 +1,8 @@
 """The predictor: from a model to the functions that give documents their mixtures."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -21,8 +21,13 @@ from spark_anchor.topics.model import Model
 from spark_anchor.topics.one_topic import weigh_words
 from spark_anchor.topics.tables import make_grouping
 
-Solve = Callable[[sp.csr_matrix], Answer]
 DEFAULT_INFERENCE = InferenceSettings()
+
+
+class Solve(Protocol):
+    """Gives documents their mixtures, from their counts of terms and of any cues."""
+
+    def __call__(self, counts: sp.csr_matrix, cues: sp.csr_matrix | None = None) -> Answer: ...
 
 
 @dataclass(frozen=True)
@@ -43,7 +48,7 @@ class Inference:
         """Return the columns for documents that have been counted."""
         known = count_tokens(counts.known).astype(np.int64)
         unknown = counts.lengths.astype(np.int64) - known
-        answer = self.solve(counts.known)
+        answer = self.solve(counts.known, counts.cues)
         terms = self.counter.reader.terms
         return answer_columns(answer, known, unknown, terms, self.topic_ids, self.top_shares)
 
@@ -130,8 +135,8 @@ class _SummedSolver:
     fine: Solve
     members: sp.csr_matrix
 
-    def __call__(self, counts: sp.csr_matrix) -> Answer:
-        return Answer(self.fine(counts).mixtures @ self.members)
+    def __call__(self, counts: sp.csr_matrix, cues: sp.csr_matrix | None = None) -> Answer:
+        return Answer(self.fine(counts, cues).mixtures @ self.members)
 
 
 def sum_tokens(table: pa.Table) -> tuple[int, int]:

@@ -14,6 +14,7 @@ from spark_anchor.infer.correlated import CorrelatedMeanProblem, topic_lift
 from spark_anchor.infer.mean import MeanProblem, NarrowedMeanProblem
 from spark_anchor.settings.base import flag
 from spark_anchor.settings.inference import InferenceSettings
+from spark_anchor.text.reader import Counts
 from spark_anchor.topics.one_topic import OneTopicScores
 from spark_anchor.topics.probabilities import SparseProbabilities
 from spark_anchor.topics.tables import Table
@@ -70,10 +71,11 @@ class Solver:
         else:
             self._solve = self._prepared(in_full(word_topic))
 
-    def __call__(self, counts: sp.csr_matrix) -> Answer:
+    def __call__(self, counts: sp.csr_matrix, cues: sp.csr_matrix | None = None) -> Answer:
         """Solve each row of `counts`: whole float32 numbers, sorted int32 indices, maybe none.
 
-        Words that no topic can produce have already been taken out.
+        Words that no topic can produce have already been taken out. The counts of `cues` matter
+        only to documents that have one topic.
         """
         if counts.shape[0] == 0:
             return self._no_documents()
@@ -88,7 +90,7 @@ class Solver:
         )
         if len(others) == len(lengths):
             return self._solve(counts)
-        mixtures = self._one_topic.compute_posteriors(counts)
+        mixtures = self._one_topic.compute_posteriors(Counts(counts, lengths, cues).with_cues)
         if len(others):
             mixtures[others] = self._solve(counts[others]).mixtures
         return Answer(mixtures)

@@ -76,11 +76,11 @@ class Tallier:
         return tally
 
     def _add(self, tally: Tally, documents: Piece, cells: Cells) -> None:
-        counts, lengths = self.counter.count(documents)
+        counts, lengths, cues = self.counter.count(documents)
         known = count_tokens(counts)
         sums = tally.sums
         rows = len(lengths)
-        mixtures = self._solver(counts).mixtures * (known > 0)[:, None]
+        mixtures = self._solver(counts, cues).mixtures * (known > 0)[:, None]
         terms = np.column_stack([np.ones(rows), known > 0, mixtures])
         places = {name: axis(cells[name]) for name, axis in self._axes.items()}
         for name, place in {"corpus": np.zeros(rows, int), **places}.items():

@@ -17,6 +17,7 @@ from spark_anchor.settings.base import (
     switch,
     whole,
 )
+from spark_anchor.settings.teaching import EncoderSettings
 from spark_anchor.settings.words import WordSettings
 
 DENSE_TOPICS = 256  # a fit of more starts from broad topics, and keeps its tables sparse
@@ -130,7 +131,7 @@ class MergeSettings(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class FitSettings(SketchSettings):
+class FitSettings(EncoderSettings, SketchSettings):
     k: int = option(10, topic_count, "K", "number of topics")
     refine_passes: int | None = option(
         None,
@@ -164,6 +165,12 @@ class FitSettings(SketchSettings):
         "N",
         "fit with so many seeds, and keep the topics that the fits agree on; 10 gives much the "
         "same topics for any seed",
+    )
+    encoder_rows: int | None = option(
+        None,
+        auto_or(whole(20, 1_000_000)),
+        "auto|N",
+        "documents that the encoder reads (default: 20,000, or fewer if they are long)",
     )
 
     @property

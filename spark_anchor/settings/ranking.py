@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from spark_anchor.settings.base import Settings, number, one_of, option, whole
+from spark_anchor.settings.base import Settings, number, one_of, option, string, whole
 
 
 def share(value: Any) -> float:
@@ -26,4 +26,10 @@ class RankSettings(Settings):
         share,
         "W",
         "weight of probability against specialness (default: 0.6 for relevance, 0.5 for frex)",
+    )
+    language: str | None = option(
+        None,
+        string,
+        "CODE",
+        "show only this language's words, if an encoder taught the model several languages",
     )

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 from spark_anchor.settings.base import Settings, auto_or, option, whole
 from spark_anchor.settings.ranking import share
+from spark_anchor.settings.teaching import EncoderSettings
 
 
 @dataclass(frozen=True, kw_only=True)
-class UpdateSettings(Settings):
+class UpdateSettings(EncoderSettings):
     remember: float = option(
         1.0,
         share,

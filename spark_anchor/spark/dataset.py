@@ -38,6 +38,7 @@ from spark_anchor.spark.executors import check_executors
 from spark_anchor.spark.failures import input_errors_unwrapped
 from spark_anchor.spark.memory import check_memory
 from spark_anchor.spark.reduce import sum_arrays
+from spark_anchor.spark.transport import uploaded
 from spark_anchor.spark.udf import arrow_udf, note_origin
 
 FAN_IN = 8  # results that one task, or the driver, merges
@@ -93,6 +94,9 @@ class SparkDataset(Dataset):
 
     def shuffle(self, column: str) -> Dataset:
         return self._with(self.frame.repartition(self.slots, column).sortWithinPartitions(column))
+
+    def upload(self, table: pa.Table) -> Dataset:
+        return self._with(uploaded(self.frame.sparkSession, table))
 
     def spread(self) -> Dataset:
         with self._running():

@@ -23,6 +23,7 @@ from spark_anchor.runtime.caching import PickledAsFields
 from spark_anchor.runtime.compiled import kernel
 from spark_anchor.text.arrays import GrowingArray, as_list, as_strings, find_places
 from spark_anchor.text.bags import Bags, sort_rows
+from spark_anchor.text.cues import CueTable
 from spark_anchor.text.limits import GIVEN_TOKEN_LENGTH
 from spark_anchor.text.pruning import prune_tokenizer
 from spark_anchor.text.scanner import Scanner
@@ -40,6 +41,18 @@ class Counts(NamedTuple):
 
     known: sp.csr_matrix  # documents x vocabulary, float32, with sorted indices
     lengths: np.ndarray  # each document's tokens, with those that the vocabulary lacks
+    cues: sp.csr_matrix | None = None  # documents x cues, if any were asked for
+
+    @property
+    def with_cues(self) -> sp.csr_matrix:
+        """The counts of the terms, and then of the cues."""
+        return self.known if self.cues is None else sp.hstack([self.known, self.cues], "csr")
+
+    def keep_cues(self, is_kept: np.ndarray) -> "Counts":
+        """Return the counts in which only the marked documents have cues."""
+        if self.cues is None or is_kept.all():
+            return self
+        return self._replace(cues=sp.diags(is_kept.astype(np.float32)) @ self.cues)
 
 
 class Reading(NamedTuple):
@@ -77,15 +90,21 @@ class Reader(PickledAsFields):
         """The key of each term, which is alike however a corpus spells it."""
         return as_list(self.tokenizer.find_keys(self.terms))
 
-    def count(self, documents: pa.Array) -> Counts:
-        """Count the vocabulary's terms in texts or in lists of tokens."""
+    def count(self, documents: pa.Array, cues: CueTable | None = None) -> Counts:
+        """Count the vocabulary's terms, and any `cues`, in texts or in lists of tokens."""
         if not _are_texts(documents):
-            return self.count_bags(self.read_bags(documents))
-        with self.read(documents) as reading:
-            units = reading.units
+            given = _count_given_tokens(documents)
+            counted = self.count_bags(self.tokenizer.translate(given))
+            return counted._replace(cues=cues and cues.count_in(given, self.tokenizer))
+        cue_counts = None
+        with self.read(documents) as (words, units):
+            if cues:
+                cue_counts, _ = _count_columns(
+                    cues.find_columns(words), words.indptr, len(cues.cues)
+                )
         columns = self._columns.take(units.keys, mode="clip")
         counts, lengths = _count_columns(columns, units.indptr, len(self.vocabulary))
-        return Counts(sort_rows(counts), lengths)
+        return Counts(sort_rows(counts), lengths, cue_counts)
 
     def count_bags(self, bags: Bags) -> Counts:
         """Count the vocabulary's terms in bags of terms."""

@@ -14,10 +14,10 @@ def list_top_words(model: Model, top: int) -> list[list[str]]:
 
 
 def describe_topics(model: Model, settings: RankSettings) -> pa.Table:
-    """Return a row for each topic, with MLlib's columns first."""
+    """Return a row for each topic, with MLlib's columns first, and last any `category`."""
     ranked = rank_words(model.topics, settings)
     probabilities = model.topics.probabilities
-    return pa.table(
+    table = pa.table(
         {
             "topic": pa.array(range(model.k), pa.int32()),
             "termIndices": pa.array(ranked, pa.list_(pa.int32())),
@@ -29,3 +29,6 @@ def describe_topics(model: Model, settings: RankSettings) -> pa.Table:
             "topicId": pa.array(model.topic_ids, pa.int32()),
         }
     )
+    if model.topics.has_categories:
+        return table.append_column("category", pa.array(model.topic_categories, pa.string()))
+    return table

@@ -40,11 +40,12 @@ def merge_topics(model: AnyModel, given: Iterable[int]) -> AnyModel:
     leaders, groups = np.unique(targets, return_inverse=True)
     topics = model.topics.group(groups, leaders)
     names = list(topics.names)
-    names[groups[numbers[0]]] = next(filter(None, (model.topics.names[n] for n in numbers)), None)
+    names[groups[numbers[0]]] = _find_first(model.topics.names, numbers)
+    categories = list(topics.categories)
+    categories[groups[numbers[0]]] = _find_first(model.topics.categories, numbers)
+    topics = replace(topics, names=names, categories=categories)
     edit = Edit(edit="merge", topic_ids=model.topic_ids[numbers].tolist())
-    return derive_model(
-        model, replace(topics, names=names), model.history.record(edit), model.reader
-    )
+    return derive_model(model, topics, model.history.record(edit), model.reader)
 
 
 def drop_topics(model: AnyModel, given: Iterable[int]) -> AnyModel:
@@ -88,6 +89,10 @@ def check_words(words: str | Iterable[str]) -> tuple[str, ...]:
     if not listed:
         raise InputError("There are no words. Give at least one.")
     return listed
+
+
+def _find_first(names: list[str | None], numbers: list[int]) -> str | None:
+    return next(filter(None, (names[number] for number in numbers)), None)
 
 
 def _check_numbers(model: Model, given: Iterable[int]) -> list[int]:

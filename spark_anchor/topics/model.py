@@ -11,7 +11,7 @@ from spark_anchor.runtime.caching import PickledAsFields
 from spark_anchor.settings.base import Options
 from spark_anchor.text.reader import Reader
 from spark_anchor.topics.history import History
-from spark_anchor.topics.naming import suggest_names
+from spark_anchor.topics.naming import name_after_categories, suggest_names
 from spark_anchor.topics.topics import Topics
 
 Summary = dict[str, Any]  # counts, times and warnings, as JSON holds them
@@ -20,7 +20,7 @@ AnyModel = TypeVar("AnyModel", bound="Model")
 # The entries of a summary that still hold after an edit, or until an update replaces them.
 _LASTING_FACTS = (
     *("documents", "skipped_documents", "duplicate_documents", "near_duplicate_documents"),
-    *("tokens", "length_cap", "refine_passes", "topics_per_document"),
+    *("tokens", "length_cap", "refine_passes", "topics_per_document", "categories"),
 )
 
 
@@ -79,13 +79,19 @@ class Model(PickledAsFields):
         """The name that each topic was given, or else a few of its most telling terms."""
         return [name or own for name, own in zip(self.topics.names, self._suggested, strict=True)]
 
+    @property
+    def topic_categories(self) -> list[str | None]:
+        """The category that owns each topic, or None where a topic is of none."""
+        return list(self.topics.categories)
+
     def cast_to(self, kind: type[AnyModel]) -> AnyModel:
         """Internal: return the same model as an instance of this class or of a subclass."""
         return kind(**self.__getstate__())  # type: ignore[arg-type]
 
     @cached_property
     def _suggested(self) -> list[str]:
-        return suggest_names(self.topics, self.reader)
+        names = suggest_names(self.topics, self.reader)
+        return name_after_categories(names, self.topics.categories)
 
 
 def derive_model(model: AnyModel, topics: Topics, history: History, reader: Reader) -> AnyModel:

@@ -1,5 +1,6 @@
 """The names of topics: those that users give, and the default ones."""
 
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
@@ -69,6 +70,17 @@ def suggest_names(topics: Topics, reader: Reader) -> list[str]:
         names.append(", ".join(parts) + suffix)
         taken.add(frozenset(parts))
     return names
+
+
+def name_after_categories(names: list[str], categories: list[str | None]) -> list[str]:
+    """Name a category's only topic after it, and put it before the names of several."""
+    topics = Counter(categories)
+    named = []
+    for name, category in zip(names, categories, strict=True):
+        if category is not None:
+            name = category if topics[category] == 1 else f"{category}: {name}"
+        named.append(name)
+    return named
 
 
 def _list_offers(topics: Topics, vocabulary: list[str]) -> list[_Offer]:

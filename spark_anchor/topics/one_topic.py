@@ -22,15 +22,17 @@ _ODDS = (1 - tuning.BACKGROUND_SHARE) / tuning.BACKGROUND_SHARE
 class OneTopicScores:
     """What the posterior needs to know of the topics."""
 
-    scores: Matrix  # words x topics, float32. If it is dense, it is padded with zeros.
+    scores: Matrix  # terms and then any cues, x topics, float32. A dense one is padded with zeros.
     log_sizes: np.ndarray  # (k,) float32
     document_model: DocumentModel  # It says which documents have this posterior.
 
     @classmethod
-    def from_counts(cls, counts: Table, document_model: DocumentModel) -> "OneTopicScores":
+    def from_counts(
+        cls, counts: Table, document_model: DocumentModel, weight_power: float = 1
+    ) -> "OneTopicScores":
         """Score each word in each topic, relative to a topic that lacks it, so that most are 0."""
         sizes = _measure_sizes(counts)
-        weights = weigh_words(counts)
+        weights = weigh_words(counts, weight_power)
         if isinstance(counts, SparseTable):
             scores = counts.scale(1 / counts.sum_words().clip(1e-30), _ODDS / sizes).to_sparse()
             scores.data = np.log1p(scores.data) * repeat_by_row(weights, scores)
@@ -39,9 +41,18 @@ class OneTopicScores:
             _fill_scores(np.ascontiguousarray(counts.values, np.float32), sizes, weights, scores)
         return cls(scores, np.log(sizes), document_model)
 
-    def compute_posteriors(self, counts: sp.csr_matrix) -> np.ndarray:
-        """Return documents x topics, in float64."""
+    def compute_posteriors(
+        self, counts: sp.csr_matrix, temperatures: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Return documents x topics, in float64. The counts may lack the columns of the cues.
+
+        Each document's evidence is divided by its temperature, if it has one.
+        """
+        arrays = counts.data, counts.indices, counts.indptr
+        counts = sp.csr_matrix(arrays, (counts.shape[0], self.scores.shape[0]))
         logits = to_array(counts @ self.scores)[:, : len(self.log_sizes)].astype(np.float64)
+        if temperatures is not None:
+            logits /= temperatures[:, None]
         logits += self.log_sizes
         logits -= logits.max(axis=1, keepdims=True)
         posteriors = np.exp(logits, out=logits)
@@ -49,8 +60,8 @@ class OneTopicScores:
         return posteriors
 
 
-def weigh_words(counts: Table) -> np.ndarray:
-    """Return each word's KL(p(topic | word) || p(topic)), in units of the mean over tokens."""
+def weigh_words(counts: Table, power: float = 1) -> np.ndarray:
+    """Return each word's KL(p(topic | word) || p(topic)) ** power, in units of the tokens' mean."""
     tokens = counts.sum_words().astype(np.float64)
     sizes = _measure_sizes(counts)
     if isinstance(counts, SparseTable):
@@ -61,6 +72,7 @@ def weigh_words(counts: Table) -> np.ndarray:
     else:
         weights = np.empty(len(tokens), np.float32)
         _fill_divergences(np.ascontiguousarray(counts.values, np.float32), sizes, weights)
+    weights **= power
     weights *= tokens / (tokens + tuning.HALF_TRUSTED_TOKENS)
     mean = weights @ tokens / max(tokens.sum(), 1e-30)
     return weights / np.float32(max(mean, 1e-6))

@@ -1,10 +1,13 @@
 """Order a topic's words, and a word's topics."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from spark_anchor.errors import InputError
 from spark_anchor.settings.ranking import RankSettings
+from spark_anchor.text.languages import find_language_code
 from spark_anchor.topics.probabilities import Probabilities
 from spark_anchor.topics.topics import Topics
 
@@ -20,6 +23,10 @@ def find_likeliest_words(topics: Topics, top: int) -> list[np.ndarray]:
 
 def rank_words(topics: Topics, settings: RankSettings) -> list[np.ndarray]:
     """Return each topic's best words, first to last. Impossible words come after all others."""
+    if settings.language:
+        words = _list_words_of_language(topics, settings.language)
+        own = replace(topics.pin().take_words(words), pinned_prevalence=topics.prevalence)
+        return [words[ranked] for ranked in rank_words(own, replace(settings, language=None))]
     probabilities = topics.probabilities
     top = min(settings.top, probabilities.shape[1])
     if settings.rank == "relevance":
@@ -53,6 +60,22 @@ def share_out_words(topics: Topics, words: np.ndarray | list[int]) -> np.ndarray
     joint = topics.probabilities.get_words(words).T * topics.prevalence
     joint[~joint.any(axis=1)] = topics.prevalence
     return joint / joint.sum(axis=1, keepdims=True)
+
+
+def _list_words_of_language(topics: Topics, name: str) -> np.ndarray:
+    languages = topics.vectors and topics.vectors.languages
+    if not languages:
+        raise InputError(
+            "The model does not tell languages apart. Leave out --language, or fit text of several "
+            "languages with a multilingual --encoder."
+        )
+    used = [
+        code for code, own in zip(languages.codes, languages.is_used.T, strict=True) if own.any()
+    ]
+    code = find_language_code(name)
+    if code not in used:
+        raise InputError(f"The model has no words of {name!r}. Give one of {', '.join(used)}.")
+    return np.flatnonzero(languages.is_used[:, languages.codes.index(code)])
 
 
 def _list_contenders(

@@ -66,6 +66,10 @@ class Table(ABC, PickledAsFields):
         """Return the table with more topics at its end."""
 
     @abstractmethod
+    def append_words(self, more: np.ndarray) -> "Table":
+        """Return the table with more rows at its end."""
+
+    @abstractmethod
     def spread(self, tokens: np.ndarray) -> "Table":
         """Let every topic claim these further tokens of each word, in proportion to its size."""
 
@@ -131,6 +135,9 @@ class DenseTable(Table):
     def append(self, more: Matrix) -> Table:
         return DenseTable(np.hstack([self.values, to_array(more)], dtype=np.float32))
 
+    def append_words(self, more: np.ndarray) -> Table:
+        return DenseTable(np.vstack([self.values, more], dtype=np.float32))
+
     def spread(self, tokens: np.ndarray) -> Table:
         sizes = self.sum_topics()
         return DenseTable(self.values + np.outer(tokens, sizes / sizes.sum()).astype(np.float32))
@@ -174,6 +181,9 @@ class SparseTable(Table):
 
     def append(self, more: Matrix) -> Table:
         return SparseTable(sp.hstack([self.values, sp.csr_matrix(more)], "csr", np.float32))
+
+    def append_words(self, more: np.ndarray) -> Table:
+        return SparseTable(sp.vstack([self.values, sp.csr_matrix(more)], "csr", np.float32))
 
     def spread(self, tokens: np.ndarray) -> Table:
         return self  # The smoothing of a sparse pass lets any topic claim any word.

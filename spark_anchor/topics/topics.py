@@ -9,9 +9,12 @@ import numpy as np
 import scipy.sparse as sp
 
 from spark_anchor.runtime.caching import PickledAsFields
+from spark_anchor.topics.categories import Calibration
 from spark_anchor.topics.correlations import group_correlations, select_correlations
+from spark_anchor.topics.cues import Cues
 from spark_anchor.topics.document_model import DocumentModel
 from spark_anchor.topics.hierarchy import order_merges
+from spark_anchor.topics.meaning import WordVectors
 from spark_anchor.topics.one_topic import OneTopicScores
 from spark_anchor.topics.probabilities import DenseProbabilities, Probabilities
 from spark_anchor.topics.tables import DenseTable, SparseTable, Table, make_grouping
@@ -44,6 +47,10 @@ class Topics(PickledAsFields):
     next_id: int  # the lowest that no topic has had
     names: list[str | None]  # those that the user gave
     anchors: list[str | None]  # None where a topic came from elsewhere
+    categories: list[str | None]  # the user's category that owns each topic, if one does
+    calibration: Calibration | None = None  # of the confidence in a category
+    cues: Cues | None = None
+    vectors: WordVectors | None = None  # if an encoder has taught the words
     dropped: Dropped | None = None
     pinned_probabilities: Probabilities | None = None
     pinned_prevalence: np.ndarray | None = None
@@ -52,6 +59,11 @@ class Topics(PickledAsFields):
     def k(self) -> int:
         """The number of topics, without the dropped ones."""
         return len(self.ids)
+
+    @property
+    def has_categories(self) -> bool:
+        """Whether a category owns any topic."""
+        return any(name is not None for name in self.categories)
 
     @cached_property
     def probabilities(self) -> Probabilities:
@@ -73,7 +85,8 @@ class Topics(PickledAsFields):
     @cached_property
     def one_topic_scores(self) -> OneTopicScores:
         """The scores by which a document is given a single topic, such as its label."""
-        return OneTopicScores.from_counts(self.counts, self.document_model)
+        counts = self.cues.stack_under(self.counts) if self.cues else self.counts
+        return OneTopicScores.from_counts(counts, self.document_model)
 
     @cached_property
     def merges(self) -> np.ndarray:
@@ -97,6 +110,8 @@ class Topics(PickledAsFields):
             ids=self.ids[chosen],
             names=[self.names[number] for number in chosen],
             anchors=[self.anchors[number] for number in chosen],
+            categories=[self.categories[number] for number in chosen],
+            cues=self.select_cues(chosen),
             pinned_probabilities=probabilities and probabilities.take_topics(chosen),
             pinned_prevalence=None if prevalence is None else _normalize(prevalence[chosen]),
         )
@@ -110,7 +125,7 @@ class Topics(PickledAsFields):
             counts: Words x new topics.
             alpha: The new topics' prior.
             probabilities: New topics x words.
-            like: The topic whose correlations the new ones have, if any.
+            like: The topic whose correlations, cues and category the new ones have, if any.
         """
         added = len(alpha)
         sources = np.r_[np.arange(self.k), np.full(added, like)]
@@ -123,12 +138,14 @@ class Topics(PickledAsFields):
             next_id=self.next_id + added,
             names=self.names + [None] * added,
             anchors=self.anchors + [None] * added,
+            categories=self.categories + [None if like < 0 else self.categories[like]] * added,
+            cues=self.select_cues(sources),
             pinned_probabilities=self.probabilities.append(probabilities),
             pinned_prevalence=None,
         )
 
     def group(self, groups: np.ndarray, leaders: np.ndarray) -> "Topics":
-        """Return a pinned topic for each group, with the id, name and anchor of its leader."""
+        """Return a pinned topic for each group, which has its leader's id, names and category."""
         members = make_grouping(groups)
         shares = self.prevalence.clip(1e-12)
         totals = np.bincount(groups, shares)
@@ -141,6 +158,8 @@ class Topics(PickledAsFields):
             ids=self.ids[leaders],
             names=[self.names[number] for number in leaders],
             anchors=[self.anchors[number] for number in leaders],
+            categories=[self.categories[number] for number in leaders],
+            cues=self.cues and self.cues.combine(weights),
             pinned_probabilities=self.probabilities.combine(weights),
             pinned_prevalence=_normalize(totals),
         )
@@ -152,6 +171,7 @@ class Topics(PickledAsFields):
         return replace(
             self,
             counts=self.counts.take_words(sources),
+            vectors=self.vectors and self.vectors.take_words(sources, self.counts.shape[0]),
             dropped=dropped and dropped._replace(counts=dropped.counts.take_words(sources)),
             pinned_probabilities=probabilities and probabilities.take_words(sources),
             pinned_prevalence=None,
@@ -185,7 +205,13 @@ class Topics(PickledAsFields):
             ids=np.r_[self.ids, self.dropped.ids],
             names=self.names + [None] * added,
             anchors=self.anchors + [None] * added,
+            categories=self.categories + [None] * added,
+            cues=self.select_cues(sources),
         )
+
+    def select_cues(self, sources: np.ndarray) -> Cues | None:
+        """Return the cues of topics that come from these, or from none where a source is -1."""
+        return self.cues and self.cues.select(sources, self.counts.sum_topics())
 
     def to_dense(self) -> "Topics":
         """Return the same topics, pinned, with dense tables."""

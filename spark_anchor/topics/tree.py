@@ -120,6 +120,9 @@ def coarsen(model: AnyModel, size: int) -> AnyModel:
     topics = replace(
         topics,
         names=[name if keeps else None for name, keeps in zip(topics.names, is_most, strict=True)],
+        categories=[
+            owners.pop() if len(owners) == 1 else None for owners in _list_owners(model, groups)
+        ],
         anchors=[
             word if keeps else None for word, keeps in zip(topics.anchors, is_most, strict=True)
         ],
@@ -140,6 +143,14 @@ def find_finest(model: Model, most: int | None = None) -> Finer:
     groups = np.empty(most, int)
     groups[Tree(finest.model).groups(most)] = finest.groups
     return Finer(coarsen(finest.model, most), groups, finest.merges)
+
+
+def _list_owners(model: Model, groups: np.ndarray) -> list[set[str | None]]:
+    """Return the categories of each group's members."""
+    owners: list[set[str | None]] = [set() for _ in range(groups.max() + 1)]
+    for group, category in zip(groups, model.topics.categories, strict=True):
+        owners[group].add(category)
+    return owners
 
 
 def _get_merges(model: Model) -> np.ndarray:

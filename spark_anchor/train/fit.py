@@ -11,6 +11,7 @@ from spark_anchor.corpus.counting import count_documents
 from spark_anchor.corpus.documents import Documents
 from spark_anchor.corpus.lexicon import Lexicon, UsedColumns
 from spark_anchor.corpus.vectors import check_vocabulary
+from spark_anchor.errors import InputError
 from spark_anchor.runtime.progress import stage, timing
 from spark_anchor.settings.base import Options
 from spark_anchor.settings.fitting import FitSettings, SeedLists
@@ -24,6 +25,8 @@ from spark_anchor.train.consensus import learn_consensus
 from spark_anchor.train.learning import learn_topics
 from spark_anchor.train.refit import Refit
 from spark_anchor.train.seeds import locate_seeds, read_seeds
+from spark_anchor.train.teaching.cue_rates import learn_cues
+from spark_anchor.train.teaching.lesson import check_teaching, prepare_lesson
 from spark_anchor.train.training_set import Learned, TrainingSet
 
 
@@ -31,6 +34,7 @@ class _Fitted(NamedTuple):
     model: Model
     real_directions: int | None
     used_columns: UsedColumns | None = None
+    warnings: Sequence[str] = ()
 
 
 def fit_model(
@@ -50,7 +54,8 @@ def fit_model(
             assert documents is not None
             fitted = _fit_documents(documents, FitSettings.from_keywords(options))
     model = align_model(fitted.model, earlier) if earlier else fitted.model
-    model.summary.update(seconds=seconds, warnings=list_warnings(model, fitted.real_directions))
+    warnings = [*fitted.warnings, *list_warnings(model, fitted.real_directions)]
+    model.summary.update(seconds=seconds, warnings=warnings)
     if documents and fitted.used_columns:
         model = _restore_empty_columns(model, fitted.used_columns, documents.vocabulary)
     return model
@@ -58,20 +63,34 @@ def fit_model(
 
 def _fit_documents(documents: Documents, settings: FitSettings) -> _Fitted:
     seeds = read_seeds(settings.seed_words, settings.k)
+    supplied = check_teaching(documents, settings)
     with count_documents(documents, settings) as (lexicon, corpus):
         seed_words = locate_seeds(seeds, lexicon.reader)
-        sketch = partial(TrainingSet.sketch, corpus, lexicon.reader, seeds=seed_words)
+        lesson = prepare_lesson(documents, supplied, lexicon, corpus.census, settings)
+        sketch = partial(
+            TrainingSet.sketch, corpus, lexicon.reader, seeds=seed_words, lesson=lesson
+        )
         if settings.runs > 1:
             data, learned = learn_consensus(sketch, settings)
         else:
             data = sketch(settings)
             learned = learn_topics(data, settings)
+    if lesson:
+        topics = replace(learned.topics, vectors=lesson.word_vectors)
+        learned = learned._replace(topics=learn_cues(topics, lesson.sample))
     model = build_model(learned, data, lexicon, settings, seeds)
-    return _Fitted(model, learned.real_directions, lexicon.used_columns)
+    # The user's categories are as many as they are, whatever the sketch shows.
+    real_directions = None if learned.scorecard else learned.real_directions
+    return _Fitted(model, real_directions, lexicon.used_columns, lesson.warnings if lesson else ())
 
 
 def _fit_sketch(sketch: MergeableSketch, documents: Documents | None, options: Options) -> _Fitted:
     """Find the anchors in a stored sketch, and refine on the documents or else on its sample."""
+    if options.get("encoder") or (documents and documents.is_annotated):
+        raise InputError(
+            "An encoder, embeddings and categories need a fit of the documents themselves. Leave "
+            "out --sketch."
+        )
     with stage("load", "Reading the sketch"):
         refit = Refit(sketch, documents, options)
     seeds = read_seeds(refit.settings.seed_words, refit.settings.k)
@@ -114,6 +133,10 @@ def build_model(
     }
     if learned.stability is not None:
         summary["stability"] = learned.stability[order].tolist()
+    if learned.scorecard:
+        summary["categories"] = learned.scorecard.summarize()
+    if data.lesson and data.lesson.embedded_rows:
+        summary["embedded_documents"] = data.lesson.embedded_rows
     inputs = dict.fromkeys(lexicon.list_fingerprints(census), 1.0)
     return Model(
         reader=lexicon.reader,

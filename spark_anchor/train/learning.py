@@ -21,6 +21,7 @@ from spark_anchor.train.spectral.finder import Recovery
 from spark_anchor.train.spectral.prior import estimate_alpha, estimate_pairs
 from spark_anchor.train.starts.subjects import may_have_one_topic, start_from_subjects
 from spark_anchor.train.starts.surplus import start_from_surplus
+from spark_anchor.train.starts.taught import Teacher
 from spark_anchor.train.training_set import Learned, TrainingSet
 from spark_anchor.tuning import fit as tuning
 
@@ -37,21 +38,28 @@ def learn_topics(data: TrainingSet, settings: FitSettings, use_held_out: bool = 
 
     with single_threaded_blas(), stage("refine", "Refining"):
         trainer = _make_trainer(data, broad.k)
-        start = _choose_start(trainer, data, recovery, broad, tries_subjects)
+        start = _choose_start(trainer, data, recovery, settings, tries_subjects)
         trainer.document_model = start.document_model
         anchors = start.anchors
-        if settings.has_many_topics:
+        if start.counts.k < settings.k:
             result, alpha_sum = _grow(trainer, start, data, recovery, settings, use_held_out)
             joint = start.document_model.estimate_joint(result.counts)
             alpha = share_out_alpha(alpha_sum, joint.sum_topics())
             anchors = anchors[: len(data.seeds)] + [NO_ANCHOR] * (settings.k - len(data.seeds))
         else:
-            result = _polish(trainer, start, data, recovery, settings, use_held_out)
+            if start.taught is None:
+                result = _polish(trainer, start, data, recovery, settings, use_held_out)
+            else:
+                result = _extend_to_corpus(trainer, start, data, settings)
             joint = start.document_model.estimate_joint(result.counts)
             alpha = estimate_alpha(joint.to_dense(), recovery.factor)
         anchors = choose_anchors(joint, anchors, candidates, len(data.seeds))
         topics = data.make_topics(result.counts, start.document_model, alpha, result.pairs, anchors)
-    return Learned(topics, trainer.passes, recovery.factor.real_directions)
+    learned = Learned(topics, trainer.passes, recovery.factor.real_directions)
+    if taxonomy := start.taxonomy:
+        topics = replace(topics, categories=taxonomy.owners, calibration=taxonomy.calibration)
+        learned = learned._replace(topics=topics, scorecard=taxonomy.scorecard)
+    return learned
 
 
 def _choose_start(
@@ -64,13 +72,40 @@ def _choose_start(
     """Return the first kind of start that suits the corpus. A new kind is offered here."""
     mass = data.finder.sketch.row_sums
     tokens = mass * (data.corpus.census.tokens / mass.sum())
+    teacher = data.lesson and Teacher(data.lesson, settings, tokens, data.seeds)
+    if teacher and teacher.lesson.tags is not None:
+        return teacher.start_from_categories()
+
+    broad = plan_broad_fit(settings, len(data.seeds))
+    start = None
     if tries_subjects:
         start = start_from_subjects(
-            trainer.corpus, data.finder, recovery, tokens, settings, data.seeds
+            trainer.corpus, data.finder, recovery, tokens, broad, data.seeds
         )
-        if start is not None:
-            return start
-    return start_from_surplus(trainer, recovery, tokens, settings.k, settings.passes, data.seeds)
+    start = start or start_from_surplus(
+        trainer, recovery, tokens, broad.k, broad.passes, data.seeds
+    )
+    if teacher and teacher.lesson.word_vectors:
+        return teacher.start_from_meaning(start, tries_subjects)
+    if teacher and start.document_model.uses_one_topic and not data.seeds:
+        return teacher.refine_with_cues(start)
+    return start
+
+
+def _extend_to_corpus(
+    trainer: Trainer, start: Start, data: TrainingSet, settings: FitSettings
+) -> PassResult:
+    """Count every document, and let only rare words move. More would undo what was taught."""
+    assert start.taught is not None
+    trainer.corpus = data.corpus
+    trainer.held = None
+    counts = start.counts
+    taught = start.taught
+    if settings.has_many_topics:
+        counts = SparseTable(keep_above(counts.values, tuning.SPARSE_TRACE))
+        taught = SparseTable(keep_above(taught.values, tuning.SPARSE_TRACE))
+    schedule = plan_passes(max(1, (settings.passes or 1) - trainer.passes))
+    return trainer.run(counts, schedule, Constraints(data.seeds, taught=taught))
 
 
 def _polish(

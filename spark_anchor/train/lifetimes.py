@@ -50,9 +50,15 @@ class _Member:
     size: float
     name: str | None = None
     anchor: str | None = None
+    category: str | None = None
     is_dropped: bool = False
     is_leaving: bool = False
     own_counts: np.ndarray | None = None  # if they are no longer those of its column
+
+    @property
+    def is_claimed(self) -> bool:
+        """Whether the user has named it, or a category owns it."""
+        return bool(self.name or self.category)
 
     def set_counts(self, counts: np.ndarray) -> None:
         self.own_counts = counts
@@ -90,6 +96,7 @@ class Lifetimes:
             member.id = int(old.ids[topic])
             member.name = old.names[topic]
             member.anchor = old.anchors[topic]
+            member.category = old.categories[topic]
             member.is_dropped = topic >= self._shown_k
             self._note_peak(member, old_sizes[topic] / old_sizes.sum())
             self._review(member, old_sizes[topic], sizes.sum())
@@ -123,7 +130,7 @@ class Lifetimes:
         has_faded = has_shrunk and member.size < movement.faded_size and self._is_quiet(member)
         is_outweighed = member.size > 2 * self._remember * old_size
         has_turned = is_outweighed and self._has_turned(member)
-        is_curated = bool(member.name) or member.is_dropped
+        is_curated = member.is_claimed or member.is_dropped
         must_stay = is_curated or self._is_set_fixed
 
         if is_curated and has_turned:  # It keeps its old words, and the new subject gets a topic.
@@ -201,7 +208,7 @@ class Lifetimes:
             NO_ID,
             *(each for edit in self._history.edits for each in edit.get("topic_ids", ())),
         }
-        free = [member for member in shown if member.id not in spared and not member.name]
+        free = [member for member in shown if member.id not in spared and not member.is_claimed]
         free.sort(key=lambda member: (not self._is_quiet(member), member.size))
         for member in free[: max(len(shown) - bound, 0)]:
             member.is_leaving = True
@@ -255,6 +262,8 @@ class Lifetimes:
             next_id=self._next_id,
             names=[member.name for member in staying],
             anchors=[member.anchor for member in staying],
+            categories=[member.category for member in staying],
+            cues=self._old.select_cues(np.where(sources < self._old.k, sources, -1)),
         )
         return topics.drop(np.array([member.is_dropped for member in staying]))
 

@@ -20,6 +20,10 @@ ALREADY_SEEN = (
 )
 
 
+class AlreadySeen(InputError):
+    """Every row of an input has been counted before."""
+
+
 class NewRows(NamedTuple):
     """An update's documents without the rows that the model has counted."""
 
@@ -46,7 +50,7 @@ def leave_out_seen_rows(
     overlap = memory.find_overlap(new, copies_count=bool(model.settings.get("keep_duplicates")))
     repeats = int(overlap.counts.sum())
     if repeats and overlap.share == 1:
-        raise InputError(ALREADY_SEEN)
+        raise AlreadySeen(ALREADY_SEEN)
     if sketch is not None:
         _refuse_many_repeats(overlap, overlap.share, "A sketch's rows cannot be told apart")
         return NewRows(documents, sample, 0, memory.plus(new))

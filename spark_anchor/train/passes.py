@@ -16,7 +16,9 @@ from spark_anchor.dataset.base import Arrays
 from spark_anchor.runtime.compiled import vector_kernel
 from spark_anchor.runtime.progress import log
 from spark_anchor.sketch.sums import Weighting
+from spark_anchor.topics.categories import Calibration
 from spark_anchor.topics.document_model import MIXTURES, DocumentModel
+from spark_anchor.topics.scorecard import Scorecard
 from spark_anchor.topics.tables import DenseTable, Table, as_table
 from spark_anchor.train.dense_pass import DensePass
 from spark_anchor.train.heldout import HeldOut
@@ -24,6 +26,15 @@ from spark_anchor.train.pass_inputs import PassInputs, Totals
 from spark_anchor.train.schedules import Schedule
 from spark_anchor.train.sparse_pass import SparsePass
 from spark_anchor.tuning import fit as tuning
+from spark_anchor.tuning.teaching import TAUGHT_TOKENS
+
+
+class Taxonomy(NamedTuple):
+    """What a start from the user's categories knows, beside its counts."""
+
+    owners: list[str | None]  # each topic's category
+    calibration: Calibration
+    scorecard: Scorecard  # cross-validated
 
 
 class Start(NamedTuple):
@@ -32,6 +43,8 @@ class Start(NamedTuple):
     counts: Table  # dense, words x k, in the corpus's tokens, with the seeded topics first
     document_model: DocumentModel
     anchors: list[int]  # a word for each topic. One that has no seeds may have NO_ANCHOR.
+    taught: Table | None = None  # a sample's own counts, if the passes must keep to them
+    taxonomy: Taxonomy | None = None
 
 
 @dataclass(frozen=True)
@@ -50,9 +63,15 @@ class Constraints:
     word_tokens: np.ndarray | None = None
     # Further tokens of each word, which the corpus lacks. They are dealt as its own are.
     earlier_tokens: np.ndarray | None = None
+    # Counts that a sample has taught. A pass finds only each word's total, and rare words' topics.
+    taught: Table | None = None
 
     def complete(self, found: Table, start: Table) -> Table:
-        """Add the tokens that a pass from `start` could not read."""
+        """Add the tokens that a pass from `start` could not read, and respect what was taught."""
+        if self.taught is not None:
+            tokens = found.sum_words()
+            shares = self.taught + found.scale(by_word=TAUGHT_TOKENS / tokens.clip(1e-9))
+            found = shares.scale(by_word=tokens / shares.sum_words().clip(1e-9))
         if self.word_tokens is not None:
             is_unread = found.sum_words() <= 0
             found = found + start.spread(1e-9 * is_unread).scale(by_word=is_unread)

@@ -46,6 +46,8 @@ class SweepPlan(NamedTuple):
         """Check the options of a fit, in which `runs` is the number of resamples."""
         runs = checked("runs", whole(1, 1000), options.get("runs") or 1)
         settings = FitSettings.from_keywords({**options, "k": sizes[-1], "runs": 1})
+        if settings.encoder:
+            raise InputError("A sweep scores topics by their words alone. Leave out --encoder.")
         return cls(sizes, settings, max(runs, _FEWEST_RESAMPLES))
 
 

@@ -13,10 +13,12 @@ from spark_anchor.sketch.memory import estimate_memory
 from spark_anchor.text.reader import Reader
 from spark_anchor.topics.correlations import correlate, round_for_storing
 from spark_anchor.topics.document_model import DocumentModel
+from spark_anchor.topics.scorecard import Scorecard
 from spark_anchor.topics.tables import Table
 from spark_anchor.topics.topics import Topics
 from spark_anchor.train.heldout import choose_held_share
 from spark_anchor.train.spectral.finder import AnchorFinder
+from spark_anchor.train.teaching.lesson import Lesson
 from spark_anchor.tuning.answers import TRACE_TOKENS
 
 
@@ -28,6 +30,7 @@ class TrainingSet:
     vocabulary: list[str]
     seeds: Sequence[np.ndarray]  # the seed words of the first topics
     finder: AnchorFinder
+    lesson: Lesson | None = None
 
     @classmethod
     def sketch(
@@ -37,6 +40,7 @@ class TrainingSet:
         settings: FitSettings,
         seeds: Sequence[np.ndarray] = (),
         held_share: float | None = None,
+        lesson: Lesson | None = None,
     ) -> "TrainingSet":
         """Sketch a corpus. By default, some of it is held out if the passes will need a judge."""
         corpus.census.require_documents()
@@ -45,7 +49,7 @@ class TrainingSet:
             held_share = choose_held_share(corpus.census) if settings.passes is None else 0
         with stage("sketch", "Sketching"):
             finder = AnchorFinder.from_corpus(corpus, reader.keys, settings, held_share, seeds)
-        return cls(corpus, reader.vocabulary, seeds, finder)
+        return cls(corpus, reader.vocabulary, seeds, finder, lesson)
 
     def make_topics(
         self,
@@ -64,6 +68,7 @@ class TrainingSet:
             ids=np.arange(counts.k),
             next_id=counts.k,
             names=[None] * counts.k,
+            categories=[None] * counts.k,
             anchors=[self.vocabulary[word] for word in anchors],
         )
 
@@ -75,3 +80,4 @@ class Learned(NamedTuple):
     passes: int
     real_directions: int | None  # the number of topics that the sketch shows, if it does
     stability: np.ndarray | None = None  # of each topic, in the runs of a consensus
+    scorecard: Scorecard | None = None  # of the categories, cross-validated

@@ -5,12 +5,15 @@ from dataclasses import replace
 from itertools import islice
 
 import numpy as np
+import pyarrow as pa
 import scipy.sparse as sp
 
 from spark_anchor.corpus.counts import Part
 from spark_anchor.corpus.documents import Documents
+from spark_anchor.dataset.base import Dataset
+from spark_anchor.dataset.local import LocalDataset
 from spark_anchor.errors import InputError
-from spark_anchor.runtime.progress import stage, timing
+from spark_anchor.runtime.progress import log, stage, timing
 from spark_anchor.runtime.threads import single_threaded_blas
 from spark_anchor.settings.updating import UpdateSettings
 from spark_anchor.sketch.mergeable import MergeableSketch
@@ -24,10 +27,15 @@ from spark_anchor.topics.tables import Table
 from spark_anchor.topics.topics import Topics
 from spark_anchor.train.intake import Intake, take_in
 from spark_anchor.train.lifetimes import Lifetimes, Movement, make_profile
-from spark_anchor.train.new_rows import ALREADY_SEEN, leave_out_seen_rows
+from spark_anchor.train.new_rows import ALREADY_SEEN, AlreadySeen, leave_out_seen_rows
 from spark_anchor.train.novelty import find_new_subjects
 from spark_anchor.train.passes import Constraints, Trainer
 from spark_anchor.train.schedules import plan_passes
+from spark_anchor.train.teaching.corrections import apply_corrections
+from spark_anchor.train.teaching.cue_rates import refresh_cues
+from spark_anchor.train.teaching.encoding import check_encoder
+from spark_anchor.train.teaching.gathering import Supplied, count_supplied
+from spark_anchor.train.teaching.placing import Placement, place_new_words
 from spark_anchor.tuning import update as tuning
 from spark_anchor.tuning.answers import TRACE_TOKENS
 from spark_anchor.tuning.words import VOCABULARY_SIZE
@@ -42,16 +50,57 @@ def update_model(
     """Return the model that has also seen this input. Its summary lists any "warnings"."""
     if documents is None and sketch is None:
         raise InputError("There is nothing to update with. Give documents, or --sketch.")
-    remember = settings.remember
     with timing() as seconds:
-        rows = leave_out_seen_rows(model, documents, sketch, remember)
-        with take_in(model, rows.documents, sketch, remember, rows.sample) as intake:
-            history = _record_input(model.history, intake, remember)
-            with single_threaded_blas(), stage("update", "Updating the topics"):
-                movement = _move_topics(model, intake, settings)
-                lifetimes = Lifetimes(intake.topics, intake.reader.vocabulary, history, settings)
-                topics, history, warnings = lifetimes.settle(movement)
+        supplied = _check_teaching(documents, settings)
+        try:
+            updated = _learn_from_input(model, documents, sketch, settings)
+        except AlreadySeen:
+            if not supplied.tags.rows:
+                raise
+            log.info("  The model has counted these rows before, and takes only their tags")
+            updated = derive_model(model, model.topics, model.history, model.reader)
+            updated.summary.update(_summarize_nothing())
+        if documents and supplied.tags.rows:
+            updated = apply_corrections(updated, documents, supplied)
+    updated.summary.update(seconds=seconds)
+    return updated
 
+
+def _check_teaching(documents: Documents | None, settings: UpdateSettings) -> Supplied:
+    """Refuse a faulty encoder or faulty tags before any work, and return the tags' tally."""
+    if settings.encoder:
+        with stage("encode", "Loading the encoder"):
+            check_encoder(_choose_engine(documents), settings.encoder)
+    return count_supplied(documents) if documents else Supplied()
+
+
+def _choose_engine(documents: Documents | None) -> Dataset:
+    return documents.rows if documents else LocalDataset(pa.schema([]), [])
+
+
+def _learn_from_input(
+    model: AnyModel,
+    documents: Documents | None,
+    sketch: MergeableSketch | None,
+    settings: UpdateSettings,
+) -> AnyModel:
+    remember = settings.remember
+    rows = leave_out_seen_rows(model, documents, sketch, remember)
+    with take_in(model, rows.documents, sketch, remember, rows.sample) as intake:
+        history = _record_input(model.history, intake, remember)
+        placement = _place_words(intake, _choose_engine(documents), settings)
+        with single_threaded_blas(), stage("update", "Updating the topics"):
+            movement = _move_topics(model, intake, placement, settings)
+            lifetimes = Lifetimes(intake.topics, intake.reader.vocabulary, history, settings)
+            topics, history, warnings = lifetimes.settle(movement)
+
+    if placement and topics.vectors:
+        topics = replace(topics, vectors=placement.extend_vectors(topics.vectors))
+    if topics.cues and rows.sample and documents and documents.kind == "text":
+        texts = rows.sample.texts
+        topics = refresh_cues(
+            topics, intake.reader, texts, intake.total_tokens, model.topics.next_id
+        )
     topics, vocabulary = _forget_words(model, topics, intake.reader.vocabulary)
     topics = refresh_anchors(topics, vocabulary, changed=np.ones(topics.k, bool))
     born = sorted(set(topics.ids.tolist()) - set(model.topic_ids.tolist()))
@@ -60,12 +109,17 @@ def update_model(
     updated = replace(derive_model(model, topics, history, reader), seen=rows.seen)
     updated.summary.update(_summarize(model, updated, intake, remember))
     updated.summary.update(
-        seen_documents=rows.repeats,
-        refine_passes=movement.passes,
-        seconds=seconds,
-        warnings=warnings,
+        seen_documents=rows.repeats, refine_passes=movement.passes, warnings=warnings
     )
     return updated
+
+
+def _place_words(intake: Intake, engine: Dataset, settings: UpdateSettings) -> Placement | None:
+    if not settings.encoder:
+        return None
+    remembered = intake.topics.restore_dropped().counts.sum_words()
+    tokens = intake.corpus.count_words().tokens if intake.tokens is None else intake.tokens
+    return place_new_words(engine, settings.encoder, intake.reader.vocabulary, remembered, tokens)
 
 
 def count_update_passes(input_share: float, has_new_topics: bool) -> int:
@@ -87,7 +141,9 @@ def reserve_later_ids(model: AnyModel, others: Sequence[Model]) -> AnyModel:
     return replace(model, history=history, topics=replace(model.topics, next_id=next_id))
 
 
-def _move_topics(model: Model, intake: Intake, settings: UpdateSettings) -> Movement:
+def _move_topics(
+    model: Model, intake: Intake, placement: Placement | None, settings: UpdateSettings
+) -> Movement:
     """Make the passes. Dropped topics take part, and new subjects join after the first pass.
 
     `before` is what the model remembers, and `found` what the latest pass found in the input.
@@ -109,13 +165,21 @@ def _move_topics(model: Model, intake: Intake, settings: UpdateSettings) -> Move
     # The first pass deals the input to the topics as they were.
     start = before * (remember or input_tokens / sizes.sum())
     start = start.spread(np.where(before.sum_words() == 0, tuning.NEW_WORD_TOKENS, 0))
+    placed = placement.deal_tokens(before) if placement else None
+    start = start if placed is None else start + placed
     found = trainer.run(start, plan_passes(1), constraints).counts
 
     # The later ones are guided by the memory, in which no topic is smaller than a faded one.
     # Otherwise another subject would take it over.
     memory = before * remember
     guide = before.scale(by_topic=np.maximum(remember, (faded_size / sizes).clip(max=1)))
-    subjects = _find_subjects(model, intake, topics.ids, before, found, settings)
+    known = before
+    if placement and placed is not None:
+        guide = guide + placed
+        # A synonym is taken to have been said all along, so that it does not seem to surge.
+        usual = placement.is_synonym * placement.tokens * (sizes.sum() / input_tokens)
+        known = before + placed.scale(by_word=usual / placed.sum_words().clip(1e-9))
+    subjects = _find_subjects(model, intake, topics.ids, known, found, settings)
     if subjects.size:
         memory = memory.append(np.zeros_like(subjects))
         guide = guide.append(np.zeros_like(subjects))
@@ -175,7 +239,7 @@ def _record_input(history: History, intake: Intake, remember: float) -> History:
     faded = {mark: weight * remember for mark, weight in history.inputs.items()}
     inputs = {mark: weight for mark, weight in faded.items() if weight >= tuning.FORGOTTEN_WEIGHT}
     if not inputs.keys().isdisjoint(intake.fingerprints):
-        raise InputError(ALREADY_SEEN)
+        raise AlreadySeen(ALREADY_SEEN)
     inputs |= dict.fromkeys(intake.fingerprints, 1.0)
     return replace(history, inputs=inputs, waiting=intake.admission.waiting)
 
@@ -213,3 +277,8 @@ def _summarize(old: Model, new: Model, intake: Intake, remember: float) -> Summa
         "returned_topic_ids": [each for each in born if each < old.topics.next_id],
         "vanished_topic_ids": sorted(set(old.topic_ids.tolist()) - set(new.topic_ids.tolist())),
     }
+
+
+def _summarize_nothing() -> Summary:
+    counts = dict.fromkeys(("updated_documents", "seen_documents", "new_words", "refine_passes"), 0)
+    return counts | {f"{kind}_topic_ids": [] for kind in ("new", "returned", "vanished")}

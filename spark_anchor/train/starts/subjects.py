@@ -81,7 +81,7 @@ def prune_surplus(
         if surplus := len(kept) - k:
             going = surplus if rounds_left <= 1 else -(-surplus // 2)
             losses = result.totals["losses"]
-            staying = _choose_needed(losses, result.pairs.to_dense(), going, len(constraints.seeds))
+            staying = choose_needed(losses, result.pairs.to_dense(), going, len(constraints.seeds))
             left = table.take_topics(staying)
             orphans = (table.sum_words() - left.sum_words()).clip(0)
             table = left.spread(tuning.ORPHAN_SHARE * orphans)
@@ -96,7 +96,7 @@ def _collect_sample(corpus: Corpus, topics: int, held_share: float) -> sp.csr_ma
     return corpus.collect(Part(held_share, held_share + share * (1 - held_share)))
 
 
-def _choose_needed(losses: np.ndarray, pairs: np.ndarray, going: int, seeded: int) -> np.ndarray:
+def choose_needed(losses: np.ndarray, pairs: np.ndarray, going: int, seeded: int) -> np.ndarray:
     """Return all topics but the `going` ones whose loss costs the least likelihood.
 
     Twins cover for each other, so one that goes leaves its loss to those that shared its documents.

@@ -1,0 +1,132 @@
+"""From tagged rows to k topics, of which each belongs to a category or to none.
+
+1. A classifier learns from the tags, and its opinion guides passes with a topic for each category.
+2. Small clusters that should have had tagged rows, and have none, lie outside the taxonomy.
+3. The topics are dealt to the outside and to the categories, and each part is clustered.
+4. More passes settle all topics together, still under the classifier's opinion.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from spark_anchor.topics.tables import make_selection
+from spark_anchor.train.splitting import apportion
+from spark_anchor.train.teaching.classifier import predict_categories
+from spark_anchor.train.teaching.clusters import cluster_vectors
+from spark_anchor.train.teaching.study import Draft, Hints, Study
+from spark_anchor.tuning import teaching as tuning
+from spark_anchor.tuning.teaching import Balance
+
+NO_CATEGORY = -1
+_RULED_OUT = -1e4  # the hint for a tagged row in another category's topic
+
+
+class Sorting(NamedTuple):
+    """Topics with their owners."""
+
+    draft: Draft
+    owners: np.ndarray  # each topic's category, or NO_CATEGORY
+
+
+@dataclass(frozen=True)
+class Sorter:
+    """Sorts one sample under any tags, so that some can be held out."""
+
+    study: Study  # Its documents have vectors, from an encoder or from their own words.
+    balance: Balance  # of the passes that the tags guide. The study's own is for the clusters.
+    features: np.ndarray | sp.csr_matrix  # what the classifier sees of each document
+    is_random: np.ndarray  # Other documents are there only for their tag or their embedding.
+    categories: int
+    k: int
+    small_clusters: int
+    seed: int
+
+    def sort(self, tags: np.ndarray) -> Sorting:
+        """Return k topics. A document's tag is its category's number, or NO_CATEGORY."""
+        study = replace(self.study, balance=self.balance)
+        opinions = predict_categories(self.features, tags, self.categories)
+        owners = np.arange(self.categories)
+        hints = _make_hints(opinions, tags, owners, np.zeros(len(tags), bool))
+        draft = study.run(study.gather(np.exp(opinions)), tuning.SORTING_PASSES, hints)
+        if self.k == self.categories:
+            return Sorting(draft, owners)
+
+        found = study.find_topics(draft, hints)
+        is_outside = self._mark_outside(tags, found, np.exp(opinions))[self._clusters] & (tags < 0)
+        found[is_outside] = NO_CATEGORY
+        members, owners = self._divide(found)
+        hints = _make_hints(opinions, tags, owners, is_outside)
+        return Sorting(study.run(study.gather(members), tuning.SORTING_PASSES, hints), owners)
+
+    @cached_property
+    def _clusters(self) -> np.ndarray:
+        """Each document's small cluster, which owes nothing to the tags."""
+        random = np.random.default_rng(self.seed)
+        members = cluster_vectors(self.study.vectors, self.small_clusters, random)
+        draft = self.study.run(self.study.gather(members), tuning.CLUSTER_PASSES)
+        return self.study.find_topics(draft)
+
+    def _mark_outside(self, tags: np.ndarray, found: np.ndarray, chances: np.ndarray) -> np.ndarray:
+        """Return which small clusters are likelier to lie outside the taxonomy than inside.
+
+        Inside, a cluster's tagged rows are Poisson, at the rate of its documents' categories.
+        Outside, they are a fraction of that, and the classifier has no firm opinion.
+        """
+        members = make_selection(self._clusters, self.small_clusters).T
+        is_tagged = tags >= 0
+        tagged = np.bincount(tags[is_tagged], minlength=self.categories)
+        rates = tagged / np.bincount(found[self.is_random], minlength=self.categories).clip(1)
+        expected = members @ (rates[found] * self.is_random)
+        observed = members @ is_tagged
+
+        sizes = (members @ ~is_tagged).clip(1)
+        opinions = members @ (chances * ~is_tagged[:, None]) / sizes[:, None]
+        firmness = (opinions - tagged / tagged.sum()).max(axis=1)
+        usual = max(np.average(firmness, weights=observed), 1e-6)
+
+        log_odds = tuning.OUTSIDE_LOG_ODDS + tuning.DOUBT_WEIGHT * (1 - firmness / usual)
+        log_odds += observed * np.log(tuning.STRAY_TAGS) + (1 - tuning.STRAY_TAGS) * expected
+        return (log_odds > 0) & (observed <= tuning.MOST_STRAY_TAGS * expected)
+
+    def _divide(self, found: np.ndarray) -> tuple[sp.csr_matrix, np.ndarray]:
+        """Cluster each category's documents, and those outside. Returns members and owners."""
+        spare = self.k - self.categories
+        outside = found == NO_CATEGORY
+        share = outside[self.is_random].mean()
+        # What is outside has no common subject, so it gets more topics than its size would.
+        room = max(1, round(tuning.OUTSIDE_ROOM * share * self.k))
+        free = min(spare, room, len(np.unique(self._clusters[outside])))
+        sizes = np.bincount(found[~outside], minlength=self.categories)
+        counts = [*apportion(sizes.clip(1), np.full(len(sizes), self.k), self.k - free), free]
+        owners = np.repeat([*range(self.categories), NO_CATEGORY], counts)
+
+        random = np.random.default_rng(self.seed)
+        topics = np.full(len(found), -1)
+        for owner in np.unique(owners):
+            rows = np.flatnonzero(found == owner)
+            own = np.flatnonzero(owners == owner)
+            if len(rows):
+                members = cluster_vectors(self.study.vectors[rows], len(own), random)
+                topics[rows] = own[members.indices]
+        return make_selection(topics, self.k), owners
+
+
+def _make_hints(
+    opinions: np.ndarray, tags: np.ndarray, owners: np.ndarray, is_outside: np.ndarray
+) -> Hints:
+    """Return hints that hold tagged rows to their category, and give the rest the opinions."""
+    is_free = owners == NO_CATEGORY
+
+    def hint(rows: slice) -> np.ndarray:
+        relative = opinions[rows] - opinions[rows].max(axis=1, keepdims=True)
+        hints = tuning.OPINION_WEIGHT * relative[:, owners]
+        hints[:, is_free] = np.where(is_outside[rows, None], 1, -1) * tuning.OUTSIDE_HINT
+        is_ruled_out = (tags[rows, None] >= 0) & (tags[rows, None] != owners)
+        hints[is_ruled_out] = _RULED_OUT
+        return hints
+
+    return hint
