@@ -25,7 +25,7 @@ def encode_teaching(topics: Topics) -> tuple[Json, dict[str, bytes]]:
         manifest["vector_center"] = vectors.center.tolist()
         tables["vectors"] = pa.table({"idf": vectors.idf, "vector": rows_as_lists(vectors.vectors)})
         if languages := vectors.languages:
-            tables["languages"] = pa.table(list(languages.is_used.T), list(languages.codes))
+            tables["languages"] = pa.table(list(languages.shares.T), list(languages.codes))
     return manifest, {f"{name}.parquet": encode_parquet([own]) for name, own in tables.items()}
 
 
@@ -44,8 +44,8 @@ def decode_vectors(manifest: Json, parts: Mapping[str, bytes]) -> WordVectors | 
     languages = None
     if "languages" in parts:
         table = decode_parquet(parts["languages"])
-        is_used = np.column_stack([column.to_numpy() for column in table.columns])
-        languages = WordLanguages(tuple(table.column_names), is_used)
+        shares = np.column_stack([column.to_numpy() for column in table.columns])
+        languages = WordLanguages(tuple(table.column_names), shares)
     table = decode_parquet(parts["vectors"])
     center = np.array(manifest["vector_center"], np.float32)
     return WordVectors(lists_as_rows(table["vector"]), table["idf"].to_numpy(), center, languages)

@@ -30,7 +30,7 @@ class WordCounter:
         topics = model.finer.model.topics if model.finer else model.topics
         self._most_rows = batch_rows(topics.k)
         self._is_impossible = topics.probabilities.sum_words() <= 0
-        self._cues = topics.cues and CueTable(topics.cues.words)
+        self._cues = CueTable(topics.cues.words) if topics.cues else None
         self._dropped = None
         if topics.dropped:
             numbers = range(topics.k, topics.k + len(topics.dropped.ids))

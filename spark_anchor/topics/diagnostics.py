@@ -14,7 +14,10 @@ from spark_anchor.topics.ranking import find_likeliest_words
 from spark_anchor.topics.tables import multiply_rows
 from spark_anchor.topics.topics import Topics
 from spark_anchor.tuning import answers as tuning
+from spark_anchor.tuning.fit import SHORT_TOKENS
 
+_ENCODER = "all-MiniLM-L6-v2"
+_MULTILINGUAL_ENCODER = "paraphrase-multilingual-MiniLM-L12-v2"
 _TOP_WORDS = 15
 _SHOWN = 3  # examples in a warning
 _EMPTY_SIZE = 0.005  # of a mean topic
@@ -32,6 +35,23 @@ def list_warnings(model: Model, real_directions: int | None) -> list[str]:
         *_check_filler(model),
         *_check_languages(model),
     ]
+
+
+def recommend_encoder(model: Model) -> str | None:
+    """Say that an encoder would help a fit of text, unless it had one or a warning says so."""
+    if model.topics.vectors or any(
+        _MULTILINGUAL_ENCODER in own for own in model.summary["warnings"]
+    ):
+        return None
+    languages = model.reader.tokenizer.languages
+    if len(languages) > 1:
+        cause = "This text has several languages, and an encoder would find subjects across them"
+    elif model.summary["tokens"] <= SHORT_TOKENS * model.summary["documents"]:
+        cause = "These texts are short, and an encoder would give them better labels"
+    else:
+        return None
+    name = _ENCODER if languages in ((), ("en",)) else _MULTILINGUAL_ENCODER
+    return f"{cause}: install spark-anchor[encoder], and fit with the encoder {name}."
 
 
 def find_near_duplicates(topics: Topics) -> list[tuple[int, int]]:
@@ -98,7 +118,8 @@ def _check_filler(model: Model) -> Iterator[str]:
 def _check_languages(model: Model) -> Iterator[str]:
     """Look for topics of a second language, or of the function words of one that was not found."""
     tokenizer = model.reader.tokenizer
-    if not (tokenizer.from_text and tokenizer.languages):
+    vectors = model.topics.vectors
+    if not (tokenizer.from_text and tokenizer.languages) or (vectors and vectors.languages):
         return
     found: dict[str, list[int]] = {}
     for topic, words in enumerate(list_top_words(model, _TOP_WORDS)[:_MOST_JUDGED]):
@@ -107,7 +128,7 @@ def _check_languages(model: Model) -> Iterator[str]:
     for code, topics in found.items():
         if len(topics) <= _MOST_TOPICS_OF_A_LANGUAGE:
             shown = "; ".join(f"{topic} ({model.topic_names[topic]})" for topic in topics)
-            fix = "Fit each language apart, or translate first"
+            fix = f"Fit each language apart, or add --encoder {_MULTILINGUAL_ENCODER}"
             if code not in tokenizer.languages:
                 fix += f", or add --language {code} to the corpus's own to leave out its stop words"
             yield (

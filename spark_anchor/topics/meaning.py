@@ -10,10 +10,10 @@ from spark_anchor.topics.tables import make_selection, repeat_by_row
 
 
 class WordLanguages(NamedTuple):
-    """Which of a corpus's languages use each term."""
+    """How much of each term each of a corpus's languages has."""
 
     codes: tuple[str, ...]
-    is_used: np.ndarray  # terms x languages
+    shares: np.ndarray  # (terms, languages) float32, of the term's tokens
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,8 +41,7 @@ class WordVectors:
         selection = make_selection(np.r_[sources, np.arange(terms, len(self.idf))], len(self.idf))
         languages = self.languages
         if languages:
-            is_used = languages.is_used[sources] & (sources >= 0)[:, None]
-            languages = languages._replace(is_used=is_used)
+            languages = languages._replace(shares=make_selection(sources, terms) @ languages.shares)
         return WordVectors(selection @ self.vectors, selection @ self.idf, self.center, languages)
 
 

@@ -24,9 +24,8 @@ def find_likeliest_words(topics: Topics, top: int) -> list[np.ndarray]:
 def rank_words(topics: Topics, settings: RankSettings) -> list[np.ndarray]:
     """Return each topic's best words, first to last. Impossible words come after all others."""
     if settings.language:
-        words = _list_words_of_language(topics, settings.language)
-        own = replace(topics.pin().take_words(words), pinned_prevalence=topics.prevalence)
-        return [words[ranked] for ranked in rank_words(own, replace(settings, language=None))]
+        own = _restrict_to_language(topics, settings.language)
+        return rank_words(own, replace(settings, language=None))
     probabilities = topics.probabilities
     top = min(settings.top, probabilities.shape[1])
     if settings.rank == "relevance":
@@ -62,20 +61,20 @@ def share_out_words(topics: Topics, words: np.ndarray | list[int]) -> np.ndarray
     return joint / joint.sum(axis=1, keepdims=True)
 
 
-def _list_words_of_language(topics: Topics, name: str) -> np.ndarray:
-    languages = topics.vectors and topics.vectors.languages
+def _restrict_to_language(topics: Topics, name: str) -> Topics:
+    """Return the topics with only one language's share of each word."""
+    languages = topics.vectors.languages if topics.vectors else None
     if not languages:
         raise InputError(
             "The model does not tell languages apart. Leave out --language, or fit text of several "
             "languages with a multilingual --encoder."
         )
-    used = [
-        code for code, own in zip(languages.codes, languages.is_used.T, strict=True) if own.any()
-    ]
     code = find_language_code(name)
-    if code not in used:
-        raise InputError(f"The model has no words of {name!r}. Give one of {', '.join(used)}.")
-    return np.flatnonzero(languages.is_used[:, languages.codes.index(code)])
+    if code not in languages.codes:
+        known = ", ".join(languages.codes)
+        raise InputError(f"The model has no words of {name!r}. Give one of {known}.")
+    counts = topics.counts.scale(by_word=languages.shares[:, languages.codes.index(code)])
+    return replace(topics, counts=counts, dropped=None, pinned_probabilities=None)
 
 
 def _list_contenders(

@@ -12,15 +12,15 @@ from spark_anchor.corpus.documents import Documents
 from spark_anchor.corpus.lexicon import Lexicon, UsedColumns
 from spark_anchor.corpus.vectors import check_vocabulary
 from spark_anchor.errors import InputError
-from spark_anchor.runtime.progress import stage, timing
+from spark_anchor.runtime.progress import log, stage, timing
 from spark_anchor.settings.base import Options
 from spark_anchor.settings.fitting import FitSettings, SeedLists
 from spark_anchor.sketch.mergeable import MergeableSketch
 from spark_anchor.text.reader import Reader
 from spark_anchor.topics.alignment import align_model
-from spark_anchor.topics.diagnostics import list_warnings
+from spark_anchor.topics.diagnostics import list_warnings, recommend_encoder
 from spark_anchor.topics.history import History
-from spark_anchor.topics.model import Model
+from spark_anchor.topics.model import Model, Summary
 from spark_anchor.train.consensus import learn_consensus
 from spark_anchor.train.learning import learn_topics
 from spark_anchor.train.refit import Refit
@@ -56,6 +56,8 @@ def fit_model(
     model = align_model(fitted.model, earlier) if earlier else fitted.model
     warnings = [*fitted.warnings, *list_warnings(model, fitted.real_directions)]
     model.summary.update(seconds=seconds, warnings=warnings)
+    if documents and documents.kind == "text" and (advice := recommend_encoder(model)):
+        log.warning(advice)
     if documents and fitted.used_columns:
         model = _restore_empty_columns(model, fitted.used_columns, documents.vocabulary)
     return model
@@ -125,7 +127,7 @@ def build_model(
         min_anchor_df=data.finder.choose_threshold(settings),
         refine_passes=learned.passes,
     )
-    summary = census.summarize() | {
+    summary: Summary = census.summarize() | {
         "words": len(data.vocabulary),
         "length_cap": sketch.weighting.cap,
         "refine_passes": learned.passes,

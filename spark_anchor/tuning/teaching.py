@@ -49,8 +49,6 @@ PRUNING_STEPS = 3  # A round drops one in so many of the surplus, so that twins 
 MEANING_PASSES = 8  # These follow the pruning.
 SEED_HINT = 5  # A seed word outweighs all but the clearest evidence.
 FEWEST_OF_A_LANGUAGE = 50  # The mean of fewer embeddings is a subject, and not a language.
-SHARED_WORD_RATE = 0.25  # A word is also of a language that uses it this readily, as names are.
-LANGUAGE_PRIOR_TOKENS = 1000  # A language with few texts must not claim every word in them.
 
 # New words in an update
 

@@ -75,7 +75,7 @@ class Teacher:
         """Return topics that sort the documents as the tags do, and how well they do it."""
         tags = self.lesson.tags
         assert tags is not None
-        sorter = self._prepare_sorter(np.count_nonzero(tags >= 0))
+        sorter = self._prepare_sorter(int(np.count_nonzero(tags >= 0)))
         names = [*self.lesson.categories, None]  # NO_CATEGORY is the last.
 
         def learn(shown: np.ndarray, held: np.ndarray) -> Predictions:

@@ -107,9 +107,6 @@ def _is_multilingual(languages: np.ndarray) -> bool:
 def _find_word_languages(
     sample: Sample, languages: np.ndarray, codes: tuple[str, ...]
 ) -> WordLanguages:
-    """Give each term to the languages that use it nearly as readily as any does."""
     members: sp.csr_matrix = make_selection(languages, len(codes))
     tokens = (sample.counts[:, : sample.terms].T @ members).toarray()
-    rates = tokens / (tokens.sum(axis=0) + tuning.LANGUAGE_PRIOR_TOKENS)
-    is_used = rates > tuning.SHARED_WORD_RATE * rates.max(axis=1, keepdims=True)
-    return WordLanguages(codes, is_used)
+    return WordLanguages(codes, tokens / tokens.sum(axis=1, keepdims=True).clip(1))
