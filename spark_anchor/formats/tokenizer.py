@@ -13,7 +13,8 @@ from spark_anchor.text.tokenizer import Tokenizer
 
 Json = dict[str, Any]
 
-_ORTHOGRAPHIES = {rules.version: rules for rules in (FirstOrthography(), Orthography())}
+# Version 2 cuts and folds as version 3 does. It lacks acronyms and negators, which stay empty.
+_ORTHOGRAPHIES = {1: FirstOrthography(), 2: Orthography(), 3: Orthography()}
 _OUTSIDE_TERMS = "orthography", "languages", "stop_words"
 _WORD_MAPS = "forms", "spellings"
 

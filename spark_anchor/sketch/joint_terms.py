@@ -13,6 +13,7 @@ import pyarrow as pa
 import scipy.sparse as sp
 
 from spark_anchor.sketch.mergeable import MergeableSketch
+from spark_anchor.text.acronyms import add_acronyms
 from spark_anchor.text.arrays import WordMap, as_list, as_strings, find_places, is_among
 from spark_anchor.text.bags import Bags
 from spark_anchor.text.folding import fold_words
@@ -23,7 +24,15 @@ from spark_anchor.text.segmenters import HAN
 from spark_anchor.text.tokenizer import Tokenizer
 from spark_anchor.tuning import words as tuning
 
-_UNITED = "segmenters", "keep_words", "drop_words", "literals", "boilerplate", "phrases"
+_UNITED = (
+    "segmenters",
+    "keep_words",
+    "drop_words",
+    "literals",
+    "boilerplate",
+    "phrases",
+    "clause_words",
+)
 
 
 def describe_stop_words(tokenizer: Tokenizer) -> tuple[bool, set[str]]:
@@ -66,14 +75,17 @@ def unite_tokenizers(sketches: list[MergeableSketch], is_fixed: bool) -> Tokeniz
         name: tuple(sorted({item for each in tokenizers for item in getattr(each, name)}))
         for name in _UNITED
     }
+    negators = [word for each in reversed(tokenizers) for word in each.negators]
     joint = replace(
         joint,
+        negators=tuple(dict.fromkeys(negators)),
         forms=WordMap(forms),
         spellings=WordMap(spellings),
         stop_lists={code: lists[code] for code in joint.languages if code in lists},
         dropped={},
         **united,  # type: ignore[arg-type]
     )
+    joint = add_acronyms(joint, (acronym for each in tokenizers for acronym in each.acronyms))
     for sketch in ordered:
         if sketch not in taught:
             known = as_strings([*spellings.values(), *forms])

@@ -112,6 +112,7 @@ class TokenizerChoice:
         wishes = {
             "forms": self._settings.lemmas,
             "phrases": self._settings.phrases[0] == "auto",
+            "acronyms": True,
             "boilerplate": self._settings.drop_near_duplicates,
         }
         return Tokenizer(

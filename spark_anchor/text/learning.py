@@ -1,4 +1,4 @@
-"""Teach a tokeniser from a sample of text: boilerplate, forms, phrases and spellings.
+"""Teach a tokeniser from a sample of text: boilerplate, acronyms, forms, phrases and spellings.
 
 Learning only ever adds, so the terms that a model or a sketch has keep their meaning.
 """
@@ -13,14 +13,18 @@ import pyarrow.compute as pc
 
 from spark_anchor.errors import InputError
 from spark_anchor.runtime.progress import log
+from spark_anchor.text.acronyms import add_acronyms, find_acronyms
 from spark_anchor.text.arrays import WordMap, as_list, as_strings, is_among
+from spark_anchor.text.attachments import find_attachments
 from spark_anchor.text.boilerplate import judge_passages
 from spark_anchor.text.cutting import HYPHEN, SENTENCE
 from spark_anchor.text.forms import add_forms, add_spellings
 from spark_anchor.text.hashes import add_hashes, hash_runs, hash_strings, parse_hashes
+from spark_anchor.text.negations import add_negators, find_negated_terms
 from spark_anchor.text.phrases import find_phrases, has_order
 from spark_anchor.text.repeats import mark_later_copies, sign_texts
 from spark_anchor.text.scanner import scan_words
+from spark_anchor.text.senses import separate_senses
 from spark_anchor.text.term_table import (
     STOP_EVERYWHERE,
     TermTable,
@@ -48,7 +52,7 @@ def teach_tokenizer(
         texts: A sample of the corpus.
         words: The words of those texts, without the boilerplate that is known.
         known: The terms that must stay as they are, with the tokens that a model remembers.
-        lessons: Which of "boilerplate", "forms" and "phrases" to learn.
+        lessons: Which of "boilerplate", "acronyms", "forms" and "phrases" to learn.
 
     Returns:
         The new tokeniser, and the words without boilerplate and near-copies.
@@ -59,22 +63,30 @@ def teach_tokenizer(
         tokenizer, words = _learn_boilerplate(tokenizer, texts, words, known)
         words = words.remove(mark_later_copies(sign_texts(words))[words.documents])
 
+    if "acronyms" in lessons and is_prose:
+        tokenizer = add_acronyms(tokenizer, find_acronyms(words, tokenizer))
+
     own_phrases = _fold_own_phrases(tokenizer)
     if "forms" in lessons:
         named = " ".join([*own_phrases, *tokenizer.drop_words]).split()
         weights = _weigh_spellings(words, np.s_[:])
         usual = _choose_commonest(words.spellings.folded, words.spellings.written, weights)
+        old_forms = tokenizer.forms.old
         tokenizer = add_forms(tokenizer, {word: word for word in named} | usual, fixed_keys)
+        named_keys = as_list(tokenizer.lemmatize(named))
+        tokenizer = separate_senses(tokenizer, words, old_forms, named_keys)
 
     own_keys = as_list(tokenizer.lemmatize(own_phrases))
     tokenizer = _add_phrases(tokenizer, own_keys)
     if "phrases" in lessons and is_prose:
-        tokenizer = _add_phrases(tokenizer, find_phrases(words, tokenizer))
+        tokenizer = add_negators(tokenizer, words)
+        for find_more in (find_attachments, find_phrases, find_negated_terms):
+            tokenizer = _add_phrases(tokenizer, find_more(words, tokenizer))
 
     spellings = dict(zip(own_keys, own_phrases.values(), strict=True))
     spellings |= _find_spellings(words, tokenizer)
-    literals = tokenizer.literals
-    spellings |= dict(zip(as_list(tokenizer.fold(literals)), literals, strict=True))
+    as_written = [*tokenizer.acronyms, *tokenizer.literals]
+    spellings |= dict(zip(as_list(tokenizer.fold(as_written)), as_written, strict=True))
     return add_spellings(tokenizer, spellings, fixed_keys), words
 
 
@@ -84,7 +96,16 @@ def teach_vocabulary(tokenizer: Tokenizer, vocabulary: list[str]) -> Tokenizer:
     # Of two terms that fold alike, the one that is folded already wins.
     pairs = sorted(zip(folded, vocabulary, strict=True), key=lambda pair: pair[0] == pair[1])
     phrases = tuple(dict.fromkeys(key for key in folded if " " in key))
-    return replace(tokenizer, learns=(), phrases=phrases, spellings=WordMap(dict(pairs)))
+    spellings = dict(pairs)
+    stop_words = set(tokenizer.stop_words).union(*tokenizer.stop_lists.values())
+    acronyms = [term for key, term in spellings.items() if key in stop_words and term.isupper()]
+    return replace(
+        tokenizer,
+        learns=(),
+        phrases=phrases,
+        acronyms=tuple(sorted(term for term in acronyms if len(term) > 1)),
+        spellings=WordMap(spellings),
+    )
 
 
 def mark_boilerplate(words: Words, tokenizer: Tokenizer) -> np.ndarray:

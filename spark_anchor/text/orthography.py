@@ -33,7 +33,7 @@ _WORD = rf"\p{{L}}.|.\p{{L}}|[{HAN}{KANA}{HANGUL}]"
 class Orthography:
     """The current rules. A subclass stands for another version of the tokeniser."""
 
-    version: ClassVar[int] = 2
+    version: ClassVar[int] = 3
     joins_symbols: ClassVar[bool] = True  # It chooses one of the cutters in `cutting`.
     can_learn: ClassVar[bool] = True  # A tokeniser with these rules may hold forms and phrases.
 

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from spark_anchor.text.arrays import as_mask, is_among
 from spark_anchor.text.cutting import HYPHEN
 from spark_anchor.text.hashes import hash_runs, hash_strings
-from spark_anchor.text.term_table import Units, find_distinct_units
+from spark_anchor.text.term_table import ACRONYM, NEGATOR, TermTable, Units, find_distinct_units
 from spark_anchor.text.tokenizer import Tokenizer
 from spark_anchor.text.words import Words
 from spark_anchor.tuning import words as tuning
@@ -33,8 +33,9 @@ def find_phrases(words: Words, tokenizer: Tokenizer) -> tuple[str, ...]:
     is_name: dict[str, bool] = {}
     units, keys = find_distinct_units(words, tokenizer)
     units_before = len(units.keys)
+    facts = TermTable(tokenizer).describe(words.spellings)
     for _ in range(2):
-        found = _find_good_pairs(words, tokenizer, units)
+        found = _find_good_pairs(words, tokenizer, units, _mark_closed(words, units, facts))
         if not found:
             break
         is_name |= found
@@ -70,11 +71,22 @@ def has_order(words: Words) -> bool:
     return len(steps) > 0 and (steps == 0).mean() < 0.1 and (steps >= 0).mean() < 0.9
 
 
-def _find_good_pairs(words: Words, tokenizer: Tokenizer, units: Units) -> dict[str, bool]:
+def _mark_closed(words: Words, units: Units, facts: np.ndarray) -> np.ndarray:
+    """Return which units join no pair: acronyms, negations, and phrases such as error 404."""
+    is_closed = facts["roles"][words.tokens[units.starts]] & (ACRONYM | NEGATOR) != 0
+    phrases = np.flatnonzero(units.lengths > 1)
+    last_words = words.tokens[units.starts[phrases] + units.lengths[phrases] - 1]
+    is_closed[phrases] |= facts["stop_lists"][last_words] != 0
+    return is_closed
+
+
+def _find_good_pairs(
+    words: Words, tokenizer: Tokenizer, units: Units, is_closed: np.ndarray
+) -> dict[str, bool]:
     """Return the key of each pair that is a phrase, and whether it is written as a name."""
     word_keys = tokenizer.forms.apply(words.spellings.folded)
     counts = np.bincount(units.keys)
-    pairs = _count_pairs(words, hash_strings(word_keys), units, counts)
+    pairs = _count_pairs(words, hash_strings(word_keys), units, counts, is_closed)
     starts = units.starts[pairs.examples]
     ends = (units.starts + units.lengths)[pairs.examples + 1]
     is_linked = units.starts[pairs.examples + 1] > starts + units.lengths[pairs.examples]
@@ -100,7 +112,9 @@ def _find_good_pairs(words: Words, tokenizer: Tokenizer, units: Units) -> dict[s
     return found
 
 
-def _count_pairs(words: Words, key_hashes: np.ndarray, units: Units, counts: np.ndarray) -> _Pairs:
+def _count_pairs(
+    words: Words, key_hashes: np.ndarray, units: Units, counts: np.ndarray, is_closed: np.ndarray
+) -> _Pairs:
     """Count the pairs that could be phrases. `counts` has the uses of each key."""
     starts = units.starts.astype(np.int64)
     ends = starts + units.lengths
@@ -109,6 +123,7 @@ def _count_pairs(words: Words, key_hashes: np.ndarray, units: Units, counts: np.
     is_unbroken = breaks[ends[1:]] == breaks[starts[:-1] + 1]
     is_link = np.append(is_among(words.spellings.folded, _LINKS.split())[words.tokens], False)
     is_joined = (starts[1:] == ends[:-1]) | (is_link[ends[:-1]] & is_link[starts[1:] - 1])
+    is_joined &= ~is_closed[:-1] & ~is_closed[1:]
     lefts = np.flatnonzero((spans <= tuning.LONGEST_PHRASE) & is_unbroken & is_joined)
     left = units.keys[lefts]
     right = units.keys[lefts + 1]
@@ -123,14 +138,14 @@ def _count_pairs(words: Words, key_hashes: np.ndarray, units: Units, counts: np.
     _, first, which, uses = np.unique(
         hashes[is_likely], return_index=True, return_inverse=True, return_counts=True
     )
-    holders = np.unique(which.astype(np.int64) << 32 | words.documents[starts[lefts]]) >> 32
+    holders = words.count_holders(starts[lefts], which, len(uses))
 
     is_capital = as_mask(pc.match_substring_regex(words.spellings.written, r"^\P{Ll}"))
     opens = is_capital[words.tokens[starts]]
     has_capitals = opens[lefts] & is_capital[words.tokens[ends[lefts + 1] - 1]]
     is_name = np.bincount(which, has_capitals, len(uses)) > tuning.NAME_CAPITALS * uses
     is_name &= opens.sum() < tuning.TITLE_CAPITALS * len(starts)
-    return _Pairs(lefts[first], uses, np.bincount(holders, minlength=len(uses)), is_name)
+    return _Pairs(lefts[first], uses, holders, is_name)
 
 
 def _count_reversed(left: np.ndarray, right: np.ndarray, uses: np.ndarray) -> np.ndarray:

@@ -28,6 +28,7 @@ def prune_tokenizer(
     return replace(
         tokenizer,
         phrases=phrases,
+        acronyms=tuple(acronym for acronym in tokenizer.acronyms if acronym in names),
         forms=_keep_touching(tokenizer.forms, needed),
         spellings=_keep_touching(tokenizer.spellings, keys | names),
     )

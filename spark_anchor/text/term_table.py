@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_anchor.runtime.compiled import inner, kernel
-from spark_anchor.text.arrays import as_list, as_strings, is_among
+from spark_anchor.text.arrays import as_list, as_mask, as_strings, is_among
 from spark_anchor.text.cutting import HYPHEN
 from spark_anchor.text.hashes import (
     build_hash_table,
@@ -27,10 +27,22 @@ from spark_anchor.text.tokenizer import Tokenizer
 from spark_anchor.text.words import Spellings, Words
 
 # The facts about a spelling lie side by side, so that a token costs one look into memory.
-FACTS = np.dtype([("key_hash", np.uint64), ("key", np.int32), ("flags", np.uint32)])
-# The flags. Those between these two say that a word is on one language's stop list.
-STOP_EVERYWHERE = 1
-OPENS_A_PHRASE = 1 << 31
+FACTS = np.dtype(
+    [("key_hash", np.uint64), ("key", np.int32), ("stop_lists", np.uint32), ("roles", np.uint8)],
+    align=True,
+)
+STOP_EVERYWHERE = 1  # Each higher bit says that a word is on one language's stop list.
+# The roles, which are bits too.
+OPENS_A_PHRASE = 1
+NEGATOR = 2
+BRIDGE = 4  # It may stand between a negator and its term.
+ACRONYM = 8
+IN_CAPITALS = 16  # It has capitals and no small letter. Only a tokeniser with acronyms notes this.
+
+# Stored models depend on these.
+BRIDGE_WORDS = 3  # A negator reaches across so many stop words.
+_SHOUTED_WORDS = 2  # An acronym is shouted if so many words on each side are in capitals.
+_LONGEST_UNIT = 255  # Its length is one byte.
 _FEWEST_HITS = 3  # of a second stop list in one text
 
 
@@ -41,6 +53,14 @@ class Units(NamedTuple):
     starts: np.ndarray  # its first token
     lengths: np.ndarray  # in tokens
     indptr: np.ndarray  # Text d has the units from indptr[d] to indptr[d + 1].
+
+    def mark_phrases(self, tokens: int) -> np.ndarray:
+        """Return which of the texts' tokens are part of a unit of several."""
+        is_phrase = self.lengths > 1
+        steps = np.zeros(tokens + 1, np.int8)
+        steps[self.starts[is_phrase]] += 1
+        steps[(self.starts + self.lengths)[is_phrase]] -= 1
+        return steps[:-1].cumsum(dtype=np.int8) > 0
 
 
 class TermTable:
@@ -70,7 +90,11 @@ class TermTable:
         self._facts = np.zeros(len(words) + 1, FACTS)
         self._facts["key_hash"][:-1] = hash_strings(word_keys)
         self._facts["key"][:-1] = encoded.indices.to_numpy()[len(phrases) :]
-        self._facts["flags"][:-1] = _find_stop_lists(tokenizer, words, word_keys)
+        self._facts["stop_lists"][:-1] = _find_stop_lists(tokenizer, words, word_keys)
+        if tokenizer.negators:
+            self._facts["roles"][:-1][is_among(words, tokenizer.negators)] = NEGATOR
+            self._facts["roles"][:-1][is_among(words, tokenizer.bridges)] = BRIDGE
+        self._negation = hash_strings(as_strings(tokenizer.negators[:1] or [""]))[0]
         self._is_kept = np.append(is_among(words, kept), False)
 
     def describe(self, spellings: Spellings, start: int = 0) -> np.ndarray:
@@ -81,12 +105,22 @@ class TermTable:
         unknown = np.flatnonzero(places < 0)
         facts["key_hash"][unknown] = hashes[unknown]
         facts["key"][unknown] = len(self.known_keys) + start + unknown
-        flags = facts["flags"]
-        flags[~spellings.is_word[start:]] |= STOP_EVERYWHERE
-        flags[self._is_kept[places]] = 0
+        stop_lists = facts["stop_lists"]
+        roles = facts["roles"]
+        stop_lists[~spellings.is_word[start:]] |= STOP_EVERYWHERE
+        is_kept = self._is_kept[places]
         if self._capitals:
-            flags[is_among(spellings.written[start:], self._capitals)] = 0
-        flags[find_all(self._opening_table, facts["key_hash"].copy()) >= 0] |= OPENS_A_PHRASE
+            is_kept |= is_among(spellings.written[start:], self._capitals)
+        stop_lists[is_kept] = 0
+        roles[is_kept] = 0
+        if self._tokenizer.acronyms:
+            written = spellings.written[start:]
+            is_acronym = is_among(written, self._tokenizer.acronyms) & ~is_kept
+            is_acronym &= ~is_among(spellings.folded[start:], self._tokenizer.dropped_keys)
+            stop_lists[is_acronym] = 0
+            roles[is_acronym] = ACRONYM
+            roles[as_mask(pc.utf8_is_upper(written))] |= IN_CAPITALS
+        roles[find_all(self._opening_table, facts["key_hash"].copy()) >= 0] |= OPENS_A_PHRASE
         return facts
 
     def list_keys(self, spellings: Spellings) -> pa.Array:
@@ -106,12 +140,13 @@ class TermTable:
         """Join phrases, the longest from left to right, and leave out the other stop words."""
         texts = words.tokens, words.gaps, words.indptr
         languages = len(self._tokenizer.stop_lists)
-        return Units(*_find_units(texts, facts, self._phrase_table, self._phrase_count, languages))
+        phrases = self._phrase_table, self._phrase_count, self._negation
+        return Units(*_find_units(texts, facts, phrases, languages))
 
 
 def find_stop_words(words: Words, tokenizer: Tokenizer) -> np.ndarray:
     """Return the flags of the stop lists that each spelling is on."""
-    return TermTable(tokenizer).describe(words.spellings)["flags"] & (OPENS_A_PHRASE - 1)
+    return TermTable(tokenizer).describe(words.spellings)["stop_lists"]
 
 
 def find_distinct_units(words: Words, tokenizer: Tokenizer) -> tuple[Units, pa.Array]:
@@ -125,6 +160,7 @@ def find_distinct_units(words: Words, tokenizer: Tokenizer) -> tuple[Units, pa.A
 def _list_known_words(tokenizer: Tokenizer, vocabulary: pa.Array | None) -> pa.Array:
     """Return the folded words about which there is anything to know."""
     listed = [tokenizer.stop_words, tokenizer.keep_words, *tokenizer.stop_lists.values()]
+    listed.append(tokenizer.negators)
     parts = [tokenizer.forms.old, tokenizer.spellings.old, tokenizer.dropped_keys]
     parts += map(as_strings, listed)
     if vocabulary is not None:
@@ -163,11 +199,11 @@ def _compile_phrases(phrases: pa.Array, spelt_out: int) -> tuple[np.ndarray, np.
 def _find_units(
     texts: tuple[np.ndarray, np.ndarray, np.ndarray],
     facts: np.ndarray,
-    phrase_table: np.ndarray,
-    phrase_count: int,
+    phrases: tuple[np.ndarray, int, np.uint64],
     languages: int,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     tokens, gaps, indptr = texts
+    phrase_table, phrase_count, negation = phrases
     keys = np.empty(len(tokens) + 1, np.int32)
     starts = np.empty(len(tokens) + 1, np.int32)
     lengths = np.empty(len(tokens) + 1, np.uint8)
@@ -184,20 +220,29 @@ def _find_units(
             word = facts[np.uint32(tokens[np.uint64(at)])]
             key = np.int64(word.key)
             length = 1
-            is_kept = word["flags"] & stop_lists == 0
-            if word["flags"] & OPENS_A_PHRASE:
-                run = chain(np.uint64(0), word.key_hash)
-                last = at + 1
-                while last < end and gaps[last] <= HYPHEN:
-                    run = chain(run, facts[tokens[last]].key_hash)
-                    last += 1
-                    place = find(phrase_table, run)
-                    if place < 0:
-                        break
-                    if place < phrase_count:  # Otherwise the run is only a prefix.
-                        key = np.int64(place)
-                        length = last - at
-                        is_kept = True
+            is_kept = word.stop_lists & stop_lists == 0
+            if word.roles & (OPENS_A_PHRASE | NEGATOR | ACRONYM):
+                if word.roles & ACRONYM:
+                    is_kept = not _is_shouted(tokens, facts, indptr[text], at, end)
+                # A negator is tried as the start of a phrase, and then as one of a negated term.
+                for as_negator in range(2 if word.roles & NEGATOR else 1):
+                    run = chain(np.uint64(0), negation if as_negator else word.key_hash)
+                    last = at + 1
+                    while as_negator and last < min(end, at + 1 + BRIDGE_WORDS):
+                        if gaps[last] > HYPHEN or not facts[tokens[last]].roles & BRIDGE:
+                            break
+                        last += 1
+                    while last < end and gaps[last] <= HYPHEN:
+                        run = chain(run, facts[tokens[last]].key_hash)
+                        last += 1
+                        place = find(phrase_table, run)
+                        if place < 0:
+                            break
+                        # A later place is that of a prefix.
+                        if place < phrase_count and length < last - at <= _LONGEST_UNIT:
+                            key = np.int64(place)
+                            length = last - at
+                            is_kept = True
             # A stop word is written too, and then overwritten, which spares a branch.
             keys[count] = key
             starts[count] = at
@@ -206,6 +251,17 @@ def _find_units(
             at += length
         bounds[text + 1] = count
     return keys[:count], starts[:count], lengths[:count], bounds
+
+
+@inner
+def _is_shouted(tokens: np.ndarray, facts: np.ndarray, start: int, at: int, end: int) -> bool:
+    """Say whether a token has others around it in its text, and all of them are in capitals."""
+    first = max(start, at - _SHOUTED_WORDS)
+    stop = min(end, at + 1 + _SHOUTED_WORDS)
+    capitals = 0
+    for near in range(first, stop):
+        capitals += facts[tokens[near]].roles & IN_CAPITALS != 0
+    return capitals > 1 and capitals == stop - first
 
 
 @inner
@@ -220,7 +276,7 @@ def _choose_stop_lists(tokens: np.ndarray, facts: np.ndarray, hits: np.ndarray) 
     for _ in range(2):
         hits[:] = 0
         for token in tokens:
-            flags = np.int64(facts[token]["flags"])
+            flags = np.int64(facts[token].stop_lists)
             if not flags & chosen:
                 for bit in range(1, len(hits)):
                     hits[bit] += flags >> bit & 1

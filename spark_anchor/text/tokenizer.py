@@ -13,6 +13,7 @@ Keys do not depend on the corpus, so sketches and models are matched by them.
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import dropwhile
 
 import numpy as np
 import pyarrow as pa
@@ -45,7 +46,7 @@ class Tokenizer(PickledAsFields):
     languages: tuple[str, ...] = ()  # ISO 639-1 codes
     segmenters: tuple[str, ...] = ()
     from_text: bool = True  # If so, a token in a list is taken for a form of a term.
-    learns: tuple[str, ...] = ()  # any of "forms", "phrases" and "boilerplate"
+    learns: tuple[str, ...] = ()  # any of "forms", "phrases", "acronyms" and "boilerplate"
     stop_words: tuple[str, ...] = ()  # These are left out of every document,
     stop_lists: dict[str, list[str]] = field(default_factory=dict)  # and these by its language.
     drop_words: tuple[str, ...] = ()  # The user's, folded. All their forms are left out.
@@ -57,6 +58,9 @@ class Tokenizer(PickledAsFields):
     forms: WordMap = field(default_factory=WordMap)  # from folded words to keys
     spellings: WordMap = field(default_factory=WordMap)  # from keys to terms
     phrases: tuple[str, ...] = ()  # keys
+    acronyms: tuple[str, ...] = ()  # stop words that are terms when they are written so: WHO
+    negators: tuple[str, ...] = ()  # Folded. The key of a negated term begins with the first.
+    clause_words: tuple[str, ...] = ()  # the stop words beyond which a negator does not reach
     unknown_phrases: tuple[str, ...] = ()  # Each is one unknown token, given as its keys' hashes.
     boilerplate: tuple[str, ...] = ()  # hashes of the windows that are left out
     repeated_content: tuple[str, ...] = ()  # hashes of those that are never to be left out
@@ -78,6 +82,14 @@ class Tokenizer(PickledAsFields):
         """The keys of `drop_words`."""
         return self.lemmatize(self.drop_words)
 
+    @cached_property
+    def bridges(self) -> frozenset[str]:
+        """The stop words that may stand between a negator and its term."""
+        if not self.negators:
+            return frozenset()
+        stop_words = frozenset(self.stop_words).union(*self.stop_lists.values())
+        return stop_words.difference(self.negators, self.clause_words, self.drop_words)
+
     def fold(self, words: Iterable[str] | pa.Array) -> pa.Array:
         """Return the folded form of each word."""
         return self.orthography.fold_given(as_strings(words), self.languages)
@@ -95,10 +107,15 @@ class Tokenizer(PickledAsFields):
         words = as_strings(words)
         folded = self.fold(words)
         joined = self._join_lemmas(pc.split_pattern_regex(folded, "[ _-]+"))
+        if self.negators:
+            joined = self._find_negated_keys(folded, joined)
         is_phrase = is_among(joined, self.phrases) & ~is_among(folded, self.keep_words)
         keys = pc.if_else(is_phrase, joined, self.forms.apply(folded))
         is_term = pc.is_in(words, self.spellings.new)
-        return pc.if_else(is_term, words, self.spellings.apply(keys))
+        terms = self.spellings.apply(keys)
+        if self.acronyms:  # In small letters they are still stop words.
+            terms = pc.if_else(is_among(terms, self.acronyms), folded, terms)
+        return pc.if_else(is_term, words, terms)
 
     def locate(self, words: Iterable[str], vocabulary: Iterable[str]) -> np.ndarray:
         """Return the place of each word from elsewhere in a vocabulary of these terms, or -1."""
@@ -132,6 +149,17 @@ class Tokenizer(PickledAsFields):
     def select_dropped(self, *causes: str) -> dict[str, str]:
         """Return the part of `dropped` whose causes begin in one of these ways."""
         return {cause: words for cause, words in self.dropped.items() if cause.startswith(causes)}
+
+    def _find_negated_keys(self, folded: pa.Array, keys: pa.Array) -> pa.Array:
+        """Return the keys, with that of the negated term for each wording of a negation."""
+        wordings = pc.split_pattern_regex(folded, "[ _-]+")
+        is_negation = is_among(pc.list_element(wordings, 0), self.negators)
+        is_negation &= ~is_among(keys, self.phrases)
+        negated = []
+        for wording in wordings.filter(is_negation).to_pylist():
+            term = dropwhile(self.bridges.__contains__, wording[1:])
+            negated.append(" ".join([self.negators[0], *term]))
+        return pc.replace_with_mask(keys, pa.array(is_negation), self.lemmatize(negated))
 
     def _join_lemmas(self, parts: pa.Array) -> pa.Array:
         return pc.binary_join(replace_items(parts, self.forms.apply(parts.values)), SPACE_BETWEEN)

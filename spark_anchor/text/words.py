@@ -74,6 +74,11 @@ class Words:
         """The number of each token's text."""
         return np.repeat(np.arange(len(self.indptr) - 1, dtype=np.int32), np.diff(self.indptr))
 
+    def count_holders(self, places: np.ndarray, groups: np.ndarray, size: int) -> np.ndarray:
+        """Return how many texts hold each of `size` groups, given the group of some tokens."""
+        holders = np.unique(groups.astype(np.int64) << 32 | self.documents[places]) >> 32
+        return np.bincount(holders, minlength=size)
+
     def write_runs(self, starts: np.ndarray, lengths: np.ndarray) -> list[str]:
         """Return these runs of tokens as written, with the spaces or hyphens between them."""
         written = self.spellings.written.to_numpy(zero_copy_only=False)

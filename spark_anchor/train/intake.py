@@ -18,6 +18,7 @@ from spark_anchor.settings.fitting import SketchSettings
 from spark_anchor.sketch.joint_terms import translate_words
 from spark_anchor.sketch.mergeable import MergeableSketch
 from spark_anchor.sketch.sums import Weighting
+from spark_anchor.text.acronyms import add_acronyms
 from spark_anchor.text.arrays import WordMap
 from spark_anchor.text.bags import Bags
 from spark_anchor.text.loose_phrases import LoosePhrases
@@ -164,7 +165,8 @@ def _learn_from_sketch(model: Model, ours: Tokenizer, sketch: MergeableSketch) -
         return WordMap(new | own.to_dict())
 
     spellings = extend(ours.spellings, theirs.spellings)
-    return replace(ours, forms=extend(ours.forms, theirs.forms), spellings=spellings)
+    ours = replace(ours, forms=extend(ours.forms, theirs.forms), spellings=spellings)
+    return add_acronyms(ours, theirs.acronyms)
 
 
 def _choose_weighting(model: Model, corpus: Corpus) -> Weighting:

@@ -27,6 +27,18 @@ LEAST_QUOTED_CORRELATION = 0.8  # This is more than the documents' lengths alone
 OPENING_WEIGHT = 0.01  # A capital that opens a sentence says little about a word's spelling.
 LONGEST_ACRONYM = 4  # A word of up to so many capitals, such as AIDS, is no form of another.
 IRREGULAR_RANK = 10_000  # Rarer English words have regular forms, so few need looking up.
+ACRONYM_DOCUMENTS = 5  # A stop word in capitals is a term only if so many documents have it so,
+ACRONYM_LIKENESS = 0.0  # and its neighbours are no likelier than others beside the plain word.
+
+# Forms that mean different things
+
+SENSE_DOCUMENTS = 5  # A form in fewer documents would not be a term by itself.
+SENSE_CAPITALS = 0.7  # A name has a capital in this share of its uses, and a plain word lacks one.
+SENSE_SMALL_USES = 2  # One use in small letters may be a slip.
+SENSE_WINDOW = 10  # So many terms on each side are a use's context, however long its text is.
+SENSE_USES = 100  # More uses of a form cost time, and would show ever finer differences.
+SENSE_AREA = 0.9  # The context must tell the forms apart this well, as the area under a ROC curve,
+SENSE_SCORE = 3.5  # and that must be so many standard errors above chance.
 
 # Phrases
 
@@ -43,6 +55,15 @@ NAME_CAPITALS = 0.8  # A pair is a name if this share of its uses has capitals,
 TITLE_CAPITALS = 0.6  # unless this share of all words does, as in many titles.
 MOST_ABSORBED = 0.4  # If phrases take more of the tokens, the text is made of formulas.
 MOST_MISSED = 0.2  # A merge takes a phrase apart if days that lack it may hide this share of uses.
+
+# Phrases with a code, a particle or a negation
+
+LONGEST_CODE = 5  # A number with more digits is an account's or an order's, and names no thing.
+CODE_BOUND_SHARE = 0.4  # A word and a code are bound if the pair has this share of either's uses.
+PARTICLE_SHARE = 0.2  # A particle follows its verb in this share of the verb's uses,
+PARTICLE_NPMI = 0.3  # and more often than by chance. Particles are common, so this is low.
+PARTICLE_WITHOUT_OBJECT = 0.3  # "Log in" often lacks an object, and "interested in" seldom does.
+NEGATED_TEXT_WORDS = 60  # In a longer text, one negation says little about the subject.
 
 # Near-copies and repeated passages
 
