@@ -70,6 +70,7 @@ def unite_tokenizers(sketches: list[MergeableSketch], is_fixed: bool) -> Tokeniz
             tokenizer.stop_lists
         ):  # A day in one language then no longer has its list applied to all.
             joint = replace(joint, stop_words=tokenizer.stop_words)
+    forms = _keep_senses_apart(taught, forms)
     spellings = _unite_spellings(taught, forms, joint)
     united = {
         name: tuple(sorted({item for each in tokenizers for item in getattr(each, name)}))
@@ -108,6 +109,20 @@ def translate_words(sketch: MergeableSketch, joint: Tokenizer, is_fixed: bool) -
     original_order = np.argsort(np.argsort(is_phrase, kind="stable"))
     names = pa.concat_arrays([single, parts.words])
     return Bags(names, blocks[original_order]).rename(names)
+
+
+def _keep_senses_apart(sketches: list[MergeableSketch], forms: dict[str, str]) -> dict[str, str]:
+    """Return the forms without those that the largest sketch with a view keeps from their lemma."""
+    is_apart: dict[str, bool] = {}
+    for sketch in sketches:
+        if "forms" not in sketch.tokenizer.learns:
+            continue
+        keys = sketch.tokenizer.find_keys(sketch.vocabulary)
+        own = set(as_list(keys))
+        common = keys.filter(sketch.body.words["df"].to_numpy() >= tuning.SENSE_DOCUMENTS)
+        is_apart |= dict.fromkeys(as_list(sketch.tokenizer.forms.old), False)
+        is_apart |= {key: True for key in as_list(common) if forms.get(key) in own}
+    return {form: key for form, key in forms.items() if not is_apart.get(form)}
 
 
 def _unite_spellings(

@@ -1,7 +1,8 @@
 """Find the acronyms that are spelt like a stop word, such as WHO and IT.
 
 A word in capitals among small letters is an acronym or an emphasis. An emphasis keeps the
-neighbours that the word has in small letters ("do NOT open"), and an acronym has others ("the WHO").
+neighbours that the word has in small letters ("do NOT open"), and an acronym has others, as in
+"the WHO".
 """
 
 from collections.abc import Iterable
@@ -112,7 +113,7 @@ def _measure_likeness(
 
 
 def _list_neighbours(words: Words, folded: np.ndarray, places: np.ndarray, step: int) -> np.ndarray:
-    """Return the words that stand just before or after these tokens, with no punctuation between."""
+    """Return the words just before or after these tokens, with no punctuation between."""
     later = places + max(step, 0)
     later = later[(later > 0) & (later < len(folded))]
     later = later[words.gaps[later] <= HYPHEN]

@@ -1,5 +1,6 @@
 """Find phrases of a word and a token that is no term by itself: hepatitis B, error 404, top up."""
 
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +19,8 @@ _PARTICLES = "up", "down", "out", "off", "away"
 _PREPOSITIONS = "in", "on", "over", "through"  # These are particles only if they lack an object.
 _NO_OBJECTS = """to into with from at on in for as via using and or but so because if when again
 anymore now today yet"""
-_CLITIC_LETTERS = "s", "t", "d", "m"  # what is left of "it's" in a text without apostrophes
+_CLITIC_LETTERS = "s", "t"  # what is left of "it's" in a text without apostrophes
+_AMOUNT_OR_YEAR = r"^(?:\d\d?|(?:19|20)\d\d|\d*000)$"
 _MONTHS = """january february march april june july august september october november december jan
 feb mar apr jun jul aug sep sept oct nov dec"""
 
@@ -81,33 +83,42 @@ def _find_codes(tokens: _Tokens, tokenizer: Tokenizer) -> list[str]:
     """Return the pairs of a word and a number or a letter that are bound to each other."""
     words = tokens.words
     folded = words.spellings.folded
-    lengths = pc.utf8_length(folded).to_numpy()
     is_number = as_mask(pc.ascii_is_decimal(folded))[words.tokens]
-    is_letter = (lengths == 1) & as_mask(pc.utf8_is_lower(folded))
-    has_capital = find_capitalized(words)[words.tokens]
-
-    # A letter that is also a word, as "a" is, counts only as a capital that the writer chose.
-    stop_words = [tokenizer.stop_words, _CLITIC_LETTERS, *tokenizer.stop_lists.values()]
-    is_wordlike = is_among(folded, [word for listed in stop_words for word in listed])
-    is_chosen_capital = has_capital & mark_free_case(words)
-    is_code = is_letter[words.tokens] & (~is_wordlike[words.tokens] | is_chosen_capital)
-    precedes_a_stop = _shift_back(words.gaps == SENTENCE) & ~_mark_last(words)
-    is_initial = precedes_a_stop & _shift_back(has_capital) & np.roll(has_capital, 1)
-    is_code &= ~is_initial
-
-    # The first part of 3.1, 10,000 or 12:30 is no code.
-    is_fragment = _shift_back(is_number) & ~_mark_last(words)
-    is_code |= is_number & ~is_fragment & (lengths <= tuning.LONGEST_CODE)[words.tokens]
-    is_code &= tokens.is_left_out
-
+    is_short = (pc.utf8_length(folded).to_numpy() <= tuning.LONGEST_CODE)[words.tokens]
+    is_continued = _look_ahead(is_number) & ~_mark_last(words)  # as in 3.1, 10,000 and 12:30
+    is_letter = _mark_letters(words, tokenizer)
+    is_code = (is_letter | (is_number & is_short & ~is_continued)) & tokens.is_left_out
+    code_uses = np.bincount(tokens.numbers[is_code | is_number], minlength=len(tokens.uses))
     is_head = tokens.is_head & ~is_among(folded, _MONTHS.split())[words.tokens]
     is_joined = words.gaps <= HYPHEN
-    places = np.flatnonzero(is_code[1:] & is_joined[1:] & is_head[:-1]) + 1
-    code_uses = np.bincount(tokens.numbers[is_code | is_number], minlength=len(tokens.uses))
-    pairs = _count_pairs(tokens, places - 1, places, code_uses)
-    is_bound = np.maximum(pairs.head_share, pairs.attached_share) >= tuning.CODE_BOUND_SHARE
+
+    follows_head = is_code & is_joined & _look_back(is_head)
+    places = np.flatnonzero(follows_head)
+    after = _count_pairs(tokens, places - 1, places, code_uses)
+    is_bound = np.maximum(after.head_share, after.attached_share) >= tuning.CODE_BOUND_SHARE
     least_npmi = np.where(is_bound, tuning.BOUND_NPMI, tuning.PHRASE_NPMI)
-    return pairs.select(pairs.npmi >= least_npmi)
+    found = after.select(after.npmi >= least_npmi)
+
+    # A number before a word is mostly an amount or a year, so "404 error" needs more.
+    is_amount = as_mask(pc.match_substring_regex(folded, _AMOUNT_OR_YEAR))[words.tokens]
+    may_lead = is_code & ~follows_head & ~is_amount & ~_look_back(is_number)
+    places = np.flatnonzero(may_lead & _look_ahead(is_joined & is_head))
+    before = _count_pairs(tokens, places + 1, places, code_uses)
+    is_good = (before.attached_share >= tuning.CODE_BOUND_SHARE) & (before.npmi >= tuning.NAME_NPMI)
+    return found + [" ".join(reversed(key.split())) for key in before.select(is_good)]
+
+
+def _mark_letters(words: Words, tokenizer: Tokenizer) -> np.ndarray:
+    """Return which tokens are single letters, other than initials and words such as "a"."""
+    folded = words.spellings.folded
+    is_letter = (pc.utf8_length(folded).to_numpy() == 1) & as_mask(pc.utf8_is_lower(folded))
+    listed = chain(tokenizer.stop_words, _CLITIC_LETTERS, *tokenizer.stop_lists.values())
+    is_wordlike = is_among(folded, listed)[words.tokens]
+    has_capital = find_capitalized(words)[words.tokens]
+    is_chosen_capital = has_capital & mark_free_case(words)
+    precedes_a_point = _look_ahead(words.gaps == SENTENCE) & ~_mark_last(words)
+    is_initial = precedes_a_point & _look_ahead(has_capital) & _look_back(has_capital)
+    return is_letter[words.tokens] & (is_chosen_capital | ~is_wordlike) & ~is_initial
 
 
 def _find_particles(tokens: _Tokens) -> list[str]:
@@ -116,12 +127,12 @@ def _find_particles(tokens: _Tokens) -> list[str]:
     folded = words.spellings.folded
     is_particle = is_among(folded, _PARTICLES + _PREPOSITIONS)[words.tokens] & tokens.is_left_out
     is_joined = words.gaps <= HYPHEN
-    places = np.flatnonzero(is_particle[1:] & is_joined[1:] & tokens.is_head[:-1]) + 1
+    places = np.flatnonzero(is_particle & is_joined & _look_back(tokens.is_head))
     pairs = _count_pairs(tokens, places - 1, places, tokens.uses)
 
     may_be_object = is_joined & ~is_among(folded, _NO_OBJECTS.split())[words.tokens]
     needs_no_object = is_among(folded, _PARTICLES)[words.tokens[places]]
-    stands_alone = needs_no_object | ~_shift_back(may_be_object)[places]
+    stands_alone = needs_no_object | ~_look_ahead(may_be_object)[places]
     stands_alone |= words.gaps[places] == HYPHEN
     is_good = pairs.measure_share(stands_alone) >= tuning.PARTICLE_WITHOUT_OBJECT
     is_good &= pairs.head_share >= tuning.PARTICLE_SHARE
@@ -152,9 +163,14 @@ def _count_pairs(
     )
 
 
-def _shift_back(marks: np.ndarray) -> np.ndarray:
+def _look_ahead(marks: np.ndarray) -> np.ndarray:
     """Return, for each token, whether the next one is marked."""
     return np.append(marks[1:], False)
+
+
+def _look_back(marks: np.ndarray) -> np.ndarray:
+    """Return, for each token, whether the one before it is marked."""
+    return np.append(False, marks[:-1])
 
 
 def _mark_last(words: Words) -> np.ndarray:

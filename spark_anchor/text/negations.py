@@ -1,8 +1,8 @@
 """Find negated terms: in short texts, "not working" is a term beside "working".
 
-Such a term is a phrase whose key begins with the first of the tokeniser's negators. The reader finds
-it after any negator, also across a few stop words, so "doesn't seem to work" is the same term. A
-negated word that is no such phrase counts as the plain word.
+Such a term is a phrase whose key begins with the first of the tokeniser's negators. The reader
+finds it after any negator, also across a few stop words, so "doesn't seem to work" is the same
+term. A negated word that is no such phrase counts as the plain word.
 """
 
 from dataclasses import replace
@@ -140,6 +140,8 @@ def _cross_bridges(words: Words, roles: np.ndarray, negators: np.ndarray) -> np.
 
 
 def _list_common_keys(words: Words, units: Units, keys: pa.Array, chosen: np.ndarray) -> list[str]:
-    """Return the keys that the chosen units have in enough texts."""
+    """Return the keys that the chosen units have in enough texts, and in enough of their uses."""
     holders = words.count_holders(units.starts[chosen], units.keys[chosen], len(keys))
-    return as_list(keys.filter(holders >= tuning.PHRASE_DOCUMENTS))
+    uses = np.bincount(units.keys, minlength=len(keys))
+    is_common = (holders >= tuning.PHRASE_DOCUMENTS) & (holders >= tuning.NEGATED_SHARE * uses)
+    return as_list(keys.filter(is_common))

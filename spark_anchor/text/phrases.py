@@ -75,8 +75,8 @@ def _mark_closed(words: Words, units: Units, facts: np.ndarray) -> np.ndarray:
     """Return which units join no pair: acronyms, negations, and phrases such as error 404."""
     is_closed = facts["roles"][words.tokens[units.starts]] & (ACRONYM | NEGATOR) != 0
     phrases = np.flatnonzero(units.lengths > 1)
-    last_words = words.tokens[units.starts[phrases] + units.lengths[phrases] - 1]
-    is_closed[phrases] |= facts["stop_lists"][last_words] != 0
+    for edges in (units.starts[phrases], units.starts[phrases] + units.lengths[phrases] - 1):
+        is_closed[phrases] |= facts["stop_lists"][words.tokens[edges]] != 0
     return is_closed
 
 

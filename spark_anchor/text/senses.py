@@ -1,7 +1,8 @@
 """Keep apart the forms that a corpus uses for different things, such as Windows and window.
 
-There are two kinds of evidence. One form has a capital inside sentences and the other has none. Or
-the words around a use tell, nearly every time, which of the two forms it is.
+There are two kinds of evidence: one form has a capital inside sentences and the other has none, and
+the terms around a use tell which of the two forms it is. Either will do if it holds nearly every
+time, and both together if each mostly holds.
 """
 
 from collections.abc import Collection
@@ -37,8 +38,10 @@ def separate_senses(
     forms = np.flatnonzero(is_open & (uses >= tuning.SENSE_DOCUMENTS) & (rivals >= 0))
     if len(forms) == 0:
         return tokenizer
-    is_apart = _differ_in_capitals(words, units, unit_forms, forms, rivals[forms])
-    is_apart |= _differ_in_contexts(words, units, unit_forms, forms, rivals[forms])
+    capitals = _compare_capitals(words, units, unit_forms, forms, rivals[forms])
+    contexts = _compare_contexts(words, units, unit_forms, forms, rivals[forms])
+    is_apart = (capitals >= tuning.SURE_CAPITALS) | (contexts >= tuning.SURE_CONTEXTS)
+    is_apart |= (capitals >= tuning.LIKELY_CAPITALS) & (contexts >= tuning.LIKELY_CONTEXTS)
     return _undo_joins(tokenizer, as_list(names.take(forms[is_apart])), settled_forms)
 
 
@@ -59,26 +62,28 @@ def _choose_rivals(names: pa.Array, keys: pa.Array, uses: np.ndarray) -> np.ndar
     return np.where((groups[rivals] == groups) & (rivals != own) & (uses[rivals] > 0), rivals, -1)
 
 
-def _differ_in_capitals(
+def _compare_capitals(
     words: Words, units: Units, unit_forms: np.ndarray, forms: np.ndarray, rivals: np.ndarray
 ) -> np.ndarray:
-    """Return which forms are written as a name while their rival is not, or the other way round."""
+    """Return how consistently one of each pair has a capital and the other none, from 0 to 1."""
     is_free = mark_free_case(words)[units.starts]
     has_capital = is_free & find_capitalized(words)[words.tokens[units.starts]]
     size = unit_forms.max() + 1
     free = np.bincount(unit_forms[is_free], minlength=size)
     capitals = np.bincount(unit_forms[has_capital], minlength=size)
     holders = words.count_holders(units.starts[has_capital], unit_forms[has_capital], size)
-    is_name = (holders >= tuning.SENSE_DOCUMENTS) & (capitals >= tuning.SENSE_CAPITALS * free)
-    small = free - capitals
-    is_plain = (small >= tuning.SENSE_SMALL_USES) & (small >= tuning.SENSE_CAPITALS * free)
-    return (is_name[forms] & is_plain[rivals]) | (is_plain[forms] & is_name[rivals])
+    share = capitals / np.maximum(free, 1)
+    as_name = np.where(holders >= tuning.SENSE_DOCUMENTS, share, 0)
+    as_plain = np.where(free - capitals >= tuning.SENSE_SMALL_USES, 1 - share, 0)
+    form_is_name = np.minimum(as_name[forms], as_plain[rivals])
+    rival_is_name = np.minimum(as_plain[forms], as_name[rivals])
+    return np.maximum(form_is_name, rival_is_name)
 
 
-def _differ_in_contexts(
+def _compare_contexts(
     words: Words, units: Units, unit_forms: np.ndarray, forms: np.ndarray, rivals: np.ndarray
 ) -> np.ndarray:
-    """Return which forms the surrounding terms tell from their rivals, surely and nearly always."""
+    """Return how well the terms around them tell each pair apart, or 0 if chance may do as well."""
     # A document gives one use of a form, since its uses are no independent evidence.
     is_needed = np.zeros(unit_forms.max() + 1, bool)
     is_needed[forms] = True
@@ -100,10 +105,9 @@ def _differ_in_contexts(
     areas = measure_separation(units.keys, rates, windows, bounds[pairs], sizes[pairs])
     ours, theirs = sizes[pairs].T
     chance_error = np.sqrt((ours + theirs + 1) / (12 * ours * theirs))  # as in Mann and Whitney
-    least_area = np.maximum(tuning.SENSE_AREA, 0.5 + tuning.SENSE_SCORE * chance_error)
-    is_apart = np.zeros(len(forms), bool)
-    is_apart[tested] = areas >= least_area
-    return is_apart
+    separation = np.zeros(len(forms))
+    separation[tested] = np.where(areas >= 0.5 + tuning.SENSE_SCORE * chance_error, areas, 0)
+    return separation
 
 
 def _undo_joins(tokenizer: Tokenizer, apart: list[str], settled_forms: pa.Array) -> Tokenizer:

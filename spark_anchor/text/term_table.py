@@ -37,11 +37,12 @@ OPENS_A_PHRASE = 1
 NEGATOR = 2
 BRIDGE = 4  # It may stand between a negator and its term.
 ACRONYM = 8
-IN_CAPITALS = 16  # It has capitals and no small letter. Only a tokeniser with acronyms notes this.
+IN_CAPITALS = 16  # Only a tokeniser with acronyms notes a word's case.
+IN_SMALL_LETTERS = 32
 
 # Stored models depend on these.
 BRIDGE_WORDS = 3  # A negator reaches across so many stop words.
-_SHOUTED_WORDS = 2  # An acronym is shouted if so many words on each side are in capitals.
+_SHOUTED_WORDS = 2  # So many tokens on each side of an acronym show whether it is shouted.
 _LONGEST_UNIT = 255  # Its length is one byte.
 _FEWEST_HITS = 3  # of a second stop list in one text
 
@@ -79,6 +80,8 @@ class TermTable:
         self._spared_hashes = hash_strings(tokenizer.lemmatize(tokenizer.spared_words))
         # A kept IT is not every "it".
         self._capitals = [word for word in tokenizer.literals if word.isupper() and word.isalpha()]
+        acronyms = as_strings(tokenizer.acronyms)
+        self._acronyms = acronyms.filter(~is_among(tokenizer.fold(acronyms), tokenizer.drop_words))
         kept = set(tokenizer.keep_words).difference(map(str.lower, self._capitals))
 
         words = _list_known_words(tokenizer, vocabulary)
@@ -113,13 +116,14 @@ class TermTable:
             is_kept |= is_among(spellings.written[start:], self._capitals)
         stop_lists[is_kept] = 0
         roles[is_kept] = 0
-        if self._tokenizer.acronyms:
+        if len(self._acronyms):
             written = spellings.written[start:]
-            is_acronym = is_among(written, self._tokenizer.acronyms) & ~is_kept
-            is_acronym &= ~is_among(spellings.folded[start:], self._tokenizer.dropped_keys)
+            is_acronym = is_among(written, self._acronyms) & ~is_kept
             stop_lists[is_acronym] = 0
             roles[is_acronym] = ACRONYM
-            roles[as_mask(pc.utf8_is_upper(written))] |= IN_CAPITALS
+            is_upper = as_mask(pc.utf8_is_upper(written))
+            roles[is_upper & spellings.is_word[start:]] |= IN_CAPITALS
+            roles[~is_upper & spellings.is_word[start:]] |= IN_SMALL_LETTERS
         roles[find_all(self._opening_table, facts["key_hash"].copy()) >= 0] |= OPENS_A_PHRASE
         return facts
 
@@ -255,13 +259,15 @@ def _find_units(
 
 @inner
 def _is_shouted(tokens: np.ndarray, facts: np.ndarray, start: int, at: int, end: int) -> bool:
-    """Say whether a token has others around it in its text, and all of them are in capitals."""
-    first = max(start, at - _SHOUTED_WORDS)
-    stop = min(end, at + 1 + _SHOUTED_WORDS)
-    capitals = 0
-    for near in range(first, stop):
-        capitals += facts[tokens[near]].roles & IN_CAPITALS != 0
-    return capitals > 1 and capitals == stop - first
+    """Say whether a token is beside a stop word in capitals, or among words in capitals alone."""
+    nearby = 0
+    for near in range(max(start, at - _SHOUTED_WORDS), min(end, at + 1 + _SHOUTED_WORDS)):
+        word = facts[tokens[near]]
+        if abs(near - at) == 1 and word.roles & IN_CAPITALS and word.stop_lists:
+            return True
+        if near != at:
+            nearby |= word.roles & (IN_CAPITALS | IN_SMALL_LETTERS)
+    return nearby == IN_CAPITALS
 
 
 @inner

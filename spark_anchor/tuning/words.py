@@ -33,12 +33,14 @@ ACRONYM_LIKENESS = 0.0  # and its neighbours are no likelier than others beside 
 # Forms that mean different things
 
 SENSE_DOCUMENTS = 5  # A form in fewer documents would not be a term by itself.
-SENSE_CAPITALS = 0.7  # A name has a capital in this share of its uses, and a plain word lacks one.
 SENSE_SMALL_USES = 2  # One use in small letters may be a slip.
 SENSE_WINDOW = 10  # So many terms on each side are a use's context, however long its text is.
 SENSE_USES = 100  # More uses of a form cost time, and would show ever finer differences.
-SENSE_AREA = 0.9  # The context must tell the forms apart this well, as the area under a ROC curve,
-SENSE_SCORE = 3.5  # and that must be so many standard errors above chance.
+SENSE_SCORE = 3.5  # Contexts count from so many standard errors, as thousands of pairs are tried.
+SURE_CONTEXTS = 0.95  # An area under the ROC curve. Ordinary plurals reach 0.9 in a narrow corpus.
+SURE_CAPITALS = 0.9  # Many plain nouns have a capital less often than this, as University does.
+LIKELY_CONTEXTS = 0.8  # Less of each will do
+LIKELY_CAPITALS = 0.6  # where there are both.
 
 # Phrases
 
@@ -63,6 +65,7 @@ CODE_BOUND_SHARE = 0.4  # A word and a code are bound if the pair has this share
 PARTICLE_SHARE = 0.2  # A particle follows its verb in this share of the verb's uses,
 PARTICLE_NPMI = 0.3  # and more often than by chance. Particles are common, so this is low.
 PARTICLE_WITHOUT_OBJECT = 0.3  # "Log in" often lacks an object, and "interested in" seldom does.
+NEGATED_SHARE = 0.02  # A word that is negated less often only happens to follow a negator.
 NEGATED_TEXT_WORDS = 60  # In a longer text, one negation says little about the subject.
 
 # Near-copies and repeated passages
