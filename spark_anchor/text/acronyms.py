@@ -42,11 +42,14 @@ def find_acronyms(words: Words, tokenizer: Tokenizer) -> list[str]:
         return []
 
     uses = np.bincount(folded)
-    is_lower = ~is_upper[words.tokens]
+    is_common = np.zeros(len(holders), bool)
+    is_common[common] = True
+    all_plain = np.flatnonzero(is_common[folded] & ~is_upper[words.tokens])
+    plain_words = folded[all_plain]
     found = []
     for word, name in zip(common, as_list(encoded.dictionary.take(common)), strict=True):
         capitals = places[folded[places] == word]
-        plain = np.flatnonzero((folded == word) & is_lower)
+        plain = all_plain[plain_words == word]
         if len(plain) < len(capitals):
             is_acronym = name not in _OFTEN_STRESSED.split()
         else:

@@ -19,8 +19,10 @@ def mark_free_case(words: Words) -> np.ndarray:
     is_inside = words.gaps != SENTENCE
     is_word = is_inside & words.spellings.is_word[words.tokens]
     has_capital = is_word & find_capitalized(words)[words.tokens]
-    texts = len(words.indptr) - 1
-    sizes = np.bincount(words.documents[is_word], minlength=texts)
-    capitals = np.bincount(words.documents[has_capital], minlength=texts)
-    is_plain = capitals <= tuning.TITLE_CAPITALS * sizes
-    return is_inside & is_plain[words.documents]
+    capitals = _sum_by_text(words, has_capital)
+    is_plain = capitals <= tuning.TITLE_CAPITALS * _sum_by_text(words, is_word)
+    return is_inside & np.repeat(is_plain, np.diff(words.indptr))
+
+
+def _sum_by_text(words: Words, marks: np.ndarray) -> np.ndarray:
+    return np.diff(np.append(np.int32(0), np.cumsum(marks, dtype=np.int32))[words.indptr])

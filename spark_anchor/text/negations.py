@@ -43,7 +43,6 @@ NEGATORS = {
     "ro": "nu niciodată fără",
     "pl": "nie nigdy bez",
     "ru": "не нет никогда без",
-    "uk": "не немає ніколи без",
     "id": "tidak tak bukan belum tanpa",
 }
 # A negation does not reach beyond these stop words.
@@ -63,7 +62,6 @@ _CLAUSE_WORDS = {
     "ro": "şi dar sau dacă că când doar cum",
     "pl": "i a ale lub bo że jeśli tylko jak",
     "ru": "и а но или что если когда только как",
-    "uk": "і а але або що якщо коли тільки як",
     "id": "dan tetapi tapi atau karena jika hanya",
 }
 # In these languages the first negator also follows the verb, as in "funktioniert nicht".

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_anchor.runtime.compiled import inner, kernel
+from spark_anchor.runtime.compiled import borrowing, inner, kernel
 from spark_anchor.text.arrays import as_list, as_mask, as_strings, is_among
 from spark_anchor.text.cutting import HYPHEN
 from spark_anchor.text.hashes import (
@@ -113,11 +113,11 @@ class TermTable:
         stop_lists[~spellings.is_word[start:]] |= STOP_EVERYWHERE
         is_kept = self._is_kept[places]
         if self._capitals:
-            is_kept |= is_among(spellings.written[start:], self._capitals)
+            is_kept |= is_among(spellings.list_written(start), self._capitals)
         stop_lists[is_kept] = 0
         roles[is_kept] = 0
         if len(self._acronyms):
-            written = spellings.written[start:]
+            written = spellings.list_written(start)
             is_acronym = is_among(written, self._acronyms) & ~is_kept
             stop_lists[is_acronym] = 0
             roles[is_acronym] = ACRONYM
@@ -206,8 +206,8 @@ def _find_units(
     phrases: tuple[np.ndarray, int, np.uint64],
     languages: int,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    tokens, gaps, indptr = texts
-    phrase_table, phrase_count, negation = phrases
+    tokens, _, indptr = texts
+    _, _, negation = phrases
     keys = np.empty(len(tokens) + 1, np.int32)
     starts = np.empty(len(tokens) + 1, np.int32)
     lengths = np.empty(len(tokens) + 1, np.uint8)
@@ -226,27 +226,22 @@ def _find_units(
             length = 1
             is_kept = word.stop_lists & stop_lists == 0
             if word.roles & (OPENS_A_PHRASE | NEGATOR | ACRONYM):
-                if word.roles & ACRONYM:
+                place = -1
+                stop = at + 1
+                if word.roles & OPENS_A_PHRASE:
+                    place, stop = _match_phrase(texts, facts, phrases, word.key_hash, at + 1, end)
+                if word.roles & NEGATOR:
+                    first = _cross_bridges(texts, facts, at + 1, end)
+                    negated, further = _match_phrase(texts, facts, phrases, negation, first, end)
+                    if negated >= 0 and stop < further <= at + _LONGEST_UNIT:
+                        place = negated
+                        stop = further
+                if place >= 0:
+                    key = np.int64(place)
+                    length = stop - at
+                    is_kept = True
+                elif word.roles & ACRONYM:
                     is_kept = not _is_shouted(tokens, facts, indptr[text], at, end)
-                # A negator is tried as the start of a phrase, and then as one of a negated term.
-                for as_negator in range(2 if word.roles & NEGATOR else 1):
-                    run = chain(np.uint64(0), negation if as_negator else word.key_hash)
-                    last = at + 1
-                    while as_negator and last < min(end, at + 1 + BRIDGE_WORDS):
-                        if gaps[last] > HYPHEN or not facts[tokens[last]].roles & BRIDGE:
-                            break
-                        last += 1
-                    while last < end and gaps[last] <= HYPHEN:
-                        run = chain(run, facts[tokens[last]].key_hash)
-                        last += 1
-                        place = find(phrase_table, run)
-                        if place < 0:
-                            break
-                        # A later place is that of a prefix.
-                        if place < phrase_count and length < last - at <= _LONGEST_UNIT:
-                            key = np.int64(place)
-                            length = last - at
-                            is_kept = True
             # A stop word is written too, and then overwritten, which spares a branch.
             keys[count] = key
             starts[count] = at
@@ -257,7 +252,46 @@ def _find_units(
     return keys[:count], starts[:count], lengths[:count], bounds
 
 
-@inner
+@borrowing
+def _match_phrase(
+    texts: tuple[np.ndarray, np.ndarray, np.ndarray],
+    facts: np.ndarray,
+    phrases: tuple[np.ndarray, int, np.uint64],
+    opening: np.uint64,
+    at: int,
+    end: int,
+) -> tuple[int, int]:
+    """Return the place and the end of the longest phrase that goes on at `at`, or -1 and `at`."""
+    tokens, gaps, _ = texts
+    phrase_table, phrase_count, _ = phrases
+    found = -1
+    stop = at
+    run = chain(np.uint64(0), opening)
+    while at < end and gaps[at] <= HYPHEN:
+        run = chain(run, facts[tokens[at]].key_hash)
+        at += 1
+        place = find(phrase_table, run)
+        if place < 0:
+            break
+        if place < phrase_count:  # Otherwise the run is only a prefix.
+            found = place
+            stop = at
+    return found, stop
+
+
+@borrowing
+def _cross_bridges(
+    texts: tuple[np.ndarray, np.ndarray, np.ndarray], facts: np.ndarray, at: int, end: int
+) -> int:
+    """Return the first token from `at` on that a negator does not reach across."""
+    tokens, gaps, _ = texts
+    limit = min(end, at + BRIDGE_WORDS)
+    while at < limit and gaps[at] <= HYPHEN and facts[tokens[at]].roles & BRIDGE:
+        at += 1
+    return at
+
+
+@borrowing
 def _is_shouted(tokens: np.ndarray, facts: np.ndarray, start: int, at: int, end: int) -> bool:
     """Say whether a token is beside a stop word in capitals, or among words in capitals alone."""
     nearby = 0

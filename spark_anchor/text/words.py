@@ -44,6 +44,11 @@ class Spellings:
         """Each spelling as the text has it."""
         return _join_in_place(self._written)
 
+    def list_written(self, start: int) -> pa.Array:
+        """Return `written` from number `start` on. The latest spellings cost no copy."""
+        skipped = start - (len(self) - len(self._written[-1]))
+        return self._written[-1][skipped:] if skipped >= 0 else self.written[start:]
+
     @property
     def folded(self) -> pa.Array:
         """Each spelling without case and variants."""

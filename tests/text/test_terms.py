@@ -1,4 +1,4 @@
-"""Tokeniser 2: what a term is, and what is learned from the corpus."""
+"""What a term is, and what is learned from the corpus."""
 
 import csv
 import json
