@@ -20,7 +20,7 @@ from spark_anchor.text.boilerplate import judge_passages
 from spark_anchor.text.cutting import HYPHEN, SENTENCE
 from spark_anchor.text.forms import add_forms, add_spellings
 from spark_anchor.text.hashes import add_hashes, hash_runs, hash_strings, parse_hashes
-from spark_anchor.text.negations import add_negators, find_negated_terms
+from spark_anchor.text.negations import add_negators, find_negated_terms, mark_inversions
 from spark_anchor.text.phrases import find_phrases, has_order
 from spark_anchor.text.repeats import mark_later_copies, sign_texts
 from spark_anchor.text.scanner import scan_words
@@ -190,7 +190,9 @@ def _find_spellings(words: Words, tokenizer: Tokenizer) -> dict[str, str]:
     wordings = hash_runs(hash_strings(spellings.written), words.tokens, starts, lengths)
     wordings += words.gaps[starts + 1]
     _, first, which = np.unique(wordings, return_index=True, return_inverse=True)
-    weights = np.bincount(which, _weigh_tokens(words.gaps[starts]))
+    weights = _weigh_tokens(words.gaps[starts])
+    weights[mark_inversions(words, tokenizer, starts)] = tuning.OPENING_WEIGHT
+    weights = np.bincount(which, weights)
     written = as_strings(words.write_runs(starts[first], lengths[first]))
     return found | _choose_commonest(keys.take(units.keys[phrases[first]]), written, weights)
 

@@ -114,6 +114,16 @@ def find_negated_terms(words: Words, tokenizer: Tokenizer) -> list[str]:
     return found
 
 
+def mark_inversions(words: Words, tokenizer: Tokenizer, starts: np.ndarray) -> np.ndarray:
+    """Return which of these tokens are negators that open a clause, as in "why hasn't my card".
+
+    Such a wording reads badly as the name of a term.
+    """
+    is_negator = is_among(words.spellings.folded, tokenizer.negators)[words.tokens[starts]]
+    is_clause_word = is_among(words.spellings.folded, tokenizer.clause_words)
+    return is_negator & is_clause_word[words.tokens[starts - 1]]
+
+
 def _list_negators(tokenizer: Tokenizer, language: str) -> list[str]:
     """Return a language's negators, or none if its stop list is not in use."""
     negators = NEGATORS.get(language, "").split()
