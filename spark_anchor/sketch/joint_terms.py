@@ -13,6 +13,7 @@ import pyarrow as pa
 import scipy.sparse as sp
 
 from spark_anchor.sketch.mergeable import MergeableSketch
+from spark_anchor.text.acronyms import add_acronyms
 from spark_anchor.text.arrays import WordMap, as_list, as_strings, find_places, is_among
 from spark_anchor.text.bags import Bags
 from spark_anchor.text.folding import fold_words
@@ -23,7 +24,15 @@ from spark_anchor.text.segmenters import HAN
 from spark_anchor.text.tokenizer import Tokenizer
 from spark_anchor.tuning import words as tuning
 
-_UNITED = "segmenters", "keep_words", "drop_words", "literals", "boilerplate", "phrases"
+_UNITED = (
+    "segmenters",
+    "keep_words",
+    "drop_words",
+    "literals",
+    "boilerplate",
+    "phrases",
+    "clause_words",
+)
 
 
 def describe_stop_words(tokenizer: Tokenizer) -> tuple[bool, set[str]]:
@@ -61,19 +70,23 @@ def unite_tokenizers(sketches: list[MergeableSketch], is_fixed: bool) -> Tokeniz
             tokenizer.stop_lists
         ):  # A day in one language then no longer has its list applied to all.
             joint = replace(joint, stop_words=tokenizer.stop_words)
+    forms = _keep_senses_apart(taught, forms)
     spellings = _unite_spellings(taught, forms, joint)
     united = {
         name: tuple(sorted({item for each in tokenizers for item in getattr(each, name)}))
         for name in _UNITED
     }
+    negators = [word for each in reversed(tokenizers) for word in each.negators]
     joint = replace(
         joint,
+        negators=tuple(dict.fromkeys(negators)),
         forms=WordMap(forms),
         spellings=WordMap(spellings),
         stop_lists={code: lists[code] for code in joint.languages if code in lists},
         dropped={},
         **united,  # type: ignore[arg-type]
     )
+    joint = add_acronyms(joint, (acronym for each in tokenizers for acronym in each.acronyms))
     for sketch in ordered:
         if sketch not in taught:
             known = as_strings([*spellings.values(), *forms])
@@ -96,6 +109,20 @@ def translate_words(sketch: MergeableSketch, joint: Tokenizer, is_fixed: bool) -
     original_order = np.argsort(np.argsort(is_phrase, kind="stable"))
     names = pa.concat_arrays([single, parts.words])
     return Bags(names, blocks[original_order]).rename(names)
+
+
+def _keep_senses_apart(sketches: list[MergeableSketch], forms: dict[str, str]) -> dict[str, str]:
+    """Return the forms without those that the largest sketch with a view keeps from their lemma."""
+    is_apart: dict[str, bool] = {}
+    for sketch in sketches:
+        if "forms" not in sketch.tokenizer.learns:
+            continue
+        keys = sketch.tokenizer.find_keys(sketch.vocabulary)
+        own = set(as_list(keys))
+        common = keys.filter(sketch.body.words["df"].to_numpy() >= tuning.SENSE_DOCUMENTS)
+        is_apart |= dict.fromkeys(as_list(sketch.tokenizer.forms.old), False)
+        is_apart |= {key: True for key in as_list(common) if forms.get(key) in own}
+    return {form: key for form, key in forms.items() if not is_apart.get(form)}
 
 
 def _unite_spellings(

@@ -44,6 +44,11 @@ class Spellings:
         """Each spelling as the text has it."""
         return _join_in_place(self._written)
 
+    def list_written(self, start: int) -> pa.Array:
+        """Return `written` from number `start` on. The latest spellings cost no copy."""
+        skipped = start - (len(self) - len(self._written[-1]))
+        return self._written[-1][skipped:] if skipped >= 0 else self.written[start:]
+
     @property
     def folded(self) -> pa.Array:
         """Each spelling without case and variants."""
@@ -73,6 +78,11 @@ class Words:
     def documents(self) -> np.ndarray:
         """The number of each token's text."""
         return np.repeat(np.arange(len(self.indptr) - 1, dtype=np.int32), np.diff(self.indptr))
+
+    def count_holders(self, places: np.ndarray, groups: np.ndarray, size: int) -> np.ndarray:
+        """Return how many texts hold each of `size` groups, given the group of some tokens."""
+        holders = np.unique(groups.astype(np.int64) << 32 | self.documents[places]) >> 32
+        return np.bincount(holders, minlength=size)
 
     def write_runs(self, starts: np.ndarray, lengths: np.ndarray) -> list[str]:
         """Return these runs of tokens as written, with the spaces or hyphens between them."""
