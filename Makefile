@@ -27,8 +27,8 @@ test: $(VENV)/has-dev
 	$(BIN)/python $(CHECK_JAVA) $(BIN)/python -m pytest -n 2 --dist loadgroup
 
 PRODUCTION = $(VENV)/has-dev $(VENV)/has-connect $(VENV)/has-java $(VENV)/has-s3 \
-	$(VENV)/has-mlflow $(VENV)/has-pyldavis $(AIRFLOW_VENV)/installed $(SPARK35_VENV)/installed \
-	$(S3A)/installed
+	$(VENV)/has-mlflow $(VENV)/has-pyldavis $(VENV)/has-encoder $(AIRFLOW_VENV)/installed \
+	$(SPARK35_VENV)/installed $(S3A)/installed
 SLOW = AIRFLOW_VENV="$(abspath $(AIRFLOW_VENV))" SPARK35_VENV="$(abspath $(SPARK35_VENV))" \
 	S3A="$(abspath $(S3A))" $(BIN)/python $(CHECK_JAVA) $(BIN)/python -m pytest
 

@@ -12,7 +12,7 @@ from typing import Any
 from spark_anchor.cli.arguments import with_flags
 from spark_anchor.errors import TopicWarning
 from spark_anchor.runtime.printing import printable
-from spark_anchor.runtime.progress import log
+from spark_anchor.runtime.progress import is_advice, log
 
 
 class Console(logging.Handler):
@@ -35,6 +35,10 @@ class Console(logging.Handler):
             self._stage = record.stage
             self._began = self._last_line
         label = f"{record.levelname.lower()}: " if record.levelno >= logging.WARNING else ""
+        if is_advice(record):
+            if not log.isEnabledFor(logging.INFO):
+                return
+            label = "note: "
         self._write(label + printable(record.getMessage()) + "\n")
 
     def beat_until(self, stopped: threading.Event) -> None:

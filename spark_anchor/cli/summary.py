@@ -15,7 +15,7 @@ from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
 
-from spark_anchor.runtime.progress import Facts, log
+from spark_anchor.runtime.progress import Facts, is_advice, log
 from spark_anchor.storage.files import ArrowFiles, Files
 from spark_anchor.storage.staging import FileFormat, staged
 from spark_anchor.version import __version__
@@ -36,6 +36,7 @@ class Summary(logging.Handler):
 
     def __init__(self, command: str | None, arguments: list[str]):
         super().__init__(logging.WARNING)
+        self.addFilter(lambda record: not is_advice(record))
         self.seconds: dict[str, float] = {}
         self.facts: Facts = {"versions": {}, "counts": {}, "outputs": {}}
         self._command = command

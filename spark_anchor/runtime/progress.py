@@ -35,6 +35,16 @@ def timing(seconds: dict[str, float] | None = None) -> Iterator[dict[str, float]
         _clocks.reset(token)
 
 
+def advise(advice: str) -> None:
+    """Log advice so that Python shows it by default. It is no warning, as nothing is amiss."""
+    log.warning(advice, extra={"is_advice": True})
+
+
+def is_advice(record: logging.LogRecord) -> bool:
+    """Say whether a record of the log came from `advise`."""
+    return hasattr(record, "is_advice")
+
+
 def note(section: str, **facts: Any) -> None:
     """Add to a section, such as "counts" or "outputs", of the running command's JSON summary."""
     if (sections := _facts.get()) is not None:

@@ -51,7 +51,7 @@ def recommend_encoder(model: Model) -> str | None:
     else:
         return None
     name = _ENCODER if languages in ((), ("en",)) else _MULTILINGUAL_ENCODER
-    return f"{cause}: install spark-anchor[encoder], and fit with the encoder {name}."
+    return f"{cause}: install spark-anchor[encoder], and set encoder to {name}."
 
 
 def find_near_duplicates(topics: Topics) -> list[tuple[int, int]]:

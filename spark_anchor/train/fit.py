@@ -12,7 +12,7 @@ from spark_anchor.corpus.documents import Documents
 from spark_anchor.corpus.lexicon import Lexicon, UsedColumns
 from spark_anchor.corpus.vectors import check_vocabulary
 from spark_anchor.errors import InputError
-from spark_anchor.runtime.progress import log, stage, timing
+from spark_anchor.runtime.progress import advise, stage, timing
 from spark_anchor.settings.base import Options
 from spark_anchor.settings.fitting import FitSettings, SeedLists
 from spark_anchor.sketch.mergeable import MergeableSketch
@@ -57,7 +57,7 @@ def fit_model(
     warnings = [*fitted.warnings, *list_warnings(model, fitted.real_directions)]
     model.summary.update(seconds=seconds, warnings=warnings)
     if documents and documents.kind == "text" and (advice := recommend_encoder(model)):
-        log.warning(advice)
+        advise(advice)
     if documents and fitted.used_columns:
         model = _restore_empty_columns(model, fitted.used_columns, documents.vocabulary)
     return model

@@ -11,6 +11,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from spark_anchor.corpus.documents import Documents
+from spark_anchor.corpus.packing import count_tokens
 from spark_anchor.errors import InputError
 from spark_anchor.runtime.progress import log, stage
 from spark_anchor.topics.anchors import refresh_anchors
@@ -77,6 +78,7 @@ def correct_topics(
         errors = (1 - right.sum(axis=1) / tuning.CORRECTED_SHARE).clip(0)
         if not errors.any():
             break
+        step = min(step, tuning.MOST_MOVED * totals.sum() / (errors @ count_tokens(terms)))
         targets = sp.diags(step * errors) @ make_selection(right.argmax(axis=1), topics.k)
         counts = topics.counts + topics.counts.convert(terms.T @ targets)
         counts = counts.scale(by_word=totals / counts.sum_words().clip(1e-9))

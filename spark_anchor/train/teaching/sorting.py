@@ -56,41 +56,26 @@ class Sorter:
             return Sorting(draft, owners)
 
         found = study.find_topics(draft, hints)
-        is_outside = self._mark_outside(tags, found, np.exp(opinions))[self._clusters] & (tags < 0)
+        chances = np.exp(opinions)
+        verdicts = [
+            _weigh_outside(each, tags, found, chances, self.is_random) for each in self._clusterings
+        ]
+        is_outside = (np.mean(verdicts, axis=0) > 0) & (tags < 0)
         found[is_outside] = NO_CATEGORY
         members, owners = self._divide(found)
         hints = _make_hints(opinions, tags, owners, is_outside)
         return Sorting(study.run(study.gather(members), tuning.SORTING_PASSES, hints), owners)
 
     @cached_property
-    def _clusters(self) -> np.ndarray:
-        """Each document's small cluster, which owes nothing to the tags."""
+    def _clusterings(self) -> list[sp.csr_matrix]:
+        """Documents x small clusters, which owe nothing to the tags. One alone would be erratic."""
         random = np.random.default_rng(self.seed)
-        members = cluster_vectors(self.study.vectors, self.small_clusters, random)
-        draft = self.study.run(self.study.gather(members), tuning.CLUSTER_PASSES)
-        return self.study.find_topics(draft)
-
-    def _mark_outside(self, tags: np.ndarray, found: np.ndarray, chances: np.ndarray) -> np.ndarray:
-        """Return which small clusters are likelier to lie outside the taxonomy than inside.
-
-        Inside, a cluster's tagged rows are Poisson, at the rate of its documents' categories.
-        Outside, they are a fraction of that, and the classifier has no firm opinion.
-        """
-        members = make_selection(self._clusters, self.small_clusters).T
-        is_tagged = tags >= 0
-        tagged = np.bincount(tags[is_tagged], minlength=self.categories)
-        rates = tagged / np.bincount(found[self.is_random], minlength=self.categories).clip(1)
-        expected = members @ (rates[found] * self.is_random)
-        observed = members @ is_tagged
-
-        sizes = (members @ ~is_tagged).clip(1)
-        opinions = members @ (chances * ~is_tagged[:, None]) / sizes[:, None]
-        firmness = (opinions - tagged / tagged.sum()).max(axis=1)
-        usual = max(np.average(firmness, weights=observed), 1e-6)
-
-        log_odds = tuning.OUTSIDE_LOG_ODDS + tuning.DOUBT_WEIGHT * (1 - firmness / usual)
-        log_odds += observed * np.log(tuning.STRAY_TAGS) + (1 - tuning.STRAY_TAGS) * expected
-        return (log_odds > 0) & (observed <= tuning.MOST_STRAY_TAGS * expected)
+        clusterings = []
+        for _ in range(tuning.CLUSTERINGS):
+            members = cluster_vectors(self.study.vectors, self.small_clusters, random)
+            draft = self.study.run(self.study.gather(members), tuning.CLUSTER_PASSES)
+            clusterings.append(make_selection(self.study.find_topics(draft), draft.k))
+        return clusterings
 
     def _divide(self, found: np.ndarray) -> tuple[sp.csr_matrix, np.ndarray]:
         """Cluster each category's documents, and those outside. Returns members and owners."""
@@ -99,7 +84,8 @@ class Sorter:
         share = outside[self.is_random].mean()
         # What is outside has no common subject, so it gets more topics than its size would.
         room = max(1, round(tuning.OUTSIDE_ROOM * share * self.k))
-        free = min(spare, room, len(np.unique(self._clusters[outside])))
+        clusters = np.ceil(share * self.small_clusters)
+        free = int(min(spare, room, clusters))
         sizes = np.bincount(found[~outside], minlength=self.categories)
         counts = [*apportion(sizes.clip(1), np.full(len(sizes), self.k), self.k - free), free]
         owners = np.repeat([*range(self.categories), NO_CATEGORY], counts)
@@ -113,6 +99,34 @@ class Sorter:
                 members = cluster_vectors(self.study.vectors[rows], len(own), random)
                 topics[rows] = own[members.indices]
         return make_selection(topics, self.k), owners
+
+
+def _weigh_outside(
+    members: sp.csr_matrix,
+    tags: np.ndarray,
+    found: np.ndarray,
+    chances: np.ndarray,
+    is_random: np.ndarray,
+) -> np.ndarray:
+    """Return, for each document, the log odds that its small cluster is outside the taxonomy.
+
+    Inside, a cluster's tagged rows are Poisson, at the rates of the categories `found` for its
+    documents. Outside, they are a fraction of that, and the classifier has no firm opinion.
+    """
+    is_tagged = tags >= 0
+    tagged = np.bincount(tags[is_tagged], minlength=chances.shape[1])
+    rates = tagged / np.bincount(found[is_random], minlength=len(tagged)).clip(1)
+    expected = members.T @ (rates[found] * is_random)
+    observed = members.T @ is_tagged
+
+    sizes = (members.T @ ~is_tagged).clip(1)
+    opinions = members.T @ (chances * ~is_tagged[:, None]) / sizes[:, None]
+    firmness = (opinions - tagged / tagged.sum()).max(axis=1)
+    usual = max(np.average(firmness, weights=observed), 1e-6)
+
+    log_odds = tuning.OUTSIDE_LOG_ODDS + tuning.DOUBT_WEIGHT * (1 - firmness / usual)
+    log_odds += observed * np.log(tuning.STRAY_TAGS) + (1 - tuning.STRAY_TAGS) * expected
+    return members @ log_odds.clip(-tuning.MOST_VERDICT, tuning.MOST_VERDICT)
 
 
 def _make_hints(
