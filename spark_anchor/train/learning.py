@@ -105,7 +105,7 @@ def _extend_to_corpus(
         counts = SparseTable(keep_above(counts.values, tuning.SPARSE_TRACE))
         taught = SparseTable(keep_above(taught.values, tuning.SPARSE_TRACE))
     schedule = plan_passes(max(1, (settings.passes or 1) - trainer.passes))
-    return trainer.run(counts, schedule, Constraints(data.seeds, taught=taught))
+    return trainer.run(counts, schedule, Constraints(taught=taught))
 
 
 def _polish(

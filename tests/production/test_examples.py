@@ -3,6 +3,7 @@
 import gzip
 import shutil
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -10,12 +11,18 @@ import spark_anchor
 from spark_anchor.cli.main import main
 from tests.manual import PAGES, commands, examples, page_name
 from tests.planted import plant
+from tests.train.teaching.desk import encode
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::spark_anchor.TopicWarning")]
 
 CORPUS = plant(k=10, size=400, documents=700, spread=0.3)
 CORPUS.words[:6] = "fleet", "ships", "bank", "nasa", "orbit", "hockey"
 OWN_TESTS = {"deployment", "reference"}  # one needs servers, and the other has only signatures
+ENGLISH = "this is what we have been and they were not there with all of it "
+GERMAN = (
+    "das ist nicht der und die sie wir haben mit auf für von dem den ein eine auch aber oder wenn "
+    "sich sind wird bei nach aus "
+)
 RUN = [
     page
     for page in PAGES
@@ -42,6 +49,11 @@ def inputs(tmp_path_factory, table, model):
     folder = tmp_path_factory.mktemp("inputs")
     table.to_csv(folder / "reviews.csv", index=False)
     table[::3].to_csv(folder / "new-reviews.csv", index=False)
+    tickets = table.assign(team=CORPUS.mixtures.argmax(axis=1) % 3)
+    tickets.assign(team=tickets.team.where(table.id < 200)).to_csv(folder / "tickets.csv")
+    tickets[200:220].to_csv(folder / "corrections.csv")
+    frames = np.resize([ENGLISH, GERMAN], len(table))
+    table.assign(text=frames + table.text).to_csv(folder / "feedback.csv")
     model.save(folder / "demo-output/model")
     speakers = table.author.replace({"label 0": "Ronald Reagan"})
     addresses = table.assign(year=1900 + table.id % 90, president=speakers)
@@ -65,6 +77,8 @@ def inputs(tmp_path_factory, table, model):
 @pytest.mark.parametrize("page", RUN, ids=page_name)
 def test_examples_run(page, spark, inputs, table, model, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(inputs, tmp_path / "page"))
+    # test_real_encoder.py runs a real one.
+    monkeypatch.setattr("spark_anchor.train.teaching.encoding.load_encoder", lambda _: encode)
     model.save("model")
     frame = spark.read.parquet(str(inputs / "news.parquet"))
     frame.createOrReplaceTempView("news")

@@ -1,5 +1,7 @@
 """Spherical k-means on documents' vectors, and vectors for documents that have no encoder."""
 
+from typing import NamedTuple
+
 import numpy as np
 import scipy.sparse as sp
 
@@ -12,6 +14,18 @@ _CHUNK_DOCUMENTS = 8192
 _POWER_STEPS = 3
 
 
+class Part(NamedTuple):
+    """Some documents of one group."""
+
+    group: int
+    rows: np.ndarray
+
+
+class _Split(NamedTuple):
+    gain: float  # in the sum of the documents' cosines with their centroid
+    halves: tuple[Part, Part]
+
+
 def cluster_vectors(vectors: np.ndarray, k: int, random: np.random.Generator) -> sp.csr_matrix:
     """Return documents x k, with a 1 for each document's cluster. The vectors have unit length."""
     seeding = vectors[random.permutation(len(vectors))[: max(tuning.SEEDING_ROWS, 5 * k)]]
@@ -22,6 +36,37 @@ def cluster_vectors(vectors: np.ndarray, k: int, random: np.random.Generator) ->
         members = make_selection(nearest, k)
         centroids = make_unit_rows(members.T @ vectors)
     return members
+
+
+def bisect_groups(
+    vectors: np.ndarray,
+    groups: list[np.ndarray],
+    priorities: list[float],
+    k: int,
+    random: np.random.Generator,
+) -> list[Part]:
+    """Halve groups of documents until there are k parts, each time where that gains most.
+
+    A group's gains are multiplied by its priority.
+    """
+
+    def try_split(part: Part) -> _Split:
+        own = vectors[part.rows]
+        if len(own) < 2:
+            return _Split(-1, (part, Part(part.group, part.rows[:0])))
+        members = cluster_vectors(own, 2, random)
+        gain = np.linalg.norm(members.T @ own, axis=1).sum() - np.linalg.norm(own.sum(axis=0))
+        first, second = (Part(part.group, part.rows[members.indices == half]) for half in (0, 1))
+        return _Split(priorities[part.group] * gain, (first, second))
+
+    parts = [Part(*each) for each in enumerate(groups)]
+    splits = list(map(try_split, parts))
+    while len(parts) < k:
+        best = int(np.argmax([split.gain for split in splits]))
+        halves = splits[best].halves
+        parts[best : best + 1] = halves
+        splits[best : best + 1] = map(try_split, halves)
+    return parts
 
 
 def analyze_latent_semantics(counts: sp.csr_matrix, random: np.random.Generator) -> np.ndarray:

@@ -53,7 +53,7 @@ def _encode_round(engine: Dataset, encoder: Encoder, texts: Sequence[str]) -> np
 
 def _call_encoder(encoder: Encoder, texts: list[str]) -> np.ndarray:
     with _ONE_AT_A_TIME:
-        result = (_load_encoder(encoder) if isinstance(encoder, str) else encoder)(texts)
+        result = (load_encoder(encoder) if isinstance(encoder, str) else encoder)(texts)
     try:
         rows = np.ascontiguousarray(result, np.float32)
     except (TypeError, ValueError):
@@ -67,7 +67,7 @@ def _call_encoder(encoder: Encoder, texts: list[str]) -> np.ndarray:
 
 
 @cache
-def _load_encoder(name: str) -> Encode:
+def load_encoder(name: str) -> Encode:
     """Load a model once in each process. sentence-transformers puts it on a GPU if there is one."""
     try:
         from sentence_transformers import SentenceTransformer

@@ -2,7 +2,7 @@
 
 1. A classifier learns from the tags, and its opinion guides passes with a topic for each category.
 2. Small clusters that should have had tagged rows, and have none, lie outside the taxonomy.
-3. The topics are dealt to the outside and to the categories, and each part is clustered.
+3. The categories and the outside are split where that gains most, until there are k parts.
 4. More passes settle all topics together, still under the classifier's opinion.
 """
 
@@ -14,9 +14,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from spark_anchor.topics.tables import make_selection
-from spark_anchor.train.splitting import apportion
 from spark_anchor.train.teaching.classifier import predict_categories
-from spark_anchor.train.teaching.clusters import cluster_vectors
+from spark_anchor.train.teaching.clusters import bisect_groups, cluster_vectors
 from spark_anchor.train.teaching.study import Draft, Hints, Study
 from spark_anchor.tuning import teaching as tuning
 from spark_anchor.tuning.teaching import Balance
@@ -78,27 +77,18 @@ class Sorter:
         return clusterings
 
     def _divide(self, found: np.ndarray) -> tuple[sp.csr_matrix, np.ndarray]:
-        """Cluster each category's documents, and those outside. Returns members and owners."""
-        spare = self.k - self.categories
-        outside = found == NO_CATEGORY
-        share = outside[self.is_random].mean()
-        # What is outside has no common subject, so it gets more topics than its size would.
-        room = max(1, round(tuning.OUTSIDE_ROOM * share * self.k))
-        clusters = np.ceil(share * self.small_clusters)
-        free = int(min(spare, room, clusters))
-        sizes = np.bincount(found[~outside], minlength=self.categories)
-        counts = [*apportion(sizes.clip(1), np.full(len(sizes), self.k), self.k - free), free]
-        owners = np.repeat([*range(self.categories), NO_CATEGORY], counts)
-
+        """Make k parts of the categories and the outside. Returns their members and owners."""
+        owners = list(range(self.categories))
+        if (found == NO_CATEGORY).any():
+            owners.append(NO_CATEGORY)
+        groups = [np.flatnonzero(found == owner) for owner in owners]
+        priorities = [tuning.OUTSIDE_PRIORITY if owner == NO_CATEGORY else 1 for owner in owners]
         random = np.random.default_rng(self.seed)
+        parts = bisect_groups(self.study.vectors, groups, priorities, self.k, random)
         topics = np.full(len(found), -1)
-        for owner in np.unique(owners):
-            rows = np.flatnonzero(found == owner)
-            own = np.flatnonzero(owners == owner)
-            if len(rows):
-                members = cluster_vectors(self.study.vectors[rows], len(own), random)
-                topics[rows] = own[members.indices]
-        return make_selection(topics, self.k), owners
+        for topic, part in enumerate(parts):
+            topics[part.rows] = topic
+        return make_selection(topics, self.k), np.array([owners[part.group] for part in parts])
 
 
 def _weigh_outside(
