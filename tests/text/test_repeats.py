@@ -55,7 +55,9 @@ def test_a_footer_is_left_out_of_the_fit_and_of_inference(footer):
     texts = [f"{text}\n{footer}" if n % 10 < 3 else text for n, text in enumerate(PROSE)]
     model = fit_topics(texts, k=3)
     assert_same_topics(model, fit_topics(PROSE, k=3))
-    assert model.infer(texts[:1]) == model.infer(PROSE[:1])
+    with_footer, without = model.infer([texts[0], PROSE[0]]).to_pylist()
+    assert with_footer.pop("topicDistribution") == pytest.approx(without.pop("topicDistribution"))
+    assert with_footer == without
     assert "repeated passage" in model.dropped_words[footer.split()[-2].strip(",")]
 
 

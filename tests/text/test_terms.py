@@ -255,7 +255,8 @@ def test_a_flag_or_a_config_file_names_a_language(flags, tmp_path, monkeypatch):
 
 def test_the_settings_hold_what_was_used_and_can_be_replayed(model):
     settings = json.loads(json.dumps(model.settings))
-    assert [name for name, value in settings.items() if value is None] == ["seed_words"]
+    unused = ["encoder", "seed_words", "encoder_rows"]
+    assert [name for name, value in settings.items() if value is None] == unused
     assert (settings["language"], settings["min_df"]) == (["en"], 4)
     assert fit_topics(PROSE, **settings).vocabulary == model.vocabulary
 
