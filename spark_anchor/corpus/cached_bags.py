@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
-from spark_anchor.corpus.counts import MIN_TOKENS
+from spark_anchor.corpus.census import MIN_TOKENS
 from spark_anchor.corpus.documents import split_into_pieces
 from spark_anchor.corpus.frequencies import CELLS, PartialSums, count_buckets, make_cell
 from spark_anchor.corpus.near_copies import deal_signatures

@@ -2,30 +2,33 @@
 
 Each document has a key, which is a hash of its words. A part of the corpus is a range of keys, so
 it is a random sample that depends on neither the order of the documents nor their partitioning.
-Sorting by key also evens out the tasks, and puts copies side by side.
+The counts stay where they were read. Only the keys are shuffled, to find the copies.
 """
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable
 from copy import copy
-from dataclasses import dataclass, field
-from hashlib import blake2b
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
+from spark_anchor.corpus.census import (
+    PLACES,
+    Tally,
+    list_places_of_copies,
+    select_used,
+    tally_documents,
+)
 from spark_anchor.corpus.packing import ENTRY, PACKED, pack_counts, unpack_batches, unpack_cells
 from spark_anchor.dataset.base import Arrays, Batches, Dataset
 from spark_anchor.dataset.local import LocalDataset
-from spark_anchor.errors import InputError
 
 Shared = TypeVar("Shared")
 CountBatches = Iterable[sp.csr_matrix]
 Transform = Callable[[sp.csr_matrix], sp.csr_matrix]
 
-MIN_TOKENS = 2  # A shorter document holds no pair of tokens.
 HANDOVER_TOKENS = 1 << 26  # A task may yield its float32 sums after so many, and start again.
 _ROW_BYTES = 24
 
@@ -53,51 +56,6 @@ class WordTotals(NamedTuple):
     tokens: np.ndarray
 
 
-@dataclass(frozen=True)
-class Census:
-    """The documents that a corpus uses, and those that it leaves out."""
-
-    lengths: np.ndarray  # the distinct lengths of the documents in use, ascending
-    tallies: np.ndarray  # how many documents have each
-    skipped: int  # documents of fewer than MIN_TOKENS tokens
-    duplicates: int  # further copies
-    near_duplicates: int = 0  # further near-copies
-    fingerprint: str = ""  # of the documents in use, whatever their order
-
-    @property
-    def documents(self) -> int:
-        """The number of documents in use."""
-        return int(self.tallies.sum())
-
-    @property
-    def tokens(self) -> int:
-        """The number of their tokens."""
-        return int(self.lengths @ self.tallies)
-
-    def find_length_quantile(self, share: float) -> int:
-        """Return the length that this share of the documents does not exceed."""
-        return int(self.lengths[np.searchsorted(np.cumsum(self.tallies), share * self.documents)])
-
-    def require_documents(self) -> None:
-        """Refuse a corpus from which nothing can be learned."""
-        if self.documents == 0:
-            raise InputError(
-                f"None of the {self.skipped:,} documents has {MIN_TOKENS} or more words of the "
-                "vocabulary, and topics are learned from words that occur together. Check "
-                "--text-col, or lower --min-df."
-            )
-
-    def summarize(self) -> dict[str, int]:
-        """Return the counts under the names that a model's or a sketch's summary gives them."""
-        return {
-            "documents": self.documents,
-            "skipped_documents": self.skipped,
-            "duplicate_documents": self.duplicates,
-            "near_duplicate_documents": self.near_duplicates,
-            "tokens": self.tokens,
-        }
-
-
 class Corpus:
     """Documents of two or more tokens, as float32 counts with sorted int32 indices.
 
@@ -106,15 +64,18 @@ class Corpus:
 
     def __init__(self, packed: Dataset, width: int, drop_duplicates: bool, input_rows: int = 0):
         """Cache the rows. Of the `input_rows`, those that `packed` lacks were near-copies."""
-        self.rows = packed.shuffle("key").cache()
+        self.rows = packed.number_rows("place").cache()
         self.width = width
-        self._drops_duplicates = drop_duplicates
         self._transform: Transform | None = None
         self._local_rows: Dataset | None = None
         self._local_share = 0.0
         try:
-            described = self.rows.select(PACKED.names[:-1])
-            tally = described.merge(_tally_documents, drop_duplicates, _Tally())
+            tally = _describe(self.rows, drop_duplicates).merge(
+                tally_documents, drop_duplicates, Tally()
+            )
+            self._copies = tally.list_copies()
+            if tally.has_too_many_copies:
+                self._leave_out_copies()
         except BaseException:
             self.rows.release()
             raise
@@ -144,16 +105,16 @@ class Corpus:
     ) -> None:
         """Run `Dataset.reduce` on a part of the documents, with batches of counts."""
         width = self.width
-        drops_duplicates = self._drops_duplicates
 
-        def run(batches: Batches, both: tuple[Shared, Transform | None]) -> Arrays:
-            own, transform = both
-            counts = unpack_batches(_select_used(batches, drops_duplicates), width)
+        def run(batches: Batches, given: tuple[Shared, Transform | None, np.ndarray]) -> Arrays:
+            own, transform, copies = given
+            counts = unpack_batches(select_used(batches, copies), width)
             return task(map(transform, counts) if transform else counts, own)
 
         task_tokens = int(self.census.tokens * (part.high - part.low) / self.rows.slots)
         rounds = 1 + task_tokens // HANDOVER_TOKENS
-        self._select(part).reduce(run, (shared, self._transform), totals, rounds, task_bytes)
+        given = shared, self._transform, self._copies
+        self._select(part).reduce(run, given, totals, rounds, task_bytes)
 
     def count_words(self) -> WordTotals:
         """Return each word's documents and tokens."""
@@ -164,7 +125,7 @@ class Corpus:
     def collect(self, part: Part) -> sp.csr_matrix:
         """Bring a small part here, in order of key."""
         batches = self._select(part).collect().sort_by("key").to_batches()
-        return unpack_cells(list(_select_used(batches, self._drops_duplicates)), self.width)
+        return unpack_cells(list(select_used(batches, self._copies)), self.width)
 
     def fetch(self, share: float) -> "Corpus | None":
         """Return a view that reads parts up to this share in this process, if there is room.
@@ -189,15 +150,22 @@ class Corpus:
     def map(self, transform: Transform, word_keys: np.ndarray) -> "Corpus":
         """Cache what `transform` makes of each batch of counts, as another corpus."""
         width = self.width
-        drops_duplicates = self._drops_duplicates
 
-        def run(batches: Batches, shared: tuple[Transform, np.ndarray]) -> Batches:
-            function, keys = shared
-            for counts in unpack_batches(_select_used(batches, drops_duplicates), width):
+        def run(batches: Batches, shared: tuple[Transform, np.ndarray, np.ndarray]) -> Batches:
+            function, keys, copies = shared
+            for counts in unpack_batches(select_used(batches, copies), width):
                 yield pack_counts(function(counts), keys)
 
-        packed = self.rows.map(run, PACKED, (transform, word_keys))
+        packed = self.rows.map(run, PACKED, (transform, word_keys, self._copies))
         return Corpus(packed, len(word_keys), drop_duplicates=False)
+
+    def _leave_out_copies(self) -> None:
+        """Cache the rows again without the copies, which are too many to tell each task of."""
+        everything = self.rows
+        copies = _describe(everything, by_key=True).map(list_places_of_copies, PLACES)
+        self.rows = everything.without("place", copies).cache()
+        self.rows.select(["length"]).merge(_read_through, None, Tally())
+        everything.release()
 
     def _select(self, part: Part) -> Dataset:
         if self._local_rows is not None and part.high <= self._local_share:
@@ -205,74 +173,15 @@ class Corpus:
         return self.rows.between("key", *part.keys)
 
 
-class _Sorted(NamedTuple):
-    """A batch of packed documents, and which of them are left out."""
-
-    batch: pa.RecordBatch
-    is_short: np.ndarray
-    is_copy: np.ndarray
-
-    @property
-    def is_used(self) -> np.ndarray:
-        return ~(self.is_short | self.is_copy)
+def _describe(rows: Dataset, by_key: bool) -> Dataset:
+    """Return the rows without their counts, and if need be with equal keys side by side."""
+    described = rows.select([*PACKED.names[:-1], "place"])
+    return described.shuffle("key") if by_key else described
 
 
-def _sort_out(batches: Batches, drop_duplicates: bool) -> Iterator[_Sorted]:
-    """Find the short documents and the copies, in batches that are sorted by key."""
-    last_key = -1
-    for batch in filter(len, batches):
-        keys = batch["key"].to_numpy()
-        is_short = batch["length"].to_numpy() < MIN_TOKENS
-        is_copy = np.zeros(len(keys), bool)
-        if drop_duplicates:
-            is_distinctive = batch["is_distinctive"].to_numpy(zero_copy_only=False)
-            is_copy = (np.diff(keys, prepend=last_key) == 0) & is_distinctive
-        last_key = keys[-1]
-        yield _Sorted(batch, is_short, is_copy)
-
-
-def _select_used(batches: Batches, drop_duplicates: bool) -> Iterator[pa.Array]:
-    for found in _sort_out(batches, drop_duplicates):
-        if found.is_used.all():
-            yield found.batch["entries"]
-        elif found.is_used.any():
-            yield found.batch["entries"].filter(found.is_used)
-
-
-@dataclass
-class _Tally:
-    """A census in the making."""
-
-    lengths: Counter[int] = field(default_factory=Counter)
-    skipped: int = 0
-    duplicates: int = 0
-    # The sum of each 16 bits of the keys, which cannot overflow. Stored fingerprints hash these.
-    key_sums: np.ndarray = field(default_factory=lambda: np.zeros(4, "<u8"))
-
-    def merge(self, other: "_Tally") -> None:
-        self.lengths.update(other.lengths)
-        self.skipped += other.skipped
-        self.duplicates += other.duplicates
-        self.key_sums = self.key_sums + other.key_sums
-
-    def to_census(self, input_rows: int) -> Census:
-        lengths, tallies = np.array(sorted(self.lengths.items()), np.int64).reshape(-1, 2).T
-        near_duplicates = max(0, input_rows - int(tallies.sum()) - self.skipped - self.duplicates)
-        fingerprint = blake2b(self.key_sums.tobytes(), digest_size=16).hexdigest()
-        return Census(lengths, tallies, self.skipped, self.duplicates, near_duplicates, fingerprint)
-
-
-def _tally_documents(batches: Batches, drop_duplicates: bool) -> _Tally:
-    tally = _Tally()
-    for found in _sort_out(batches, drop_duplicates):
-        keys = found.batch["key"].to_numpy()[found.is_used]
-        lengths = found.batch["length"].to_numpy()[found.is_used]
-        distinct, counts = np.unique(lengths, return_counts=True)
-        tally.lengths.update(dict(zip(distinct.tolist(), counts.tolist(), strict=True)))
-        tally.skipped += int(found.is_short.sum())
-        tally.duplicates += int(found.is_copy.sum())
-        tally.key_sums += keys.astype("<i8").view("<u2").reshape(-1, 4).sum(axis=0, dtype="<u8")
-    return tally
+def _read_through(batches: Batches, _: None) -> Tally:
+    deque(batches, maxlen=0)
+    return Tally()
 
 
 def _count_words(batches: CountBatches, width: int) -> Arrays:

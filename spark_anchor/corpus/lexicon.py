@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from spark_anchor.corpus.counts import Census
+from spark_anchor.corpus.census import Census
 from spark_anchor.corpus.seen_rows import SeenRows
 from spark_anchor.settings.words import WordSettings
 from spark_anchor.text.reader import Reader

@@ -77,6 +77,10 @@ class Dataset(ABC):
         """A partition for each slot, sorted by this column of integers. Equal values meet."""
 
     @abstractmethod
+    def number_rows(self, column: str) -> "Dataset":
+        """With a further column, in which each row has an integer of its own."""
+
+    @abstractmethod
     def upload(self, table: pa.Table) -> "Dataset":
         """A dataset of this engine that holds a small table of this process's."""
 

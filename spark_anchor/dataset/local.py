@@ -104,6 +104,15 @@ class LocalDataset(Dataset):
 
         return LocalDataset(table.schema, [partial(rows, slot) for slot in range(self.slots)])
 
+    def number_rows(self, column: str) -> Dataset:
+        def numbered(first: int, partition: Partition) -> Batches:
+            for batch in partition():
+                yield batch.append_column(column, pa.array(first + np.arange(len(batch))))
+                first += len(batch)
+
+        partitions = [partial(numbered, at << 33, each) for at, each in enumerate(self._partitions)]
+        return LocalDataset(self.schema.append(pa.field(column, pa.int64())), partitions)
+
     def upload(self, table: pa.Table) -> Dataset:
         return LocalDataset.of(table)
 

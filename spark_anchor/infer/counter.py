@@ -29,7 +29,8 @@ class WordCounter:
         self._column_names: pa.Array | None = None  # of counts, if they are not the vocabulary
         topics = model.finer.model.topics if model.finer else model.topics
         self._most_rows = batch_rows(topics.k)
-        self._is_impossible = topics.probabilities.sum_words() <= 0
+        is_impossible = topics.probabilities.sum_words() <= 0
+        self._is_impossible = is_impossible if is_impossible.any() else None
         self._cues = CueTable(topics.cues.words) if topics.cues else None
         self._dropped = None
         if topics.dropped:
@@ -45,18 +46,23 @@ class WordCounter:
         counter._column_names = as_strings(names)
         return counter
 
-    def split(self, batches: Batches) -> Iterator[tuple[Piece, pa.RecordBatch]]:
-        """Yield the column "document" in pieces that are small enough to solve, with their rows."""
+    def split(
+        self, batches: Batches, most_rows: int | None = None
+    ) -> Iterator[tuple[Piece, pa.RecordBatch]]:
+        """Yield the column "document" in pieces, with their rows. By default, they can be solved."""
         names = self.reader.vocabulary if self._column_names is None else self._column_names
-        return split_into_pieces(batches, len(names), self._most_rows)
+        return split_into_pieces(batches, len(names), most_rows or self._most_rows)
 
-    def count(self, documents: Piece, dropped_are_unknown: bool = False) -> Counts:
+    def count(
+        self, documents: Piece, dropped_are_unknown: bool = False, in_order: bool = True
+    ) -> Counts:
         """Count the words that some topic can produce.
 
         What a dropped topic explains is left out, as a stop word is, or else counts as unknown.
+        Without `in_order`, a row's indices may be unsorted.
         """
         if not is_matrix(documents):
-            counts = self.reader.count(documents, self._cues)
+            counts = self.reader.count(documents, self._cues, in_order or bool(self._dropped))
         elif self._column_names is None:
             counts = Counts(documents, count_tokens(documents))
         else:
@@ -69,10 +75,9 @@ class WordCounter:
     def keep_usable(self, counts: Counts, dropped_are_unknown: bool = False) -> Counts:
         """Take the impossible words, and those of dropped topics, out of a reader's counts."""
         known, lengths, cues = counts
-        is_impossible = self._is_impossible[known.indices]
-        if is_impossible.any():
+        if self._is_impossible is not None:
             known = known.copy()
-            known.data[is_impossible] = 0
+            known.data[self._is_impossible[known.indices]] = 0
             known.eliminate_zeros()
         if self._dropped:
             theirs = self._dropped(known)

@@ -12,7 +12,9 @@ from spark_anchor.corpus.packing import count_tokens
 from spark_anchor.dataset.base import Dataset
 from spark_anchor.errors import TopicWarning
 from spark_anchor.infer.predictor import Predictor
+from spark_anchor.settings.fitting import DENSE_TOPICS
 from spark_anchor.settings.updating import LabelSettings
+from spark_anchor.text.reader import Counts
 from spark_anchor.topics.categories import Calibration, choose_categories, group_by_category
 from spark_anchor.topics.meaning import damp_counts
 from spark_anchor.topics.model import Model
@@ -29,6 +31,7 @@ LABELS = pa.schema(
     }
 )
 _PREFIX = "predicted_"
+_MOST_ROWS = 1 << 17
 
 
 def find_label_schema(model: Model) -> pa.Schema:
@@ -69,37 +72,44 @@ class Labeller:
         self._least_confidence = settings.min_confidence
         self._members = make_grouping(model.finer.groups) if model.finer else None
         self._scores = finest.model.topics.one_topic_scores
-        self._solve = finest.mixture_solver
+        self._solve = finest.rough_solver
         self._substance = predictor.substance
         self._names = pa.array(model.topic_names, pa.string())
         self._ids = model.topic_ids
         has_categories = finest.model.topics.has_categories
         self._choose_category = _CategoryChooser(model) if has_categories else None
+        # With only the likeliest topic to find, there is no table of documents x topics to fit in.
+        is_direct = not (model.finer or has_categories) and model.k <= DENSE_TOPICS
+        self._most_rows = _MOST_ROWS if is_direct else None
         self.schema = find_label_schema(model)
 
     def __call__(self, documents: pa.Array) -> pa.Table:
-        pieces = self._counter.split([pa.record_batch([documents], ["document"])])
+        pieces = self._counter.split([pa.record_batch([documents], ["document"])], self._most_rows)
         return pa.concat_tables([self._label(piece) for piece, _ in pieces])
 
     def _label(self, documents: Piece) -> pa.Table:
-        counts = self._counter.count(documents, dropped_are_unknown=True)
+        counts = self._counter.count(documents, dropped_are_unknown=True, in_order=False)
         known = count_tokens(counts.known)
         is_short = self._scores.document_model.has_one_topic(known)
-        evidence = damp_counts(counts.keep_cues(is_short).with_cues)
+        evidence = _damp(counts.keep_cues(is_short))
         familiarity = (known / counts.lengths.clip(1) / tuning.USUAL_KNOWN_SHARE).clip(max=1) ** 2
-        posteriors = self._sum_members(self._scores.compute_posteriors(evidence))
-        top = posteriors.argmax(axis=1)
-        confidence = posteriors[np.arange(len(top)), top]
-        is_sorted = np.zeros(len(top), bool)
+        is_sorted = np.zeros(len(known), bool)
         if self._choose_category:
-            categories, topics, chances = self._choose_category(evidence)
+            categories, top, chances = self._choose_category(evidence.with_cues)
             is_sorted = categories.is_valid().to_numpy(zero_copy_only=False)
-            top = topics
-            confidence = np.where(is_sorted, chances, posteriors[np.arange(len(top)), top])
+            posteriors = self._compute_posteriors(evidence)[np.arange(len(top)), top]
+            confidence = np.where(is_sorted, chances, posteriors)
+        elif self._members is not None:
+            posteriors = self._compute_posteriors(evidence)
+            top = posteriors.argmax(axis=1)
+            confidence = posteriors.max(axis=1)
+        else:
+            top, confidence = self._scores.find_likeliest(evidence)
         # A long document's posterior is always sure, so its mixture tells whether it is torn.
         long = np.flatnonzero(~is_short & ~is_sorted)
         if len(long):
-            confidence[long] = self._measure_dominance(counts.known[long], top[long])
+            own = counts.known if len(long) == len(top) else counts.known[long]
+            confidence[long] = self._measure_dominance(own, top[long])
         # Calibration has allowed for as many unknown words as tagged rows have, but for no more.
         familiarity[is_sorted] /= tuning.FAMILIAR_ENOUGH
         confidence *= familiarity.clip(max=1)
@@ -112,6 +122,9 @@ class Labeller:
             columns.append(pc.if_else(is_unsure, None, categories))
         return pa.table(columns, schema=self.schema)
 
+    def _compute_posteriors(self, evidence: Counts) -> np.ndarray:
+        return self._sum_members(self._scores.compute_posteriors(evidence.with_cues))
+
     def _measure_dominance(self, counts: sp.csr_matrix, topics: np.ndarray) -> np.ndarray:
         """Return how far each document's mixture, apart from filler, is its one topic."""
         weights = (self._sum_members(self._solve(counts).mixtures) * self._substance) ** 2
@@ -119,6 +132,11 @@ class Labeller:
 
     def _sum_members(self, shares: np.ndarray) -> np.ndarray:
         return shares if self._members is None else shares @ self._members
+
+
+def _damp(counts: Counts) -> Counts:
+    cues = None if counts.cues is None else damp_counts(counts.cues)
+    return Counts(damp_counts(counts.known), counts.lengths, cues)
 
 
 def add_labels(

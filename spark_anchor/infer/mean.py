@@ -12,24 +12,26 @@ import numpy as np
 import scipy.sparse as sp
 
 from spark_anchor.infer.answer import Answer
-from spark_anchor.infer.inputs import arrays_of, scaled_to_peak
+from spark_anchor.infer.inputs import arrays_of
 from spark_anchor.infer.narrowing import Narrower, by_width
 from spark_anchor.runtime.compiled import vector_inner, vector_kernel
 from spark_anchor.runtime.simd import padded
 from spark_anchor.topics.probabilities import SparseProbabilities
 from spark_anchor.topics.tables import SparseTable
+from spark_anchor.tuning.answers import ROUGH_TERMS, ROUGH_TOLERANCE
 
 TOLERANCE = 2e-5  # L1 length of an EM step; it leaves each share within about 1e-4
 MAX_ROUNDS = 200
 
 
 class MeanProblem:
-    def __init__(self, word_topic: np.ndarray, alpha: np.ndarray):
+    def __init__(self, word_topic: np.ndarray, alpha: np.ndarray, is_rough: bool = False):
         self.likelihoods = relative_likelihoods(word_topic)
         self.alpha = alpha
+        self._is_rough = is_rough
 
     def __call__(self, counts: sp.csr_matrix) -> Answer:
-        return Answer(mean_mixtures(counts, self.likelihoods, self.alpha))
+        return Answer(mean_mixtures(counts, self.likelihoods, self.alpha, self._is_rough))
 
 
 class NarrowedMeanProblem:
@@ -63,20 +65,24 @@ def relative_likelihoods(word_topic: np.ndarray) -> np.ndarray:
     """Return (V, k) topics as the float32 table that `mean_mixtures` reads, padded with zeros."""
     words, k = word_topic.shape
     relative = np.zeros((words, padded(k)), np.float32)  # a scalar tail costs as much as the rest
-    relative[:, :k] = scaled_to_peak(word_topic)
+    peaks = word_topic.max(axis=1, keepdims=True)
+    np.divide(word_topic, np.where(peaks > 0, peaks, 1), out=relative[:, :k], casting="unsafe")
     relative[relative < 1e-20] = 0  # their products would be denormal, and slow
     return relative
 
 
-def mean_mixtures(counts: sp.csr_matrix, likelihoods: np.ndarray, alpha: np.ndarray) -> np.ndarray:
+def mean_mixtures(
+    counts: sp.csr_matrix, likelihoods: np.ndarray, alpha: np.ndarray, is_rough: bool = False
+) -> np.ndarray:
     """Return (documents, k) mixtures. `likelihoods` is from `relative_likelihoods`.
 
-    `alpha` is (k,), or has a row for each document.
+    `alpha` is (k,), or has a row for each document. If `is_rough`, a long document's shares are
+    only within about 0.01, which takes a quarter of the steps.
     """
     k = alpha.shape[-1]
     mixtures = np.empty((counts.shape[0], k))
     scratch = np.empty((2, k)), np.zeros((2, likelihoods.shape[1]), np.float32)
-    _solve_all(*arrays_of(counts), likelihoods, alpha.reshape(-1, k), mixtures, *scratch)
+    _solve_all(*arrays_of(counts), likelihoods, alpha.reshape(-1, k), is_rough, mixtures, *scratch)
     return mixtures
 
 
@@ -87,6 +93,7 @@ def _solve_all(
     counts: np.ndarray,
     likelihoods: np.ndarray,
     priors: np.ndarray,
+    is_rough: bool,
     mixtures: np.ndarray,
     iterates: np.ndarray,
     scratch: np.ndarray,
@@ -103,9 +110,10 @@ def _solve_all(
         alpha = priors[d % len(priors)]
         for t in range(k):
             theta[t] = 1 / k
+        tolerance = ROUGH_TOLERANCE if is_rough and len(words) > ROUGH_TERMS else TOLERANCE
         for _ in range(MAX_ROUNDS):
             _step(words, n, likelihoods, alpha, theta, once, narrow, pull)
-            if _step(words, n, likelihoods, alpha, once, twice, narrow, pull) < TOLERANCE:
+            if _step(words, n, likelihoods, alpha, once, twice, narrow, pull) < tolerance:
                 break
             extrapolate(theta, once, twice)
             _step(words, n, likelihoods, alpha, theta, theta, narrow, pull)

@@ -89,6 +89,13 @@ class Predictor:
         return Solver(topics.probabilities.prepare_for_solver(), topics.alpha, DEFAULT_INFERENCE)
 
     @cached_property
+    def rough_solver(self) -> Solve:
+        """As `mixture_solver`, but a long document's mixture is only rough."""
+        topics = self.model.topics
+        word_topic = topics.probabilities.prepare_for_solver()
+        return Solver(word_topic, topics.alpha, DEFAULT_INFERENCE, is_rough=True)
+
+    @cached_property
     def substance(self) -> np.ndarray:
         """How much each topic's words tell topics apart. It is low for a topic of filler."""
         topics = self.model.topics

@@ -48,9 +48,11 @@ class Solver:
         settings: InferenceSettings,
         correlations: Table | None = None,
         one_topic: OneTopicScores | None = None,
+        is_rough: bool = False,
     ):
         """`word_topic` is (V, k) float64 or sparse, p(word | topic); the prior is the model's."""
         self.settings = settings
+        self._is_rough = is_rough
         is_default = settings.inference == "mean" and settings.solver == "auto"
         self._one_topic = one_topic if is_default and settings.alpha is None else None
         self.alpha = chosen_alpha(alpha, settings)
@@ -125,7 +127,7 @@ class Solver:
             from spark_anchor.infer.sample.problem import SampleProblem
 
             return SampleProblem(word_topic, self.alpha, self.name, self.settings)
-        return MeanProblem(word_topic, self.alpha)
+        return MeanProblem(word_topic, self.alpha, self._is_rough)
 
 
 def batch_rows(k: int) -> int:

@@ -99,6 +99,20 @@ def larger(typing: Any, first: Any, second: Any) -> Any:
 
 
 @intrinsic
+def lane_max(typing: Any, vector: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        best = values[0]
+        width = LANES
+        while width := width // 2:
+            halves = (ir.VectorType(_INDEX, width)(list(range(s, s + width))) for s in (0, width))
+            low, high = (builder.shuffle_vector(best, best, half) for half in halves)
+            best = builder.select(builder.fcmp_ordered(">", low, high), low, high)
+        return builder.extract_element(best, _INDEX(0))
+
+    return types.float32(_vector), emit
+
+
+@intrinsic
 def lane_sum(typing: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         total = values[0]

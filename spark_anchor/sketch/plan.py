@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from spark_anchor.corpus.counts import Census
+from spark_anchor.corpus.census import Census
 from spark_anchor.errors import InputError
 from spark_anchor.settings.fitting import FitSettings, SketchSettings
 from spark_anchor.sketch.projection import Projection

@@ -39,7 +39,7 @@ from spark_anchor.spark.failures import input_errors_unwrapped
 from spark_anchor.spark.memory import check_memory
 from spark_anchor.spark.reduce import sum_arrays
 from spark_anchor.spark.transport import uploaded
-from spark_anchor.spark.udf import arrow_udf, note_origin
+from spark_anchor.spark.udf import arrow_udf, note_origin, spare_the_collector
 
 FAN_IN = 8  # results that one task, or the driver, merges
 
@@ -94,6 +94,9 @@ class SparkDataset(Dataset):
 
     def shuffle(self, column: str) -> Dataset:
         return self._with(self.frame.repartition(self.slots, column).sortWithinPartitions(column))
+
+    def number_rows(self, column: str) -> Dataset:
+        return self._with(self.frame.withColumn(column, F.monotonically_increasing_id()))
 
     def upload(self, table: pa.Table) -> Dataset:
         return self._with(uploaded(self.frame.sparkSession, table))
@@ -174,6 +177,7 @@ class SparkDataset(Dataset):
         handle = None if shared is None else broadcast(self.frame.sparkSession, shared)
 
         def run(batches: Batches) -> Any:
+            spare_the_collector()
             note_origin()
             return task(batches, handle and handle.value)
 

@@ -5,10 +5,8 @@ summed by key on the executors, and large sums are streamed into the driver's on
 comes near spark.driver.maxResultSize.
 """
 
-import gc
 import math
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache
 from typing import Any
 
 import pyarrow as pa
@@ -43,7 +41,6 @@ def sum_arrays(
     layouts = {name: Layout.plan(total, sizes[name], block_bytes) for name, total in totals.items()}
 
     def emit(batches: Batches) -> Iterator[pa.RecordBatch]:
-        _spare_the_collector()
         for name, array in task(batches):
             for rows in chunks(array.shape[0], layouts[name].step):
                 yield from encode(name, rows.start, array[rows], layouts[name])
@@ -77,9 +74,3 @@ def sum_arrays(
             receive(streamed(sums.coalesce(pieces)))
         finally:
             released(sums)
-
-
-@cache
-def _spare_the_collector() -> None:
-    """Spark collects garbage after each task, which takes 0.1 s among our libraries' objects."""
-    gc.freeze()

@@ -1,6 +1,8 @@
-"""A function of Arrow arrays as a UDF. Spark 3.5 offers only pandas for that."""
+"""A function of Arrow arrays as a UDF. Before Spark 4.1, they must pass through pandas."""
 
-from collections.abc import Callable, Iterator
+import gc
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from typing import Any
 
 import pandas as pd
@@ -23,15 +25,41 @@ def arrow_udf(
     check_executors(spark)
     shared = broadcast_once(spark, function)
 
-    def topics(batches: Iterator[pd.Series]) -> Iterator[pd.DataFrame]:
+    def apply(batches: Iterable[pa.Array]) -> Iterator[pa.Table]:
+        spare_the_collector()
         row = 0
         for batch in batches:
             note_origin(row)
-            table = shared.value(_as_arrow(batch)).rename_columns(schema.names)
-            yield table.to_pandas(types_mapper={pa.int32(): pd.Int32Dtype()}.get)
+            yield shared.value(batch).rename_columns(schema.names)
             row += len(batch)
 
-    return F.pandas_udf(topics, from_arrow_schema(schema))  # type: ignore[call-overload]
+    def with_arrow(batches: Iterator[pa.Array]) -> Iterator[pa.Array]:
+        for table in apply(map(_as_one_array, batches)):
+            columns = [column.combine_chunks() for column in table.columns]
+            yield pa.StructArray.from_arrays(columns, schema.names)
+
+    def with_pandas(batches: Iterator[pd.Series]) -> Iterator[pd.DataFrame]:
+        for table in apply(map(_as_arrow, batches)):
+            yield table.to_pandas(types_mapper={pa.int32(): pd.Int32Dtype()}.get)
+
+    if _has_arrow_udfs(spark):
+        return F.arrow_udf(with_arrow, from_arrow_schema(schema))  # type: ignore[call-overload]
+    return F.pandas_udf(with_pandas, from_arrow_schema(schema))  # type: ignore[call-overload]
+
+
+def _has_arrow_udfs(spark: SparkSession) -> bool:
+    """Say whether both this PySpark and the server, which under Connect may be older, have them."""
+    return hasattr(F, "arrow_udf") and tuple(map(int, spark.version.split(".")[:2])) >= (4, 1)
+
+
+def _as_one_array(batch: pa.Array | pa.ChunkedArray) -> pa.Array:
+    return batch.combine_chunks() if isinstance(batch, pa.ChunkedArray) else batch
+
+
+@cache
+def spare_the_collector() -> None:
+    """Spark collects garbage after each task, which takes 0.1 s among our libraries' objects."""
+    gc.freeze()
 
 
 def note_origin(row: int = 0) -> None:
@@ -45,8 +73,7 @@ def _as_arrow(batch: pd.Series | pd.DataFrame) -> pa.Array:
         return pa.StructArray.from_arrays(fields, fields=list(VECTOR))
     if batch.notna().any() and hasattr(batch[batch.first_valid_index()], "toArray"):
         return pa.array([_sql_form(vector) for vector in batch], VECTOR)
-    array = pa.array(list(batch), from_pandas=True)
-    return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+    return _as_one_array(pa.array(list(batch), from_pandas=True))
 
 
 def _sql_form(vector: Any) -> tuple | None:

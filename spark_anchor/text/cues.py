@@ -27,9 +27,14 @@ class CueTable:
         self.cues = as_strings(cues)
         self._table = build_hash_table(hash_strings(self.cues))
 
-    def find_columns(self, words: Words) -> np.ndarray:
-        """Return the number of the cue that each token is, or -1."""
-        return find_all(self._table, words.spellings.hashes[words.tokens]).astype(np.int32)
+    def find_columns(self, words: Words) -> tuple[np.ndarray, np.ndarray]:
+        """Return a key for each token, and the number of the cue that each key is, or -1."""
+        tokens = words.tokens
+        hashes = words.spellings.hashes
+        if len(tokens) < len(hashes):  # A few texts have few of the spellings that are known.
+            hashes = hashes[tokens]
+            tokens = np.arange(len(tokens), dtype=np.int32)
+        return tokens, find_all(self._table, hashes).astype(np.int32)
 
     def count_in(self, bags: Bags, tokenizer: Tokenizer) -> sp.csr_matrix:
         """Return documents x cues, for bags of tokens as a user gave them."""

@@ -72,10 +72,16 @@ def chain(run: np.uint64, word: np.uint64) -> np.uint64:
 
 
 @inner
+def find_first_slot(table: np.ndarray, code: np.uint64) -> np.uint64:
+    """Return the row at which the search for a hash begins."""
+    return code * SCRAMBLE >> _HALF & np.uint64(len(table) - 1)
+
+
+@inner
 def find_slot(table: np.ndarray, code: np.uint64) -> np.uint64:
     """Return the row that holds this hash, or else the empty one where it belongs."""
     mask = np.uint64(len(table) - 1)
-    slot = code * SCRAMBLE >> _HALF & mask
+    slot = find_first_slot(table, code)
     while table[slot, 0] != code and table[slot, 0] != 0:
         slot = slot + _ONE & mask
     return slot

@@ -90,8 +90,13 @@ class Reader(PickledAsFields):
         """The key of each term, which is alike however a corpus spells it."""
         return as_list(self.tokenizer.find_keys(self.terms))
 
-    def count(self, documents: pa.Array, cues: CueTable | None = None) -> Counts:
-        """Count the vocabulary's terms, and any `cues`, in texts or in lists of tokens."""
+    def count(
+        self, documents: pa.Array, cues: CueTable | None = None, in_order: bool = True
+    ) -> Counts:
+        """Count the vocabulary's terms, and any `cues`, in texts or in lists of tokens.
+
+        Without `in_order`, a row's indices may be unsorted, which is faster.
+        """
         if not _are_texts(documents):
             given = _count_given_tokens(documents)
             counted = self.count_bags(self.tokenizer.translate(given))
@@ -99,12 +104,11 @@ class Reader(PickledAsFields):
         cue_counts = None
         with self.read(documents) as (words, units):
             if cues:
-                cue_counts, _ = _count_columns(
-                    cues.find_columns(words), words.indptr, len(cues.cues)
-                )
-        columns = self._columns.take(units.keys, mode="clip")
-        counts, lengths = _count_columns(columns, units.indptr, len(self.vocabulary))
-        return Counts(sort_rows(counts), lengths, cue_counts)
+                tokens, columns = cues.find_columns(words)
+                cue_counts, _ = _count_columns(tokens, columns, words.indptr, len(cues.cues))
+        width = len(self.vocabulary)
+        counts, lengths = _count_columns(units.keys, self._columns, units.indptr, width)
+        return Counts(sort_rows(counts) if in_order else counts, lengths, cue_counts)
 
     def count_bags(self, bags: Bags) -> Counts:
         """Count the vocabulary's terms in bags of terms."""
@@ -150,7 +154,7 @@ class Reader(PickledAsFields):
         encoded = names.take(used).dictionary_encode()
         columns = np.full(len(keys), _IGNORED, np.int32)
         columns[used] = encoded.indices.to_numpy()
-        counts, _ = _count_columns(columns[units.keys], units.indptr, len(encoded.dictionary))
+        counts, _ = _count_columns(units.keys, columns, units.indptr, len(encoded.dictionary))
         return Bags(encoded.dictionary, counts)
 
     def find_occurrences(self, texts: list[str]) -> list[list[tuple[str, str]]]:
@@ -205,19 +209,22 @@ def _count_given_tokens(tokens: pa.Array) -> Bags:
 
 
 def _count_columns(
-    columns: np.ndarray, indptr: np.ndarray, width: int
+    keys: np.ndarray, columns: np.ndarray, indptr: np.ndarray, width: int
 ) -> tuple[sp.csr_matrix, np.ndarray]:
-    """Return the counts of the tokens' columns, and each text's tokens that are not ignored."""
-    values, indices, bounds, lengths = _tally_columns(columns, indptr, width)
+    """Return the counts of the keys' columns, and each text's tokens that are not ignored.
+
+    A key beyond the last has the last one's column.
+    """
+    values, indices, bounds, lengths = _tally_columns(keys, columns, indptr, width)
     return sp.csr_matrix((values, indices, bounds), (len(indptr) - 1, width)), lengths
 
 
 @kernel
 def _tally_columns(
-    columns: np.ndarray, indptr: np.ndarray, width: int
+    keys: np.ndarray, columns: np.ndarray, indptr: np.ndarray, width: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    values = np.empty(len(columns) + 1, np.float32)
-    indices = np.empty(len(columns) + 1, np.int32)
+    values = np.empty(len(keys) + 1, np.float32)
+    indices = np.empty(len(keys) + 1, np.int32)
     bounds = np.zeros(len(indptr), np.int32)
     lengths = np.zeros(len(indptr) - 1)
     latest_entry = np.full(width, -1, np.int32)
@@ -226,11 +233,12 @@ def _tally_columns(
         first = entries
         length = 0
         for at in range(np.uint64(indptr[text]), np.uint64(indptr[text + 1])):
-            length += columns[at] != _IGNORED
-            if columns[at] < 0:
+            found = columns[np.uint32(min(keys[at], len(columns) - 1))]
+            length += found != _IGNORED
+            if found < 0:
                 continue
             # There is no branch here, since whether a term is new to its text cannot be predicted.
-            column = np.uint32(columns[at])
+            column = np.uint32(found)
             is_new = latest_entry[column] < first
             latest_entry[column] += is_new * (entries - latest_entry[column])
             indices[entries] = column

@@ -11,7 +11,9 @@ import scipy.sparse as sp
 
 from spark_anchor.runtime.compiled import vector_kernel
 from spark_anchor.runtime.simd import aligned_zeros, padded
+from spark_anchor.text.reader import Counts
 from spark_anchor.topics.document_model import DocumentModel
+from spark_anchor.topics.logits import find_likeliest, get_entries, pad_log_sizes
 from spark_anchor.topics.tables import Matrix, SparseTable, Table, repeat_by_row, to_array
 from spark_anchor.tuning import answers as tuning
 
@@ -58,6 +60,18 @@ class OneTopicScores:
         posteriors = np.exp(logits, out=logits)
         posteriors /= posteriors.sum(axis=1, keepdims=True)
         return posteriors
+
+    def find_likeliest(self, counts: Counts) -> tuple[np.ndarray, np.ndarray]:
+        """Return each document's likeliest topic, and that topic's posterior."""
+        if not isinstance(self.scores, np.ndarray):
+            posteriors = self.compute_posteriors(counts.with_cues)
+            return posteriors.argmax(axis=1), posteriors.max(axis=1)
+        terms = get_entries(counts.known)
+        cues = (
+            tuple(part[:0] for part in terms) if counts.cues is None else get_entries(counts.cues)
+        )
+        scores = self.scores, self.scores[counts.known.shape[1] :]
+        return find_likeliest(terms, cues, scores, pad_log_sizes(self.log_sizes))  # type: ignore[arg-type]
 
 
 def weigh_words(counts: Table, power: float = 1) -> np.ndarray:

@@ -12,6 +12,7 @@ from spark_anchor.corpus.packing import count_tokens
 from spark_anchor.runtime.simd import aligned_zeros, padded
 from spark_anchor.runtime.threads import chunks
 from spark_anchor.sketch.sums import Weighting
+from spark_anchor.topics.logits import pad_log_sizes
 from spark_anchor.topics.one_topic import OneTopicScores
 from spark_anchor.topics.tables import DenseTable, Table
 from spark_anchor.train.pass_inputs import PassInputs, Totals
@@ -86,6 +87,8 @@ class DensePass:
             if self.one_topic:
                 is_short = self.one_topic.document_model.has_one_topic(lengths)
                 self._add_short(self.one_topic, batch, lengths, is_short, totals)
+                if is_short.all():
+                    continue
                 batch = batch[~is_short]
                 lengths = lengths[~is_short]
             if self.probabilities is not None:
@@ -120,7 +123,7 @@ class DensePass:
         add_one_topic_documents(
             (batch.indptr, self.rows[batch.indices], batch.data, weights),
             one_topic.scores,
-            one_topic.log_sizes,
+            pad_log_sizes(one_topic.log_sizes),
             self.is_seed,
             (
                 totals["counts"],

@@ -3,7 +3,8 @@
 import numpy as np
 import scipy.sparse as sp
 
-from spark_anchor.corpus.counts import Census, Corpus, Part
+from spark_anchor.corpus.census import Census
+from spark_anchor.corpus.counts import Corpus, Part
 from spark_anchor.infer.likelihood import compute_log_likelihood, mix_in_unigram, split_tokens
 from spark_anchor.infer.mean import mean_mixtures, relative_likelihoods
 from spark_anchor.topics.tables import Table

@@ -12,6 +12,7 @@ import numpy as np
 
 from spark_anchor.runtime.compiled import vector_kernel
 from spark_anchor.runtime.simd import LANES, lane_sum, larger, load, prefetch, spread, store
+from spark_anchor.topics.logits import add_scores, list_contenders
 from spark_anchor.tuning.fit import OWN_REPEATS, PAIRED_SHARE, SWEEPS
 
 # The bounds of each document's entries, their rows of the table, their counts, and its weight.
@@ -104,7 +105,7 @@ def add_mixed_documents(
 def add_one_topic_documents(
     documents: Documents,
     scores: np.ndarray,
-    log_sizes: np.ndarray,
+    prior: np.ndarray,
     is_seed: np.ndarray,
     sums: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
     scratch: np.ndarray,
@@ -112,41 +113,20 @@ def add_one_topic_documents(
     """Add the documents that have a weight to the `sums`, each by its posterior over one topic."""
     totals, near_seeds, pairs, losses = sums
     indptr, rows, counts, weights = documents
-    k = len(log_sizes)
-    width = scores.shape[1]
     logits = scratch[0]
     shares = scratch[1]  # of the topics that are not negligible
-    topics = np.empty(k, np.int64)
+    topics = np.empty(len(prior) + 1, np.int64)
     for d in range(len(weights)):
         if weights[d] == 0:
             continue
-        for t in range(k):
-            logits[t] = log_sizes[t]
+        for t in range(0, len(prior), LANES):
+            store(logits, t, load(prior, t))
+        add_scores(logits, (indptr, rows, counts), d, scores)
+        found = list_contenders(logits, _NEGLIGIBLE, topics, shares)
+
         length = 0.0
         for i in range(indptr[d], indptr[d + 1]):
-            row = rows[i] * width
-            ahead = rows[min(i + _AHEAD, len(rows) - 1)] * width
-            count = spread(counts[i])
             length += counts[i] * weights[d]
-            for t in range(0, width, LANES):
-                prefetch(scores, ahead + t)
-                store(logits, t, load(logits, t) + count * load(scores, row + t))
-
-        best = logits[0]
-        for t in range(k):
-            best = logits[t] if logits[t] > best else best
-        found = 0
-        total = np.float32(0)
-        for t in range(k):
-            if logits[t] > best - _NEGLIGIBLE:
-                topics[found] = t
-                shares[found] = np.exp(logits[t] - best)
-                total += shares[found]
-                found += 1
-        for j in range(found):
-            shares[j] /= total
-
-        for i in range(indptr[d], indptr[d + 1]):
             for j in range(found):
                 totals[rows[i], topics[j]] += counts[i] * weights[d] * shares[j]
         for j in range(found):

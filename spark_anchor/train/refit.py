@@ -7,8 +7,9 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
+from spark_anchor.corpus.census import Census
 from spark_anchor.corpus.counting import count_documents, lift_filters
-from spark_anchor.corpus.counts import Census, Corpus
+from spark_anchor.corpus.counts import Corpus
 from spark_anchor.corpus.documents import Documents
 from spark_anchor.corpus.hashing import hash_words
 from spark_anchor.corpus.lexicon import Lexicon

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from spark_anchor.corpus.counts import Census
+from spark_anchor.corpus.census import Census
 from spark_anchor.topics.document_model import DocumentModel
 from spark_anchor.topics.tables import Table
 from spark_anchor.tuning import fit as tuning

@@ -16,6 +16,8 @@ EVEN_ALPHA_SHARE = 0.001  # This share of alpha is dealt evenly, so that no topi
 BACKGROUND_SHARE = 0.1  # This share of any document's tokens follows the corpus and not its topic.
 HALF_TRUSTED_TOKENS = 10  # A word of so many gets half its weight: a rare one is peaked by chance.
 USUAL_KNOWN_SHARE = 0.8  # The model knows this share of the tokens of a document like its corpus.
+ROUGH_TERMS = 200  # The confidence of a document with more distinct terms uses a rough mixture,
+ROUGH_TOLERANCE = 0.05  # which moves it by about 0.01 and saves most of the time to label.
 FAMILIAR_ENOUGH = 0.25  # With half of that share, a category's confidence is still as calibrated.
 
 # Anchors, names and relations

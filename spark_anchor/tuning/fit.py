@@ -21,6 +21,7 @@ DIAGONAL_ROUNDS = 4  # in so many rounds, after which it hardly moves.
 WORDS_PER_TOPIC = 20  # With fewer, the cells off the diagonal say too little to start from.
 RECTIFYING_ROUNDS = 10  # The anchors stop changing after about so many.
 MOST_RECTIFIED_WORDS = 2500  # The heaviest rows hold the anchors. The cost is this number squared.
+STARTING_TOPICS_PER_WORD = 24  # Passes soon redraw a word's smaller shares, so a start omits them.
 
 # The passes
 

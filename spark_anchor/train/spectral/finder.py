@@ -86,8 +86,9 @@ class AnchorFinder:
         else:
             points = FactorPoints(rectify(factor), self.sketch.row_sums)
         count = factor.rows.shape[1]
+        most_topics = None if settings.passes == 0 else tuning.STARTING_TOPICS_PER_WORD
         anchors, weights = recover_topics(
-            points, factor.words, candidates, count, settings.clean_up, seeds
+            points, factor.words, candidates, count, settings.clean_up, seeds, most_topics
         )
         return Recovery(weights, anchors, factor)
 

@@ -73,16 +73,20 @@ def recover_topics(
     k: int,
     clean_up: bool,
     seeds: Sequence[np.ndarray] = (),
+    most_topics: int | None = None,
 ) -> tuple[list[int], np.ndarray]:
     """Return k anchors, and p(topic | word) for `words`, which is sorted and holds them.
 
-    Seeded topics come first, and each one's first seed stands as its anchor.
+    Seeded topics come first, and each one's first seed stands as its anchor. A word has at most
+    `most_topics`, if that is given.
     """
     given = np.array([points.locate_together(seed) for seed in seeds]) if seeds else None
     candidates = candidates[~np.isin(candidates, [word for seed in seeds for word in seed])]
     found = candidates[find_anchors(points(candidates), k - len(seeds), clean_up, given)]
     corners = points(found) if given is None else np.vstack([given, points(found)])
-    weights = solve_convex_weights(lambda chunk: points(words[chunk]), len(words), corners)
+    weights = solve_convex_weights(
+        lambda chunk: points(words[chunk]), len(words), corners, most_topics
+    )
 
     # An anchor belongs to its own topic, even if two corners coincide.
     owned = [np.searchsorted(words, own) for own in (*seeds, *found[:, None])]

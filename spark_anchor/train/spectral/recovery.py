@@ -11,11 +11,15 @@ _TOLERANCE = 1e-11  # on the gradient, with the Gram matrix scaled to a mean dia
 
 
 def solve_convex_weights(
-    rows_of: Callable[[slice], np.ndarray], words: int, corners: np.ndarray
+    rows_of: Callable[[slice], np.ndarray],
+    words: int,
+    corners: np.ndarray,
+    most_topics: int | None = None,
 ) -> np.ndarray:
     """Return C (words x k), where row i minimises |x_i - c A|^2 over the simplex.
 
-    `rows_of` gives the x_i a chunk at a time, and A is `corners`.
+    `rows_of` gives the x_i a chunk at a time, and A is `corners`. With `most_topics`, a row is left
+    as soon as that many have joined it.
     """
     unit = max(np.einsum("ij,ij->", corners, corners) / len(corners), 1e-300)
     # Adding a constant changes nothing on the simplex, and with the ridge it makes G definite.
@@ -24,14 +28,14 @@ def solve_convex_weights(
 
     def solve(chunk: slice) -> np.ndarray:
         rows = rows_of(chunk) @ toward
-        _solve_rows(gram, rows)
+        _solve_rows(gram, rows, most_topics or len(corners))
         return rows
 
     return filled(solve, (words, len(corners)), 512)
 
 
 @vector_kernel
-def _solve_rows(gram: np.ndarray, rows: np.ndarray) -> None:
+def _solve_rows(gram: np.ndarray, rows: np.ndarray, most_topics: int) -> None:
     """Replace each row b by the c on the simplex that minimises c^T G c / 2 - b^T c.
 
     An active-set method: exact in finitely many steps, with a Cholesky factor that grows by a row
@@ -72,6 +76,8 @@ def _solve_rows(gram: np.ndarray, rows: np.ndarray) -> None:
                 if reach == 0 and blocking == size:
                     break  # the topic that just joined cannot help: rounding is all that is left
                 continue
+            if size >= most_topics:
+                break
 
             for t in range(k):
                 gradient[t] = -b[t]

@@ -11,7 +11,8 @@ from dataclasses import replace
 import numpy as np
 import scipy.sparse as sp
 
-from spark_anchor.corpus.counts import Census, Corpus, Part
+from spark_anchor.corpus.census import Census
+from spark_anchor.corpus.counts import Corpus, Part
 from spark_anchor.corpus.packing import count_tokens
 from spark_anchor.runtime.progress import log
 from spark_anchor.settings.fitting import FitSettings

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_anchor.corpus.counts import Census
+from spark_anchor.corpus.census import Census
 from spark_anchor.corpus.documents import Documents, Piece, is_matrix, split_into_pieces
 from spark_anchor.corpus.hashing import draw_bits, make_uniform
 from spark_anchor.corpus.seen_rows import hash_rows

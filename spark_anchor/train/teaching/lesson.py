@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_anchor.corpus.counts import Census
+from spark_anchor.corpus.census import Census
 from spark_anchor.corpus.documents import Documents
 from spark_anchor.corpus.lexicon import Lexicon
 from spark_anchor.corpus.packing import count_tokens

@@ -23,6 +23,7 @@ from spark_anchor.topics.one_topic import OneTopicScores
 from spark_anchor.topics.tables import DenseTable, Table, make_selection
 from spark_anchor.train.starts.subjects import choose_needed
 from spark_anchor.tuning import teaching as tuning
+from spark_anchor.tuning.answers import TRACE_TOKENS
 from spark_anchor.tuning.teaching import Balance
 
 Hints = Callable[[slice], np.ndarray]  # For some documents, it gives documents x topics.
@@ -157,4 +158,5 @@ class Study:
         for rows, shares in runs:
             counts += self.counts[rows].T @ shares
             centroids += shares.T @ self.vectors[rows]
+        counts[counts < TRACE_TOKENS] = 0  # Scoring takes the logarithm of each cell that is left.
         return Draft(counts, make_unit_rows(centroids))
