@@ -38,14 +38,14 @@ class Encoder:
         self._known = pickle.loads(cache.read_bytes()) if cache and cache.exists() else {}
 
     def __call__(self, texts: list[str]) -> np.ndarray:
-        texts = [" ".join(text.split())[:1000] for text in texts]
+        texts = [" ".join(text.split())[:1000].strip() for text in texts]
         if missing := list(set(texts) - self._known.keys()):
-            self._known.update(zip(missing, self.encode(missing), strict=True))
+            self._known.update(zip(missing, self.embed(missing), strict=True))
             if self._cache:
                 self._cache.write_bytes(pickle.dumps(self._known))
         return np.array([self._known[text] for text in texts])
 
-    def encode(self, texts: list[str]) -> np.ndarray:
+    def embed(self, texts: list[str]) -> np.ndarray:
         if self._model is None:
             from sentence_transformers import SentenceTransformer
 
@@ -105,12 +105,12 @@ def score_taxonomy(table: pd.DataFrame, teaching: dict, seed: int, k: int | None
 def measure_cost(table: pd.DataFrame, encoder: Encoder, k: int) -> None:
     """Print CPU seconds, beside those of embedding every row as estimated from 4,000."""
     texts = table["text"].dropna()
-    encoder.encode(["Loading is not counted."])
+    encoder.embed(["Loading is not counted."])
     start = time.process_time()
-    encoder.encode(texts.sample(4000, random_state=0).tolist())
+    encoder.embed(texts.sample(4000, random_state=0).tolist())
     embedding = (time.process_time() - start) * len(texts) / 4000
     start = time.process_time()
-    model = fit_topics(texts, k=k, encoder=encoder.encode)
+    model = fit_topics(texts, k=k, encoder=encoder.embed)
     fit = time.process_time() - start
     model.label(texts)
     label = time.process_time() - start - fit
