@@ -15,9 +15,9 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import chain
+from itertools import chain, pairwise
 from pathlib import PurePosixPath
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -40,6 +40,7 @@ MARKER = "_SPARK_ANCHOR"
 EXCEL_ROWS = 1_048_576
 EXCEL_FIRST_YEAR = 1900
 BYTES = "__bytes"  # among the totals: the size of the encoded rows
+TALLY = "__tally"  # in a task's last block: the tally of all its rows, as JSON
 _DELIMITERS = {".csv": ",", ".tsv": "\t"}
 _ONE_FILE = (*_DELIMITERS, ".jsonl", ".ndjson", ".json", ".xlsx")
 _NOT_WRITTEN = (".xls", ".ods", ".txt", ".orc", ".gz", ".bz2", ".zip")
@@ -53,8 +54,33 @@ _CONTROL_CODES = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x{9f}\x{202a}-\x{202e}\x{206
 Reshape = Callable[[pa.Table], pa.Table]
 
 
+class Wanted(NamedTuple):
+    """The columns that are totalled while the rows are written."""
+
+    sums: Sequence[str] = ()
+    tallied: Sequence[str] = ()  # The rows are counted for each set of values that these have.
+
+
+class Totals(Counter[str]):
+    """The "rows" and the sums of columns, with the `tally` of the rows by their values."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.tally: Counter[tuple[Any, ...]] = Counter()
+
+    def count_values(self, table: pa.Table, names: Sequence[str]) -> None:
+        """Add these rows to the tally."""
+        if names:
+            self.tally.update(zip(*(table[name].to_pylist() for name in names), strict=True))
+
+    def add_encoded(self, tally: str | None) -> None:
+        """Add the tally that a task has sent with its last block."""
+        for values, rows in json.loads(tally or "[]"):
+            self.tally[tuple(values)] += rows
+
+
 class Sink:
-    """Brings the bytes to this process, which writes them. Each method returns the `sums`."""
+    """Brings the bytes to this process, which writes them. Each method returns the totals."""
 
     def __init__(self, files: Files):
         self.files = files
@@ -63,15 +89,15 @@ class Sink:
     def check_reach(self, path: str) -> None:
         """Refuse a path that those who would write the rows cannot reach."""
 
-    def lines(self, blocks: Dataset, start: bytes, path: str) -> Counter[str]:
-        totals = Counter[str]()
+    def lines(self, blocks: Dataset, start: bytes, path: str) -> Totals:
+        totals = Totals()
         self.files.write(path, chain([start], _contents(blocks, totals)))
         return totals
 
-    def parquet(self, rows: Dataset, sums: Sequence[str], path: str) -> Counter[str]:
-        totals = Counter[str]()
+    def parquet(self, rows: Dataset, wanted: Wanted, path: str) -> Totals:
+        totals = Totals()
         run = uuid.uuid4()
-        for number, part in enumerate(_contents(_encoded(rows, _parquet, sums), totals)):
+        for number, part in enumerate(_contents(_encoded(rows, _parquet, wanted), totals)):
             self.files.write(f"{path}/part-{number:05}-{run}.parquet", part)
         if not totals["rows"]:
             self.files.write(f"{path}/part-00000-{run}.parquet", _parquet(_no_rows(rows)))
@@ -131,9 +157,10 @@ def write_rows(
     *,
     overwrite: bool,
     sums: Sequence[str] = (),
+    tallied: Sequence[str] = (),
     for_sheet: Reshape = lambda table: table,
     sink: Sink | None = None,
-) -> Counter[str]:
+) -> Totals:
     """Write the rows in their order. Return how many "rows" there were, and the columns' `sums`.
 
     The sum of a column of text is how many cells are filled. The readers' own columns are left
@@ -141,6 +168,7 @@ def write_rows(
     """
     check_output(path, [], overwrite)
     sink = sink or Sink(files_for(path))
+    wanted = Wanted(sums, tallied)
     delimiter = _DELIMITERS.get(_suffix(path))
     sink.check_reach(path)
     with staged(sink.files, path) as new:
@@ -150,16 +178,16 @@ def write_rows(
             # Without the mark, Excel does not read UTF-8. Names are quoted only where they must be.
             header = re.sub(f'(?<![^{delimiter}])"(\\w+)"(?![^{delimiter}\r])', r"\1", quoted)
             start = codecs.BOM_UTF8 + header.encode()
-            blocks = _encoded(rows, lambda table: _csv(for_sheet(table), delimiter), sums)
+            blocks = _encoded(rows, lambda table: _csv(for_sheet(table), delimiter), wanted)
             totals = sink.lines(blocks, start, new)
             totals[BYTES] += len(start)
         elif is_workbook(path):
-            content, totals = _workbook(rows, for_sheet, sums)
+            content, totals = _workbook(rows, for_sheet, wanted)
             sink.files.write(new, content)
         elif is_one_file(path):
-            totals = sink.lines(_encoded(rows, _json_lines, sums), b"", new)
+            totals = sink.lines(_encoded(rows, _json_lines, wanted), b"", new)
         else:
-            totals = sink.parquet(rows, sums, new)
+            totals = sink.parquet(rows, wanted, new)
             sink.files.write(f"{new}/{MARKER}", b"")
         _check_complete(sink.own_files, new, path, totals)
     del totals[BYTES]
@@ -202,14 +230,15 @@ def _count(batches: Iterable[pa.RecordBatch], _: None) -> Iterator[tuple[str, np
     yield "rows", np.array([sum(map(len, batches))], float)
 
 
-def _workbook(rows: Dataset, for_sheet: Reshape, sums: Sequence[str]) -> tuple[bytes, Counter[str]]:
+def _workbook(rows: Dataset, for_sheet: Reshape, wanted: Wanted) -> tuple[bytes, Totals]:
     sheet = Sheet(for_sheet(_no_rows(rows)).column_names)
-    totals = Counter[str]()
+    totals = Totals()
     names = visible(rows.schema.names)
     has_typed_cells = TYPED_CELLS in rows.schema.names
     for batch in rows.select([*names, TYPED_CELLS] if has_typed_cells else names).batches():
         table = for_sheet(pa.Table.from_batches([batch]).select(names))
-        totals.update({"rows": len(batch)} | {name: _total(batch[name]) for name in sums})
+        totals.update({"rows": len(batch)} | {name: _total(batch[name]) for name in wanted.sums})
+        totals.count_values(batch, wanted.tallied)
         typed_cells = batch[TYPED_CELLS].to_pylist() if has_typed_cells else [None] * len(batch)
         values = zip(*map(_sheet_values, table.columns), strict=True)
         for row, typed in zip(values, typed_cells, strict=True):
@@ -243,18 +272,23 @@ def _no_rows(rows: Dataset) -> pa.Table:
     return rows.schema.empty_table().select(visible(rows.schema.names))
 
 
-def _encoded(rows: Dataset, encode: Callable[[pa.Table], bytes], sums: Sequence[str]) -> Dataset:
-    """A row for each block of rows: its `content`, and its share of the totals."""
-    schema = pa.schema({"content": pa.binary()} | dict.fromkeys(["rows", BYTES, *sums], pa.int64()))
+def _encoded(rows: Dataset, encode: Callable[[pa.Table], bytes], wanted: Wanted) -> Dataset:
+    """A row for each block of rows: its `content`, its share of the sums, and any TALLY."""
+    sums = dict.fromkeys(["rows", BYTES, *wanted.sums], pa.int64())
+    schema = pa.schema({"content": pa.binary(), TALLY: pa.string()} | sums)
     names = visible(rows.schema.names)
     most = _PART_BYTES if encode is _parquet else _PART_BYTES // 16
 
     def task(batches: Iterable[pa.RecordBatch], _: None) -> Iterator[pa.RecordBatch]:
-        for table in _regrouped(batches, most):
+        totals = Totals()
+        for table, following in pairwise(chain(_regrouped(batches, most), [None])):
+            assert table is not None
             table = table.rename_columns(names)
-            totals = [[_total(table[name])] for name in sums]
+            totals.count_values(table, wanted.tallied)
+            tally = json.dumps(list(totals.tally.items())) if following is None else None
             content = encode(table)
-            yield pa.record_batch([[content], [len(table)], [len(content)], *totals], schema)
+            shares = [len(table), len(content), *(_total(table[name]) for name in wanted.sums)]
+            yield pa.record_batch([[cell] for cell in (content, tally, *shares)], schema)
 
     plain = rows.select({f"c{at}": name for at, name in enumerate(names)})  # Spark fails on a dot
     return plain.map(task, schema)
@@ -275,9 +309,10 @@ def _regrouped(batches: Iterable[pa.RecordBatch], most: int) -> Iterator[pa.Tabl
         yield pa.Table.from_batches(waiting)
 
 
-def _contents(blocks: Dataset, totals: Counter[str]) -> Iterator[bytes]:
+def _contents(blocks: Dataset, totals: Totals) -> Iterator[bytes]:
     for block in (block for batch in blocks.batches() for block in batch.to_pylist()):
         yield block.pop("content")
+        totals.add_encoded(block.pop(TALLY))
         totals.update(block)
 
 

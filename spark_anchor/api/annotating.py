@@ -1,4 +1,4 @@
-"""Put a Python caller's tags and embeddings beside the documents, as columns."""
+"""Put tags and embeddings beside the documents, as columns."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -39,6 +39,28 @@ def annotate(
         category_column=None if categories is None else "category",
         embedding_column=None if embeddings is None else "embedding",
     )
+
+
+def name_annotations(
+    documents: Documents, category_col: str | None, embedding_col: str | None = None
+) -> Documents:
+    """Return the documents with those of their own columns that hold tags and embeddings."""
+    rows = documents.rows
+    for name, option in ((category_col, "--category-col"), (embedding_col, "--embedding-col")):
+        if name is not None and rows.find(name, option)[0] == (documents.column,):
+            raise InputError(f"{option} names {name!r}, which holds the documents. Name another.")
+    if category_col is not None:
+        path, kind = rows.find(category_col, "--category-col")
+        if pa.types.is_floating(kind) and len(path) == 1:  # Each engine has its way to write these.
+            category_col = "__category"
+            rows = rows.with_columns(_write_tags, path[0], pa.schema({category_col: pa.string()}))
+    return replace(
+        documents, rows=rows, category_column=category_col, embedding_column=embedding_col
+    )
+
+
+def _write_tags(tags: pa.Array) -> pa.Table:
+    return pa.table({"tag": pa.array(map(_write_tag, tags.to_pylist()), pa.string())})
 
 
 def _list_by_row(given: object, rows: int, name: str) -> list[object]:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 from numpy.typing import ArrayLike
 
+from spark_anchor.api.annotating import annotate
 from spark_anchor.api.similarity import find_similar, infer_columns
 from spark_anchor.corpus.documents import DocumentsLike, as_documents
 from spark_anchor.infer.evaluation import Evaluation, evaluate_model
@@ -94,16 +95,21 @@ class Answering(Model):
         bounds = sparsity_bounds(word_topic, self.alpha, settings, counts)
         return pa.table({name: pa.array(each, from_pandas=True) for name, each in bounds.items()})
 
-    def evaluate(self, documents: DocumentsLike) -> Evaluation:
+    def evaluate(
+        self, documents: DocumentsLike, categories: Iterable[object] | None = None
+    ) -> Evaluation:
         """Score the model.
 
         Args:
             documents: Documents that the fit should not have seen.
+            categories: A tag for some of them, as for `fit_topics`, to check the model's by.
 
         Returns:
-            The perplexity, the coherence and the like, of the model and of each topic.
+            The perplexity, the coherence and the like, of the model and of each topic. With tags,
+            its `categories` has the accuracy, and each category's recall and precision.
         """
-        return evaluate_model(self, as_documents(documents))
+        given = as_documents(documents)
+        return evaluate_model(self, annotate(given, categories) or given)
 
     @takes(InferenceSettings)
     def similar_documents(
@@ -113,15 +119,17 @@ class Answering(Model):
         top: int = 10,
         **options: "Unpack[keywords.Inference]",
     ) -> "pd.DataFrame":
-        """Find the documents whose mixtures are nearest to a query's.
+        """Find the documents that are most like a query, by its own words and by its meaning.
 
         Args:
-            documents: As for `infer`, or what `infer` returned. A Series' index is kept.
-            query: A document, or the position of one.
+            documents: As for `infer`. A Series' index is kept. Given what `infer` returned, the
+                search compares only mixtures.
+            query: A few words, a document, or the position of one.
             top: How many to find.
 
         Returns:
-            The nearest first, with `row`, the Hellinger `distance`, and `text`.
+            The nearest first, with `row`, a `distance` from 0 to 1, `topTopic`, `topicId` and
+            `text`.
         """
         settings = InferenceSettings.from_keywords(options)
         return find_similar(self.predictor, documents, query, top, settings)
@@ -152,7 +160,8 @@ class Answering(Model):
 
         Returns:
             Each topic's share and its difference from the baseline, with intervals of 95%, and a
-            `q` that allows for the many tests.
+            `q` that allows for the many tests. A model with categories adds each `volume` in
+            documents, and needs no groups or periods.
         """
         from spark_anchor.effects.comparing import compared
 

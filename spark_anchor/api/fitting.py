@@ -15,6 +15,7 @@ from spark_anchor.errors import InputError
 from spark_anchor.settings.base import checked
 from spark_anchor.settings.fitting import FitSettings, topic_counts
 from spark_anchor.settings.signatures import takes
+from spark_anchor.settings.teaching import ENCODER_OPTIONS
 from spark_anchor.train.fit import fit_model
 from spark_anchor.train.sweep import SweepPlan, score_sizes
 
@@ -90,13 +91,13 @@ class Sweep:
         return render_curves(self.scores, self.recommended_k, advice)
 
 
-@takes(FitSettings)
+@takes(FitSettings, without=ENCODER_OPTIONS)
 def sweep_topics(
     documents: DocumentsLike,
     vocabulary: Iterable[str] | None = None,
     *,
     k: Iterable[int],
-    **options: "Unpack[keywords.Fit]",
+    **options: "Unpack[keywords.Sweep]",
 ) -> Sweep:
     """Score several numbers of topics on held-out documents, with the options of `fit_topics`.
 

@@ -1,4 +1,4 @@
-"""Mixtures for a Python caller's documents, and how alike documents are by them."""
+"""Mixtures for a Python caller's documents, and the search for those that are like a query."""
 
 from numbers import Integral
 from typing import TYPE_CHECKING
@@ -7,16 +7,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_anchor.corpus.documents import (
-    Documents,
-    DocumentsLike,
-    as_column,
-    as_documents,
-    is_matrix,
-)
+from spark_anchor.corpus.documents import Documents, DocumentsLike, as_column, as_documents
 from spark_anchor.errors import InputError
 from spark_anchor.infer.counter import warn_if_mostly_unknown
+from spark_anchor.infer.features import FeatureReader
 from spark_anchor.infer.predictor import Predictor, sum_tokens
+from spark_anchor.infer.search import prepare_search, read_query, wrap_query
 from spark_anchor.settings.base import checked, whole
 from spark_anchor.settings.inference import InferenceSettings
 
@@ -65,36 +61,61 @@ def find_similar(
     import pandas as pd
 
     top = checked("top", whole(1), top)
-    given = None
     if isinstance(documents, pa.Table) and "topicDistribution" in documents.column_names:
-        inferred = documents
+        found = _compare_mixtures(predictor, documents, query, top, settings)
     else:
-        given = as_documents(documents)
-        inferred = infer_columns(predictor, given, settings)
+        found = _search_documents(predictor, as_documents(documents), query, top, settings)
+    rows = found["row"].to_numpy()
+    index = documents.index[rows] if isinstance(documents, pd.Series) else rows
+    return found.to_pandas().set_index(index)
+
+
+def _search_documents(
+    predictor: Predictor, documents: Documents, query: object, top: int, settings: InferenceSettings
+) -> pa.Table:
+    given = documents.rows.select([documents.column])
+    column = given.collect()[0]
+    if isinstance(query, Integral):
+        position = checked("query", whole(0, len(column) - 1), query)
+        row = column[position : position + 1].combine_chunks()
+        asked = read_query(FeatureReader(predictor, settings, documents), row)
+    else:
+        asked = read_query(FeatureReader(predictor, settings), query)
+    ranker = prepare_search(predictor, documents, asked, settings)
+    measured = given.with_columns(ranker, documents.column, pa.schema({"__distance": pa.float64()}))
+    distances = measured.collect()[1].to_numpy()
+    rows = _choose_nearest(distances, top)
+    nearest = column.take(rows)
+    inferred = predictor.prepare(settings, documents)(nearest.combine_chunks())
+    columns = {"row": rows, "distance": distances[rows]}
+    columns |= {name: inferred[name] for name in ("topTopic", "topicId")}
+    if documents.kind != "counts":
+        columns["text"] = nearest
+    return pa.table(columns)
+
+
+def _compare_mixtures(
+    predictor: Predictor, inferred: pa.Table, query: object, top: int, settings: InferenceSettings
+) -> pa.Table:
+    """Search what `infer` returned, which has no words left to compare."""
     if isinstance(query, Integral):
         asked = inferred.slice(checked("query", whole(0, len(inferred) - 1), query), 1)
     else:
-        asked = infer_columns(predictor, _as_one_document(query), settings)
+        asked = infer_columns(predictor, wrap_query(query), settings)
     if len(asked) != 1 or not asked["knownTokens"][0].as_py():
         raise InputError(
             "The query must be one document with a word that the model knows. Give a text, a "
             "token list, a row of counts, or the position of one of the documents."
         )
     mixture = np.array(asked["topicDistribution"][0].as_py())
-    distances = measure_distances(mixture, inferred["topicDistribution"].combine_chunks())[
-        "distance"
-    ]
-    rows = np.argsort(distances.to_numpy(), kind="stable")
-    rows = rows[inferred["knownTokens"].to_numpy()[rows] > 0][:top]  # Others have only the prior.
-    columns = {"row": rows, "distance": distances.take(rows)}
-    columns |= {name: inferred[name].take(rows) for name in ("topTopic", "topicId")}
-    if given and given.kind != "counts":
-        columns["text"] = given.rows.collect()[given.column].take(rows)
-    index = documents.index[rows] if isinstance(documents, pd.Series) else rows
-    return pa.table(columns).to_pandas().set_index(index)
+    measured = measure_distances(mixture, inferred["topicDistribution"].combine_chunks())
+    is_known = inferred["knownTokens"].to_numpy() > 0  # The others have only the prior.
+    distances = np.where(is_known, measured["distance"].to_numpy(), np.nan)
+    rows = _choose_nearest(distances, top)
+    topics = {name: inferred[name].take(rows) for name in ("topTopic", "topicId")}
+    return pa.table({"row": rows, "distance": distances[rows], **topics})
 
 
-def _as_one_document(query: object) -> DocumentsLike:
-    if isinstance(query, np.ndarray) and query.dtype.kind in "iuf":
-        return np.atleast_2d(query)
-    return query if is_matrix(query) else [query]
+def _choose_nearest(distances: np.ndarray, top: int) -> np.ndarray:
+    rows = np.argsort(distances, kind="stable")[:top]
+    return rows[~np.isnan(distances[rows])]

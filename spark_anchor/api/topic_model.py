@@ -113,11 +113,12 @@ class TopicModel(Answering):
         """The topics under ever broader ones. Print it, or see its `levels` and `nodes()`."""
         return Tree(self)
 
-    def coarsen(self, k: int) -> "TopicModel":
+    def coarsen(self, k: int | str) -> "TopicModel":
         """Make a model of broader topics, from the tree.
 
         Args:
-            k: How many topics it has.
+            k: How many topics it has. With "categories" it has one for each category, and one
+                named "(no category)" for all the topics that are of none.
 
         Returns:
             A model whose mixtures are sums of this one's.

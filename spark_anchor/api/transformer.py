@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from spark_anchor.api.annotating import EmbeddingsLike
 from spark_anchor.api.fitting import fit_topics
 from spark_anchor.corpus.documents import DocumentsLike, is_matrix
 from spark_anchor.errors import InputError, suggestion
@@ -54,12 +55,20 @@ class TopicTransformer(*_BASES):  # type: ignore[misc]
             raise InputError(f"There is no option {name!r}.{hint}")
         self.__dict__.update({**_DEFAULTS, **options}, k=k, vocabulary=vocabulary)
 
-    def fit(self, X: DocumentsLike, y: object = None) -> "TopicTransformer":
+    def fit(
+        self,
+        X: DocumentsLike,
+        y: object = None,
+        categories: Iterable[object] | None = None,
+        embeddings: EmbeddingsLike | None = None,
+    ) -> "TopicTransformer":
         """Fit the topics.
 
         Args:
             X: Texts, token lists or counts. `vocabulary`, or else a table's columns, names counts.
-            y: It is not used.
+            y: It is not used, also not as categories.
+            categories: A tag for some documents, as for `fit_topics`.
+            embeddings: A vector for some documents, as for `fit_topics`.
 
         Returns:
             The transformer itself.
@@ -69,7 +78,10 @@ class TopicTransformer(*_BASES):  # type: ignore[misc]
         words = self.vocabulary
         if words is None and hasattr(self, "feature_names_in_"):
             words = list(self.feature_names_in_)
-        self.model_ = fit_topics(documents, words, **self._pick_options(FitSettings))
+        options = self._pick_options(FitSettings)
+        self.model_ = fit_topics(
+            documents, words, categories=categories, embeddings=embeddings, **options
+        )
         self._n_features_out = self.model_.k
         return self
 

@@ -32,12 +32,18 @@ class Parser(argparse.ArgumentParser):
         raise InputError(f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.")
 
     def add_settings(
-        self, title: str, group: type[Settings], without: tuple[str, ...] = ()
+        self,
+        title: str,
+        group: type[Settings],
+        without: tuple[str, ...] = (),
+        only: tuple[str, ...] = (),
     ) -> None:
-        """Add a flag for each field of `group` that has none yet."""
-        section = self.add_argument_group(title)
+        """Add a flag for each field of `group` that has none yet, to the section of this title."""
+        titled = (each for each in self._action_groups if each.title == title)
+        section = next(titled, None) or self.add_argument_group(title)
         for field in fields(group):
-            if field.name in without or field.name in self.options():
+            is_wanted = field.name in only if only else field.name not in without
+            if not is_wanted or field.name in self.options():
                 continue
             about = field.metadata
             text = field.metadata["help"]
@@ -63,7 +69,11 @@ class Parser(argparse.ArgumentParser):
     def add_model(self, with_level: bool = False) -> None:
         self.add_argument("model", metavar="MODEL", help="a folder that `fit` wrote")
         if with_level:
-            self.add_argument("--level", metavar="K", help="use K broader topics, from the tree")
+            self.add_argument(
+                "--level",
+                metavar="K|categories",
+                help="use K broader topics, from the tree, or one topic for each category",
+            )
 
     def add_output(self, metavar: str, help: str) -> None:
         self.add_argument("--output", metavar=metavar, help=help)

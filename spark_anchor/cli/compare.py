@@ -29,7 +29,7 @@ def add_arguments(parser: Parser) -> None:
 
 def run(run: Run) -> None:
     from spark_anchor.dataset.local import LocalDataset
-    from spark_anchor.effects.comparing import compared
+    from spark_anchor.effects.comparing import check_comparison, compared
     from spark_anchor.effects.words import favoured_words
     from spark_anchor.report.terminal import differences_text, favoured_words_text
     from spark_anchor.writers import check_output, write_rows
@@ -41,11 +41,14 @@ def run(run: Run) -> None:
     others = [name for name in settings.names() if name != "by" and getattr(settings, name)]
     if values["words"] is not None and others:
         raise InputError(f"--words compares the groups of --by alone. Leave out {flag(others[0])}.")
+    if values["words"] is not None and settings.by is None:
+        raise InputError("--words compares groups. Name their column with --by.")
     ending = PurePath(output).suffix.lower()
     form = values["as"] or (_FORMS.get(ending) if ending else "table")
     if form is None:
         check_output(output, [values["model"], *values["inputs"]], overwrite)
     model = run.model()
+    check_comparison(model, settings)
     documents = run.read_documents()
     with stage("compare", "Comparing"):
         if values["words"] is None:

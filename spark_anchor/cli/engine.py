@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from spark_anchor.cli.session import is_submitted, remote_address
 from spark_anchor.errors import InputError
-from spark_anchor.settings.inputs import InputSettings
+from spark_anchor.settings.inputs import AnnotatedInputSettings
 from spark_anchor.storage.files import ArrowFiles, scheme
 from spark_anchor.text.limits import format_size
 
@@ -59,7 +59,7 @@ def choose_engine(command: str, values: dict[str, Any]) -> Engine:
         from spark_anchor.readers.inputs import Input
 
         try:
-            input = Input(ArrowFiles(), inputs, InputSettings.picked_from(values))
+            input = Input(ArrowFiles(), inputs, AnnotatedInputSettings.picked_from(values))
         except InputError as fault:
             if not any(name in os.environ for name in HADOOP_SETTINGS):
                 return Engine("spark" if reason else "local", reason or "by default", None, fault)

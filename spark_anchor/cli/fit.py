@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING
 from spark_anchor.cli.arguments import Parser, require
 from spark_anchor.cli.run import Run
 from spark_anchor.errors import InputError
-from spark_anchor.runtime.progress import stage
-from spark_anchor.settings.base import checked, strings
+from spark_anchor.runtime.progress import note, stage
+from spark_anchor.settings.base import checked, flag, strings
 from spark_anchor.settings.fitting import FitSettings, SketchSettings
-from spark_anchor.settings.inputs import InputSettings
+from spark_anchor.settings.inputs import AnnotatedInputSettings, InputSettings
+from spark_anchor.settings.teaching import ENCODER_OPTIONS
 from spark_anchor.settings.words import WordSettings
 
 if TYPE_CHECKING:
@@ -33,6 +34,8 @@ def add_arguments(parser: Parser) -> None:
         help="keep the numbers, ids and names of this model's topics; repeat it to match the "
         "topics that are left with further models",
     )
+    parser.add_settings("teaching", AnnotatedInputSettings, only=("category_col", "embedding_col"))
+    parser.add_settings("teaching", FitSettings, only=ENCODER_OPTIONS)
     add_fit_settings(parser)
 
 
@@ -40,7 +43,7 @@ def add_fit_settings(parser: Parser) -> None:
     parser.add_settings("input", InputSettings)
     parser.add_settings("words", WordSettings)
     parser.add_settings("sketch", SketchSettings)
-    parser.add_settings("fit", FitSettings)
+    parser.add_settings("fit", FitSettings, without=ENCODER_OPTIONS)
 
 
 def run(run: Run) -> None:
@@ -52,6 +55,7 @@ def run(run: Run) -> None:
     values = run.values
     if not values["inputs"] and not values["sketch"]:
         raise InputError("There is nothing to fit. Give an INPUT, or --sketch SKETCH.")
+    require_input_for_columns(run)
     require(values, "k", "20")
     output = require(values, "output", "model")
     FitSettings.picked_from(values)
@@ -63,13 +67,32 @@ def run(run: Run) -> None:
     model = fit_topics(documents, sketch=values["sketch"], align_to=earlier, **options)
     save(run, model, output)
     run.console.result(topics_text(model))
+    report_accuracy(run, model)
     run.finish(corpus_text(model.summary), *_lineage(model), f"Model: {output}")
+
+
+def require_input_for_columns(run: Run) -> None:
+    """Refuse a column of tags or of embeddings when there is only a sketch."""
+    for name in ("category_col", "embedding_col"):
+        if run.values.get(name) and not run.values["inputs"]:
+            raise InputError(f"{flag(name)} names a column, and a sketch has none. Give an INPUT.")
+
+
+def report_accuracy(run: Run, model: "TopicModel") -> None:
+    """Print and record how well a model sorts the rows that taught it, if any did."""
+    from spark_anchor.report.sorting import format_accuracy
+
+    if scores := model.summary.get("categories"):
+        note("categories", **scores)
+        run.console.result("\n" + format_accuracy(scores, "cross-validated"))
 
 
 def _lineage(model: "TopicModel") -> Iterator[str]:
     summary = model.summary
     if summary["refine_passes"] and "refined_documents" in summary:
         yield f"Refined on: {summary['refined_documents']:,} documents"
+    if "embedded_documents" in summary:
+        yield f"Taught by: the embeddings of {summary['embedded_documents']:,} documents"
     if summary["topics_per_document"] == "one":
         yield "Topics per document: one (--topics-per-document several gives mixtures)"
     if "new_topic_ids" in summary:

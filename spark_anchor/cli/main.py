@@ -21,6 +21,7 @@ from spark_anchor.cli import (
     merge,
     rename,
     report,
+    search,
     sketch,
     sweep,
     topics,
@@ -56,6 +57,7 @@ COMMANDS: dict[str, Any] = {
     "edit": edit,
     "label": label,
     "compare": compare,
+    "search": search,
 }
 _MASTER = "Spark master, or sc://HOST:PORT for Spark Connect (default: this machine)"
 _SUMMARY = "for the run's JSON summary (default: a new file in ~/.local/state/spark-anchor/runs)"

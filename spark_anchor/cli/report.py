@@ -25,13 +25,16 @@ def add_arguments(parser: Parser) -> None:
 
 def run(run: Run) -> None:
     from spark_anchor.api.topic_model import TopicModel
+    from spark_anchor.topics.tree import CATEGORIES
 
     output = require(run.values, "output", "report.html")
     settings = ReportSettings.picked_from(run.values)
     model = run.model()
     earlier = TopicModel.load(run.values["earlier"]) if run.values["earlier"] else None
     if earlier and run.values["level"]:
-        earlier = earlier.coarsen(min(model.k, earlier.k))
+        is_by_category = str(run.values["level"]).lower() == CATEGORIES
+        has_level = is_by_category and earlier.topics.has_categories
+        earlier = earlier.coarsen(CATEGORIES if has_level else min(model.k, earlier.k))
     check_target(run, output)
     documents = run.read_documents() if run.values["inputs"] else None
     size = write_report(run, model, documents, settings, output, earlier)

@@ -1,7 +1,6 @@
 """What a command has to work with: its options, the console, and Spark once it asks for it."""
 
 import os
-from collections import Counter
 from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -14,7 +13,7 @@ from spark_anchor.cli.session import is_submitted, remote_address, spark_session
 from spark_anchor.errors import InputError
 from spark_anchor.runtime.progress import log, note, stage
 from spark_anchor.settings.base import checked, strings
-from spark_anchor.settings.inputs import InputSettings
+from spark_anchor.settings.inputs import AnnotatedInputSettings
 from spark_anchor.storage.files import ArrowFiles, Files, overlapping, scheme
 
 if TYPE_CHECKING:
@@ -26,7 +25,7 @@ if TYPE_CHECKING:
     from spark_anchor.dataset.base import Dataset
     from spark_anchor.readers.table import DocumentTable
     from spark_anchor.spark.reading import DocumentFrame
-    from spark_anchor.writers import Sink
+    from spark_anchor.writers import Sink, Totals
 
 
 @dataclass
@@ -116,7 +115,12 @@ class Run:
         return model if level is None else model.coarsen(level)
 
     def read_documents(self) -> "Documents":
-        return self._read().to_documents()
+        """With any columns of tags and of embeddings that the options name."""
+        from spark_anchor.api.annotating import name_annotations
+
+        settings = AnnotatedInputSettings.picked_from(self.values)
+        documents = self._read().to_documents()
+        return name_annotations(documents, settings.category_col, settings.embedding_col)
 
     def read_for_output(self, output: str) -> "Documents":
         """For `write_rows`: with an id in every row, and only the columns of --keep-cols."""
@@ -132,7 +136,7 @@ class Run:
         check_size(documents.rows, output)
         return documents
 
-    def write_rows(self, rows: "Dataset", output: str, **options: Any) -> Counter[str]:
+    def write_rows(self, rows: "Dataset", output: str, **options: Any) -> "Totals":
         from spark_anchor.writers import write_rows
 
         overwrite = bool(self.values["overwrite"])
@@ -161,7 +165,7 @@ class Run:
         from spark_anchor.readers.inputs import Input
 
         paths = self.values["inputs"]
-        settings = InputSettings.picked_from(self.values)
+        settings = AnnotatedInputSettings.picked_from(self.values)
         self.protect(filter(None, [*paths, settings.vocabulary]))
         if self.engine.fault:
             raise self.engine.fault

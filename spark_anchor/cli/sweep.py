@@ -25,7 +25,7 @@ def run(run: Run) -> None:
     from spark_anchor.train.sweep import SweepPlan
 
     sizes = checked("k", topic_counts, require(run.values, "k", "10,20,50"))
-    options = {name: run.values[name] for name in FitSettings.names()}
+    options = {name: run.values[name] for name in FitSettings.names() if name in run.values}
     SweepPlan.from_options(sizes, options)
     output = run.values["output"]
     overwrite = bool(run.values["overwrite"])

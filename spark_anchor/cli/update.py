@@ -5,7 +5,7 @@ from spark_anchor.cli.arguments import Parser, require
 from spark_anchor.cli.run import Run
 from spark_anchor.errors import InputError
 from spark_anchor.settings.base import checked, strings
-from spark_anchor.settings.inputs import InputSettings
+from spark_anchor.settings.inputs import AnnotatedInputSettings, InputSettings
 from spark_anchor.settings.updating import UpdateSettings
 
 
@@ -20,6 +20,8 @@ def add_arguments(parser: Parser) -> None:
         metavar="MODEL",
         help="a later model of the chain: a new topic that it has gets its id, and no other does",
     )
+    parser.add_settings("teaching", AnnotatedInputSettings, only=("category_col",))
+    parser.add_settings("teaching", UpdateSettings, only=("encoder",))
     parser.add_settings("update", UpdateSettings)
     parser.add_settings("input", InputSettings)
 
@@ -35,6 +37,7 @@ def run(run: Run) -> None:
     output = require(run.values, "output", "model")
     if not values["inputs"] and not values["sketch"]:
         raise InputError("There is nothing to update with. Give an INPUT, or --sketch SKETCH.")
+    fit.require_input_for_columns(run)
     settings = UpdateSettings.picked_from(values)
     MODEL.check_target(run.files(output), output, bool(values["overwrite"]))
     old = TopicModel.load(values["model"])
@@ -46,9 +49,18 @@ def run(run: Run) -> None:
     fit.save(run, model, output)
     run.console.result(changes_text(list_changes(model, old), only_changed=True))
     summary = model.summary
+    if not old.topics.has_categories:  # Otherwise the figures are still those of the fit.
+        fit.report_accuracy(run, model)
+    corrections = []
+    if "tagged_documents" in summary:
+        corrections.append(
+            f"Tags: {summary['tagged_documents']:,} rows learned from, "
+            f"{summary['corrected_documents']:,} corrected"
+        )
     run.finish(
         f"Documents: {summary['updated_documents']:,} added, {summary['seen_documents']:,} seen "
         f"before, {summary['documents']:,} remembered",
         f"Words: {summary['new_words']:,} new, {summary['words']:,} in the vocabulary",
+        *corrections,
         f"Model: {output}",
     )

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from spark_anchor.effects.design import Design, bare, plan_design
 from spark_anchor.effects.estimating import Effects, estimate_effects
@@ -16,12 +17,14 @@ from spark_anchor.settings.comparing import CompareSettings
 from spark_anchor.topics.model import Model
 
 _MOST_SUMS = 20_000_000
+_OVERALL_COLUMNS = ["topic", "topicId", "name", "documents", "prevalence", "low", "high", "error"]
 
 
 def compared(
     model: Model, table: Any, settings: CompareSettings, text_col: str = "text"
 ) -> pa.Table:
     """Return a row for each topic and cell, with its share and its difference from a baseline."""
+    check_comparison(model, settings)
     named = settings.by, settings.over, settings.cluster, *settings.covariates
     documents = documents_of(table, text_col, [*filter(None, named), *map(bare, settings.controls)])
     design = plan_design(documents.rows, settings)
@@ -32,14 +35,34 @@ def compared(
             f"{cells:,} groups and periods, {q:,} terms of controls and {model.k:,} topics are too "
             "many together. Use a longer --time-unit, or fewer groups, controls or topics."
         )
-    return _table(model, design, estimate_effects(model, LinearShares(model), documents, design))
+    effects = estimate_effects(model, LinearShares(model), documents, design)
+    result = _table(model, design, effects)
+    if settings.is_overall:
+        result = result.select(_OVERALL_COLUMNS)
+    return _add_volumes(result) if model.topics.has_categories else result
+
+
+def check_comparison(model: Model, settings: CompareSettings) -> None:
+    """Refuse a comparison of nothing. Only categories have volumes that are of use alone."""
+    if settings.is_overall and not model.topics.has_categories:
+        raise InputError(
+            "There is nothing to compare. Name a column with --by, --over or --covariates."
+        )
+
+
+def _add_volumes(table: pa.Table) -> pa.Table:
+    """Give each share and its interval in documents too."""
+    for name, share in {"volume": "prevalence", "volumeLow": "low", "volumeHigh": "high"}.items():
+        table = table.append_column(name, pc.multiply(table[share], table["documents"]))
+    return table
 
 
 def _table(model: Model, design: Design, effects: Effects) -> pa.Table:
     """By topic, then group, then period. The slopes follow each topic's cells."""
     sizes = effects.sizes
     periods = design.shape[1]
-    cells = np.flatnonzero(sizes) if design.groups or design.periods else np.zeros(0, int)
+    has_cells = design.groups or design.periods or design.settings.is_overall
+    cells = np.flatnonzero(sizes) if has_cells else np.zeros(0, int)
     firsts = np.cumsum([0, *(control.width for control in design.controls)])
     shown = {
         f"{control.name} (per {control.unit})": first
@@ -77,7 +100,7 @@ def _table(model: Model, design: Design, effects: Effects) -> pa.Table:
     axis = design.groups or design.periods
     blank = [None] * len(shown)
     places = cells // periods if design.groups else cells
-    about = {"group": listed(axis.labels if axis else [], places, pa.string(), list(shown))}
+    about = {"group": listed(axis.labels if axis else [None], places, pa.string(), list(shown))}
     if time := design.periods:
         starts: list = time.starts if isinstance(time, Timeline) else []
         about["period"] = listed(time.labels, cells % periods, pa.string(), blank)

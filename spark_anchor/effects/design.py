@@ -146,7 +146,9 @@ def plan_design(rows: Dataset, settings: CompareSettings) -> Design:
     asked = {role: pair for role, pair in asked.items() if pair[0] is not None}
     paths = {role: plain_column(rows, *pair) for role, pair in asked.items()}
     read = {role: path for role, path in paths.items() if role != "cluster"}
-    found = rows.select(read, read).merge(_census, settings.time_format, _Census())
+    found = _Census()
+    if read:
+        rows.select(read, read).merge(_census, settings.time_format, found)
     for role in read:
         if not found.columns.get(role, ColumnCensus()).sizes:
             raise InputError(f"{asked[role][1]} {asked[role][0]!r} is empty. Name another column.")

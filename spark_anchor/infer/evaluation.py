@@ -12,6 +12,7 @@ from spark_anchor.corpus.hashing import hash_words
 from spark_anchor.corpus.packing import count_tokens
 from spark_anchor.dataset.base import Arrays, Batches
 from spark_anchor.errors import InputError
+from spark_anchor.infer.checking import CheckedScores, check_categories
 from spark_anchor.infer.coherence import (
     COHERENCE_WORDS,
     count_shared_documents,
@@ -49,10 +50,12 @@ class Evaluation:
     exclusivity: float
     diversity: float
     topics: pa.Table  # topic, name, prevalence, npmi, umass, exclusivity, terms
+    categories: CheckedScores | None = None  # if tags were given
 
     def to_dict(self) -> dict[str, object]:
         """Return the scores as plain values that JSON can hold."""
-        return {**vars(self), "topics": self.topics.to_pylist()}
+        scores = {name: value for name, value in vars(self).items() if value is not None}
+        return scores | {"topics": self.topics.to_pylist()}
 
 
 class _Scorer(ABC):
@@ -137,6 +140,7 @@ class QualityScorer(_Scorer):
 
 def evaluate_model(model: Model, documents: Documents) -> Evaluation:
     """Score a model on documents that it should not have seen."""
+    categories = check_categories(model, documents) if documents.category_column else None
     scorer = QualityScorer(model, documents)
     totals = scorer.add_up(documents)
     rows, known, tokens, hidden, predicted = totals["corpus"]
@@ -168,6 +172,7 @@ def evaluate_model(model: Model, documents: Documents) -> Evaluation:
         **{name: float(values.mean()) for name, values in scores.items()},
         diversity=measure_diversity(model.topics),
         topics=pa.table(table),
+        categories=categories,
     )
 
 

@@ -5,9 +5,12 @@ from typing import Any, TypeVar
 
 from pyspark.sql import DataFrame
 
+from spark_anchor.api.annotating import name_annotations
 from spark_anchor.api.topic_model import TopicModel, open_model
 from spark_anchor.corpus.documents import Documents
+from spark_anchor.errors import InputError
 from spark_anchor.ml.params import on_spark
+from spark_anchor.settings.teaching import Encoder
 from spark_anchor.spark.context import small_frame
 from spark_anchor.topics.changes import list_changes
 from spark_anchor.topics.tree import Tree
@@ -28,6 +31,9 @@ class Editing:
         sketch: Any = None,
         remember: float = 1.0,
         newTopics: int | str = "auto",
+        *,
+        categoryCol: str | None = None,
+        encoder: Encoder | None = None,
     ) -> Self:
         """Learn from more documents, as `TopicModel.update` does, on the executors.
 
@@ -36,12 +42,19 @@ class Editing:
             sketch: A sketch of the new documents, or its path.
             remember: The weight of what the model has seen so far.
             newTopics: The most topics to add. With 0, none retires either.
+            categoryCol: The column with a tag for some rows, which may correct the model.
+            encoder: As for `AnchorLDA`. It places each new word beside known ones like it.
 
         Returns:
             A new model.
         """
-        documents = None if dataset is None else self._documents(dataset)
-        return self._holding(self._topics.update(documents, sketch, remember, newTopics))
+        documents = None
+        if dataset is not None:
+            documents = name_annotations(self._documents(dataset), categoryCol)
+        elif categoryCol is not None:
+            raise InputError("categoryCol names a column, and a sketch has none. Give a dataset.")
+        updated = self._topics.update(documents, sketch, remember, newTopics, encoder=encoder)
+        return self._holding(updated)
 
     @on_spark()
     def changes(self, earlier: Any) -> DataFrame:
@@ -56,11 +69,11 @@ class Editing:
         return small_frame(list_changes(self._topics, open_model(earlier)))
 
     @on_spark()
-    def coarsen(self: Self, k: int) -> Self:
+    def coarsen(self: Self, k: int | str) -> Self:
         """Make a model of broader topics, from the tree.
 
         Args:
-            k: How many topics it has.
+            k: How many topics it has, or "categories" for one topic for each category.
 
         Returns:
             A new model.

@@ -11,6 +11,7 @@ from pyspark.ml.param import TypeConverters
 from pyspark.ml.util import DefaultParamsReadable, DefaultParamsWritable, MLWriter
 from pyspark.sql import DataFrame
 
+from spark_anchor.api.annotating import name_annotations
 from spark_anchor.api.corpus_sketch import CorpusSketch
 from spark_anchor.api.fitting import Sweep, fit_topics, sweep_topics
 from spark_anchor.api.sketching import merge_sketches, sketch_documents
@@ -30,6 +31,7 @@ from spark_anchor.ml.persistence import EstimatorReader, EstimatorWriter
 from spark_anchor.settings.base import checked
 from spark_anchor.settings.fitting import FitSettings, StoredSketchSettings
 from spark_anchor.settings.inference import InferenceSettings, concentration
+from spark_anchor.settings.inputs import AnnotatedInputSettings
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -141,6 +143,11 @@ class AnchorLDA(
         """Return the writer that saves the Params, as a Pipeline does."""
         if not all(isinstance(one, str) for one in self._value("alignTo") or ()):
             raise InputError("alignTo holds a model, which cannot be saved in it. Give its path.")
+        if callable(self._value("encoder")):
+            raise InputError(
+                "The Param encoder holds a function, which cannot be saved. Give a model's name or "
+                "folder, or call setEncoder(None) first. The fitted model needs none, and saves."
+            )
         return EstimatorWriter(self)
 
     @classmethod
@@ -158,6 +165,11 @@ class AnchorLDA(
             alpha_per_topic(alpha, k)  # a wrong length is refused before the fit
         fixed_alpha = self._fixed_alpha(k)
         options = self._given(FitSettings) | {"k": k, "align_to": self._value("alignTo")}
+        columns = self._value("categoryCol"), self._value("embeddingCol")
+        if documents is not None:
+            documents = name_annotations(documents, *columns)
+        elif any(columns):
+            raise InputError("A sketch has no tags or embeddings. Use fit, or unset those columns.")
         fitted = fit_topics(documents, sketch=sketch, **options)
         if fixed_alpha is not None:
             fitted = replace(fitted, topics=replace(fitted.topics, alpha=fixed_alpha))
@@ -190,6 +202,7 @@ def _models(given: Any) -> list[Any]:
 
 declare_settings(AnchorLDA, FitSettings)
 declare_settings(AnchorLDA, StoredSketchSettings)
+declare_settings(AnchorLDA, AnnotatedInputSettings, only=("category_col", "embedding_col"))
 declare(
     AnchorLDA,
     "alignTo",

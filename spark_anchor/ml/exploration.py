@@ -15,6 +15,8 @@ from spark_anchor.api.similarity import measure_distances
 from spark_anchor.api.topic_model import TopicModel, open_model
 from spark_anchor.corpus.documents import Documents
 from spark_anchor.errors import InputError
+from spark_anchor.infer.features import FeatureReader
+from spark_anchor.infer.search import prepare_search, read_query, wrap_query
 from spark_anchor.ml.params import camel, on_spark
 from spark_anchor.report.reporting import build_report
 from spark_anchor.report.result import Report
@@ -32,6 +34,7 @@ if TYPE_CHECKING:
     from spark_anchor.settings import keywords
 
 Self = TypeVar("Self", bound="Exploration")
+Measure = Callable[[pa.Array], pa.Table]  # from a column to the distances of its rows
 
 
 class Exploration:
@@ -124,34 +127,48 @@ class Exploration:
 
     @on_spark()
     def similarDocuments(self, dataset: DataFrame, document: Any, top: int = 10) -> DataFrame:
-        """Find the rows whose mixtures are nearest to a document's.
+        """Find the rows that are most like a query, by its own words and by its meaning.
 
         Args:
-            dataset: The rows. If `transform` made them, they are not inferred again.
+            dataset: The rows. If they have mixtures and no documents, only those are compared.
             document: A text, a token list, a count Vector or a Row of the dataset.
             top: How many to find.
 
         Returns:
-            The nearest first, with the Hellinger `distance`.
+            The nearest first, with the columns of `transform` and a `distance` from 0 to 1.
         """
         top = checked("top", whole(1, 2**31 - 1), top)
         prefix = self._value("outputPrefix")
         mixtures = prefix + self._value("topicDistributionCol")
-        known = prefix + "knownTokens"
-        if f"{prefix}distance" in map(str.lower, dataset.columns):
-            raise InputError(
-                f"The input already has a column '{prefix}distance'. Rename or drop it."
-            )
-        mixture = self._mixture_of(document, mixtures)
-        if mixtures not in dataset.columns:
+        distance = prefix + "distance"
+        names = list(map(str.lower, dataset.columns))
+        if distance.lower() in names:
+            raise InputError(f"The input already has a column {distance!r}. Rename or drop it.")
+        has_mixtures = mixtures in dataset.columns
+        # A Row with a mixture and no document can be compared by nothing else.
+        lacks_query = isinstance(document, Row) and self._unpack_query(document) is None
+        lacks_documents = self._input_column(dataset.columns).lower() not in names
+        if lacks_query and not has_mixtures:
             dataset = self.transform(dataset)
-        if known in dataset.columns:  # the others have only the prior's mixture
-            dataset = dataset.where(named(known) > 0)
-        distance = pa.schema({f"{prefix}distance": pa.float64()})
-        measured = SparkDataset(dataset).with_columns(
-            partial(measure_distances, mixture), mixtures, distance
-        )
-        return measured.frame.orderBy(named(distance.names[0]).asc_nulls_last()).limit(top)
+            has_mixtures = True
+        if has_mixtures and (lacks_documents or lacks_query):
+            if f"{prefix}knownTokens" in dataset.columns:  # The others have only the prior.
+                dataset = dataset.where(named(f"{prefix}knownTokens") > 0)
+            column = mixtures
+            measure: Measure = partial(measure_distances, self._mixture_of(document, mixtures))
+        else:
+            documents = self._documents(dataset)
+            column = documents.column
+            measure = self._prepare_search(documents, document)
+        schema = pa.schema({distance: pa.float64()})
+        measured = SparkDataset(dataset).with_columns(measure, column, schema).frame
+        # The filter comes after the limit, or else Spark would measure each row twice.
+        nearest = measured.orderBy(named(distance).asc_nulls_last()).limit(top)
+        nearest = nearest.where(named(distance).isNotNull())
+        if not has_mixtures:
+            nearest = self.transform(nearest)
+        others = (named(name) for name in nearest.columns if name != distance)
+        return nearest.select(*others, named(distance)).orderBy(named(distance))
 
     @on_spark()
     def toPyldavis(self, dataset: DataFrame, **options: Any) -> Any:
@@ -181,13 +198,22 @@ class Exploration:
     def _repr_html_(self) -> str:
         return render_topics(self._topics)
 
-    def _mixture_of(self, document: Any, mixtures: str) -> np.ndarray:
+    def _prepare_search(self, documents: Documents, document: Any) -> Measure:
+        predictor = self._topics.predictor
+        settings = self._settings(InferenceSettings)
+        query = read_query(FeatureReader(predictor, settings), self._unpack_query(document))
+        return prepare_search(predictor, documents, query, settings)
+
+    def _unpack_query(self, document: Any) -> object:
         if isinstance(document, Row):
             row = document.asDict()
-            if mixtures in row:
-                return np.array(list(row[mixtures]))
             document = row.get(self._input_column(list(row)))
-        documents = document.toArray()[None] if isinstance(document, Vector) else [document]
+        return document.toArray() if isinstance(document, Vector) else document
+
+    def _mixture_of(self, document: Any, mixtures: str) -> np.ndarray:
+        if isinstance(document, Row) and mixtures in document.asDict():
+            return np.array(list(document[mixtures]))
+        documents = wrap_query(self._unpack_query(document))
         inferred = self._topics.infer(documents, **vars(self._settings(InferenceSettings)))
         if not inferred["knownTokens"][0].as_py():
             raise InputError(

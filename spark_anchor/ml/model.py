@@ -12,6 +12,7 @@ from pyspark.ml.linalg import DenseMatrix, DenseVector
 from pyspark.ml.util import MLReadable, MLWritable
 from pyspark.sql import DataFrame, SparkSession
 
+from spark_anchor.api.annotating import name_annotations
 from spark_anchor.api.importing import name_words
 from spark_anchor.api.topic_model import TopicModel
 from spark_anchor.dataset.base import ORIGIN
@@ -60,6 +61,11 @@ class AnchorLDAModel(Model, SharedParams, Exploration, Editing, Comparing, MLRea
     def anchors(self) -> list[str | None]:
         """Each topic's anchor word, or None where the topic came from elsewhere."""
         return self._topics.anchors
+
+    @property
+    def topicCategories(self) -> list[str | None]:
+        """The category that owns each topic, or None where a topic is of none."""
+        return self._topics.topic_categories
 
     @property
     def vocabulary(self) -> list[str]:
@@ -144,7 +150,8 @@ class AnchorLDAModel(Model, SharedParams, Exploration, Editing, Comparing, MLRea
             minConfidence: A row of less confidence gets no topic.
 
         Returns:
-            The rows, with `label`, `topTopic`, `topicId` and `confidence`.
+            The rows, with `label`, `topTopic`, `topicId` and `confidence`. A model with categories
+            adds `category`.
         """
         documents, settings = self._documents(dataset), LabelSettings(min_confidence=minConfidence)  # type: ignore[arg-type]
         prefix = self._value("outputPrefix")
@@ -153,16 +160,18 @@ class AnchorLDAModel(Model, SharedParams, Exploration, Editing, Comparing, MLRea
         ).frame
 
     @on_spark()
-    def evaluate(self, dataset: DataFrame) -> Evaluation:
+    def evaluate(self, dataset: DataFrame, categoryCol: str | None = None) -> Evaluation:
         """Score the model.
 
         Args:
             dataset: Documents that the fit should not have seen.
+            categoryCol: The column with a tag for some rows, to check the model's categories by.
 
         Returns:
-            The perplexity, the coherence and the like, of the model and of each topic.
+            The perplexity, the coherence and the like, of the model and of each topic. With tags,
+            its `categories` has the accuracy, and each category's recall and precision.
         """
-        return self._topics.evaluate(self._documents(dataset))
+        return self._topics.evaluate(name_annotations(self._documents(dataset), categoryCol))
 
     def logLikelihood(self, dataset: DataFrame) -> float:
         """Bound the likelihood of documents, as MLlib does.

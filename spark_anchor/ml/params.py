@@ -94,6 +94,8 @@ def declare_settings(owner: type, group: type[Settings], only: tuple[str, ...] =
 
 def _as_saved(value: Any) -> Any:
     """Give a value the form that it has after saving. A string keeps its class."""
+    if callable(value):  # An encoder may be a function, and the estimator then refuses to be saved.
+        return value
     if isinstance(value, tuple | list):
         return [_as_saved(item) for item in value]
     return value if isinstance(value, str) else json.loads(json.dumps(value))

@@ -77,12 +77,13 @@ def mixed_columns(schemas: Iterable[pa.Schema]) -> set[str]:
 
 
 def text_fields(
-    schema: pa.Schema, asked: tuple[str, ...] | None, id_column: str | None, sample: Sample
+    schema: pa.Schema, asked: tuple[str, ...] | None, reserved: list[str], sample: Sample
 ) -> list[Field]:
-    """Those to model: one of counts, or any number that can be joined."""
+    """Those to model: one of counts, or any number that can be joined. None is `reserved`."""
     fields = {".".join(f.path): f for f in _fields(schema, ()) if f.path[0] not in HIDDEN}
     if not asked:
-        name = _detected({n: field for n, field in fields.items() if n != id_column}, sample)
+        taken = set(map(str.lower, reserved))
+        name = _detected({n: f for n, f in fields.items() if n.lower() not in taken}, sample)
         if len(fields) > 1:
             log.info(f"  The documents are in column {name!r}")
         return [fields[name]]

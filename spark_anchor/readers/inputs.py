@@ -172,7 +172,8 @@ class Input:
         if settings.id_col or "id" in map(str.lower, columns):
             id_column = find_column(settings.id_col or "id", columns, "--id-col")
         if self.width is None:
-            fields = text_fields(schema, settings.text_col, id_column, sample)
+            reserved = [*filter(None, [id_column]), *settings.reserved_columns]
+            fields = text_fields(schema, settings.text_col, reserved, sample)
             self._require_everywhere(fields)
         elif settings.text_col:
             raise InputError("A bag-of-words file has no columns. Leave out --text-col.")

@@ -20,24 +20,24 @@ _SENTENCE = re.compile(r"[.!?]\W? (?=\w)|[。！？]")
 Span = tuple[int, int, str]  # start, end, and the model's word
 
 
-def text_passage(text: str, words: list[str]) -> str:
+def text_passage(text: str, words: list[str], length: int = LENGTH) -> str:
     """The opening, unless a later stretch has far more of `words`. An ellipsis marks each cut."""
     text = unicodedata.normalize("NFC", " ".join(text[:SEARCHED].split()))
     start = 0
-    if len(text) > LENGTH:
+    if len(text) > length:
         lowered = text.lower()
         places = np.sort(
             [at for word in words for at in islice(_places(word.lower(), lowered), 500)]
         )
-        within = np.searchsorted(places, places + LENGTH // 2) - np.arange(len(places))
-        if len(places) and within.max() > 2 * np.count_nonzero(places < LENGTH):
+        within = np.searchsorted(places, places + length // 2) - np.arange(len(places))
+        if len(places) and within.max() > 2 * np.count_nonzero(places < length):
             first = min(int(places[within.argmax()]), len(text) - 1)
-            earliest = max(0, first - LENGTH // 2)
+            earliest = max(0, first - length // 2)
             sentences = [found.end() for found in _SENTENCE.finditer(text, earliest, first + 1)]
             start = sentences[-1] if sentences else text.find(" ", earliest, first) + 1 or earliest
-    end = start + LENGTH
+    end = start + length
     if end < len(text):
-        end = max(text.rfind(" ", end - LENGTH // 8, end), 0) or end
+        end = max(text.rfind(" ", end - length // 8, end), 0) or end
     return "… " * (start > 0) + text[start:end] + " …" * (end < len(text))
 
 

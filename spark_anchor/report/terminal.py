@@ -7,11 +7,11 @@ import pyarrow as pa
 
 from spark_anchor.infer.comparison import Comparison
 from spark_anchor.infer.evaluation import Evaluation
-from spark_anchor.report.tables import as_csv, as_json, as_table
+from spark_anchor.report.tables import Rows, as_csv, as_json, as_table
 from spark_anchor.settings.ranking import RankSettings
 from spark_anchor.topics.describing import describe_topics
 from spark_anchor.topics.model import Model
-from spark_anchor.topics.tree import Tree, format_outline
+from spark_anchor.topics.tree import NO_CATEGORY, Tree, format_outline
 
 
 def topics_text(model: Model, form: str = "table", **ranking: Any) -> str:
@@ -19,14 +19,21 @@ def topics_text(model: Model, form: str = "table", **ranking: Any) -> str:
     if form == "json":
         return as_json(rows)
     if form == "csv":
-        return as_csv(rows, ["topic", "topicId", "name", "prevalence", "anchor", "terms"])
-    formats = {"topic": "d", "name": "s", "prevalence": ".1%", "stability": ".2f"}
+        names = ["topic", "topicId", "name", "prevalence", "anchor", "terms"]
+        return as_csv(rows, [*names, "category"] if model.topics.has_categories else names)
+    formats = {"topic": "d", "category": "s", "name": "s", "prevalence": ".1%", "stability": ".2f"}
     formats |= {"anchor": "s", "terms": "s"}
+    if not model.topics.has_categories or model.topics.names == _name_categories(model):
+        del formats["category"]
     stability = model.summary.get("stability") or [None] * model.k
     for row, name, own in zip(rows, model.topics.names, stability, strict=True):
         row["stability"] = own
         row["name"] = name  # a name that is only the first terms again would be clutter
     return as_table(rows, {n: f for n, f in formats.items() if any(r[n] is not None for r in rows)})
+
+
+def _name_categories(model: Model) -> list[str]:
+    return [name or NO_CATEGORY for name in model.topic_categories]
 
 
 def tree_text(model: Model, form: str = "table", **ranking: Any) -> str:
@@ -65,6 +72,9 @@ def differences_text(table: pa.Table, form: str = "table") -> str:
     if form != "table":
         return as_json(rows) if form == "json" else as_csv(rows, table.column_names)
 
+    if "difference" not in table.column_names:
+        return _volumes_text(rows)
+
     def points(*values: float | None, sign: str = "") -> str | None:
         """A slope can be far below a point."""
         found = [100 * value for value in values if value is not None]
@@ -81,6 +91,8 @@ def differences_text(table: pa.Table, form: str = "table") -> str:
     formats = {"topic": "d", "name": "s", "group": "s", "period": "s", "documents": ",d"}
     if all(row.get("period") in (None, row["group"]) for row in rows):
         del formats["period"]
+    if "volume" in table.column_names:
+        formats["volume"] = ",.0f"
     formats |= dict.fromkeys(["%", "95% interval", "points", "its interval"], "")
     tested, found = (sum(row[name] is not None for row in rows) for name in ("q", ""))
     return (
@@ -88,6 +100,21 @@ def differences_text(table: pa.Table, form: str = "table") -> str:
         "% is the topic's mean share of a document; points are its difference from the baseline.\n"
         "Fitted topics understate differences, so an interval reaches further on one side.\n"
         f"* q < 0.05, which allows for the many tests: {found:,} of {tested:,} differences."
+    )
+
+
+def _volumes_text(rows: Rows) -> str:
+    for row in rows:
+        row["%"] = 100 * row["prevalence"]
+        row["95% interval"] = row["its interval"] = None
+        if row["low"] is not None:
+            row["95% interval"] = f"{100 * row['low']:.2f} to {100 * row['high']:.2f}"
+            row["its interval"] = f"{row['volumeLow']:,.0f} to {row['volumeHigh']:,.0f}"
+    formats = {"topic": "d", "name": "s", "%": ".2f", "95% interval": "", "volume": ",.0f"}
+    return (
+        f"{as_table(rows, formats | {'its interval': ''})}\n\n"
+        f"% is the mean share of a document, and volume is that share of all "
+        f"{rows[0]['documents']:,} documents."
     )
 
 

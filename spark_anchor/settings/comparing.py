@@ -59,12 +59,13 @@ class CompareSettings(Settings):
     time_format: str | None = time_format_option()
     time_unit: str | None = time_unit_option()
 
+    @property
+    def is_overall(self) -> bool:
+        """Whether the result is only of all documents together."""
+        return not (self.by or self.over or self.covariates)
+
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not (self.by or self.over or self.covariates):
-            raise InputError(
-                "There is nothing to compare. Name a column with --by, --over or --covariates."
-            )
         if self.baseline is not None and not (self.by or self.over):
             raise InputError("--baseline names a group or a period. Add --by or --over.")
         if self.time_unit and self.over is None:

@@ -115,3 +115,31 @@ class InputSettings(Settings):
         "FILE",
         "set malformed records aside in this JSON Lines file (default: stop at the first)",
     )
+
+    @property
+    def reserved_columns(self) -> list[str]:
+        """The columns that have another use, and so are never taken for the documents."""
+        return []
+
+
+@dataclass(frozen=True, kw_only=True)
+class AnnotatedInputSettings(InputSettings):
+    """The options of an input that may also have tags and embeddings."""
+
+    category_col: str | None = option(
+        None,
+        string,
+        "COLUMN",
+        "column with your own category for some rows, and nothing for the rest",
+    )
+    embedding_col: str | None = option(
+        None,
+        string,
+        "COLUMN",
+        "column of embeddings that you already have, for all rows or some, in place of an encoder",
+    )
+
+    @property
+    def reserved_columns(self) -> list[str]:
+        """The columns of the tags and of the embeddings."""
+        return list(filter(None, [self.category_col, self.embedding_col]))

@@ -192,6 +192,69 @@ class Sketch(TypedDict, total=False):
     """most that the sample of documents in a sketch may take, at 8 bytes for each distinct word of
     a document (default: 100.0)"""
 
+class Sweep(TypedDict, total=False):
+    language: Any
+    """language of the text, such as de or german, or none; give a list for several (default:
+    detected)"""
+    stop_words: Any
+    """[LANG|FILE|none] more words to leave out, from a file or a Python list; a language or none
+    replaces the usual list (default: that of the text's language, and none for tokens and
+    counts)"""
+    drop_words: Any
+    """[WORDS|FILE.txt] words or phrases to leave out in all their forms, with commas between
+    (default: none) (default: ())"""
+    keep_words: Any
+    """[WORDS|FILE.txt] words to keep as they are, whatever their symbols, the stop list and the
+    filters say, with commas between (default: none) (default: ())"""
+    phrases: Any
+    """[none|PHRASES|FILE.txt] phrases of your own, with commas between; none learns no others
+    (default: learned from text) (default: ('auto',))"""
+    lemmas: Any
+    """[on|off] count a word's forms in text as one term (default: on) (default: True)"""
+    near_duplicates: Any
+    """[once|keep] count near-copies of a text once and leave out repeated footers, or keep both
+    (default: 'once')"""
+    min_df: Any
+    """keep words in at least this many documents, or this share if written with a point (default:
+    5, or fewer in a small corpus)"""
+    max_df: Any
+    """keep words in at most this many documents, or this share if written with a point (default:
+    0.4, except for words that tell topics apart)"""
+    vocab_size: Any
+    """keep at most this many words, those in the most documents (default: 100,000)"""
+    method: Any
+    """[rectified|plain] plain is the published anchor method, kept as a reference (default:
+    'rectified')"""
+    projection: Any
+    """[striped|fixed|sparse|gaussian|none] the random projection (default: striped, or none if
+    there are fewer words than dimensions)"""
+    dimensions: Any
+    """columns of the sketch (default: 1,024, or with no passes 4k if that is more)"""
+    density: Any
+    """share of the projection that is not zero (default: 0.01)"""
+    keep_duplicates: Any
+    """count every copy of a repeated document, as plain always does (default: False)"""
+    task_memory: Any
+    """most that a sketching task's accumulator may take; a larger sketch takes more passes
+    (default: 550)"""
+    seed: Any
+    """seed of every random choice (default: 0)"""
+    refine_passes: Any
+    """[auto|N] passes over the counts after the sketch (default: auto, until a held-out slice stops
+    improving; 0 for plain)"""
+    topics_per_document: Any
+    """[auto|one|several] whether a document is about one thing (default: auto, which gives short
+    documents one topic unless mixtures predict them clearly better)"""
+    min_anchor_df: Any
+    """an anchor must occur in this many documents (default: 0.3% of them, within 10 to 150)"""
+    clean_up: Any
+    """choose each anchor a second time, given all the others (default: False)"""
+    seed_words: Any
+    """topics to look for, one a line, as `name: word word ...`"""
+    runs: Any
+    """fit with so many seeds, and keep the topics that the fits agree on; 10 gives much the same
+    topics for any seed (default: 1)"""
+
 class ModelParams(TypedDict, total=False):
     inputCol: Any
     """the documents: string, array<string> or count Vector"""
@@ -246,71 +309,10 @@ class ModelParams(TypedDict, total=False):
     seed: Any
     """seed of every random choice (default: 0)"""
 
-class Fit(TypedDict, total=False):
-    language: Any
-    """language of the text, such as de or german, or none; give a list for several (default:
-    detected)"""
-    stop_words: Any
-    """[LANG|FILE|none] more words to leave out, from a file or a Python list; a language or none
-    replaces the usual list (default: that of the text's language, and none for tokens and
-    counts)"""
-    drop_words: Any
-    """[WORDS|FILE.txt] words or phrases to leave out in all their forms, with commas between
-    (default: none) (default: ())"""
-    keep_words: Any
-    """[WORDS|FILE.txt] words to keep as they are, whatever their symbols, the stop list and the
-    filters say, with commas between (default: none) (default: ())"""
-    phrases: Any
-    """[none|PHRASES|FILE.txt] phrases of your own, with commas between; none learns no others
-    (default: learned from text) (default: ('auto',))"""
-    lemmas: Any
-    """[on|off] count a word's forms in text as one term (default: on) (default: True)"""
-    near_duplicates: Any
-    """[once|keep] count near-copies of a text once and leave out repeated footers, or keep both
-    (default: 'once')"""
-    min_df: Any
-    """keep words in at least this many documents, or this share if written with a point (default:
-    5, or fewer in a small corpus)"""
-    max_df: Any
-    """keep words in at most this many documents, or this share if written with a point (default:
-    0.4, except for words that tell topics apart)"""
-    vocab_size: Any
-    """keep at most this many words, those in the most documents (default: 100,000)"""
-    method: Any
-    """[rectified|plain] plain is the published anchor method, kept as a reference (default:
-    'rectified')"""
-    projection: Any
-    """[striped|fixed|sparse|gaussian|none] the random projection (default: striped, or none if
-    there are fewer words than dimensions)"""
-    dimensions: Any
-    """columns of the sketch (default: 1,024, or with no passes 4k if that is more)"""
-    density: Any
-    """share of the projection that is not zero (default: 0.01)"""
-    keep_duplicates: Any
-    """count every copy of a repeated document, as plain always does (default: False)"""
-    task_memory: Any
-    """most that a sketching task's accumulator may take; a larger sketch takes more passes
-    (default: 550)"""
-    seed: Any
-    """seed of every random choice (default: 0)"""
+class Fit(Sweep, total=False):
     encoder: Any
     """a sentence-transformers model, by name or folder, which teaches what the words mean; the
     model that results does not need it"""
-    refine_passes: Any
-    """[auto|N] passes over the counts after the sketch (default: auto, until a held-out slice stops
-    improving; 0 for plain)"""
-    topics_per_document: Any
-    """[auto|one|several] whether a document is about one thing (default: auto, which gives short
-    documents one topic unless mixtures predict them clearly better)"""
-    min_anchor_df: Any
-    """an anchor must occur in this many documents (default: 0.3% of them, within 10 to 150)"""
-    clean_up: Any
-    """choose each anchor a second time, given all the others (default: False)"""
-    seed_words: Any
-    """topics to look for, one a line, as `name: word word ...`"""
-    runs: Any
-    """fit with so many seeds, and keep the topics that the fits agree on; 10 gives much the same
-    topics for any seed (default: 1)"""
     encoder_rows: Any
     """[auto|N] documents that the encoder reads (default: 20,000, or fewer if they are long)"""
 
@@ -401,6 +403,10 @@ class EstimatorParams(ModelParams, total=False):
     sampleMemory: Any
     """most that the sample of documents in a sketch may take, at 8 bytes for each distinct word of
     a document (default: 100.0)"""
+    categoryCol: Any
+    """column with your own category for some rows, and nothing for the rest"""
+    embeddingCol: Any
+    """column of embeddings that you already have, for all rows or some, in place of an encoder"""
     alignTo: Any
     """a model, its path, or a list of those, whose topics' numbers, ids and names are kept"""
     vocabulary: Any

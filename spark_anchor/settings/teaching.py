@@ -11,6 +11,7 @@ from spark_anchor.settings.base import Options, Settings, option
 
 Encode: TypeAlias = Callable[[list[str]], ArrayLike]
 Encoder: TypeAlias = str | Encode  # a sentence-transformers name or folder, or a function
+ENCODER_OPTIONS = "encoder", "encoder_rows"
 
 
 def encoder_or_name(value: object) -> Encoder:

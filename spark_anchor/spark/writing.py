@@ -1,8 +1,7 @@
 """Let the executors write an output's parts, wherever they can."""
 
 import os
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 from pyspark.sql import Column, DataFrame, Observation, SparkSession
@@ -13,10 +12,10 @@ from spark_anchor.readers.records import HIDDEN
 from spark_anchor.spark.columns import named
 from spark_anchor.spark.connect_files import ConnectFiles
 from spark_anchor.spark.failures import input_errors_unwrapped
-from spark_anchor.spark.files import SessionFiles, session_files
+from spark_anchor.spark.files import SessionFiles, for_spark, session_files
 from spark_anchor.spark.sharing import find_hosts_apart
 from spark_anchor.storage.files import ArrowFiles, explained, local_path
-from spark_anchor.writers import Sink, is_workbook
+from spark_anchor.writers import TALLY, Sink, Totals, Wanted, is_workbook
 
 _HOSTS_SHOWN = 3
 
@@ -45,7 +44,7 @@ class SparkSink(Sink):
                 "hosts share, such as hdfs://, s3a:// or a folder that each of them mounts."
             )
 
-    def lines(self, blocks: Any, start: bytes, path: str) -> Counter[str]:
+    def lines(self, blocks: Any, start: bytes, path: str) -> Totals:
         files = self.files
         if not self._can_executors_write(path):
             return super().lines(blocks, start, path)
@@ -54,22 +53,28 @@ class SparkSink(Sink):
             text = F.expr("cast(substring(content, 1, length(content) - 1) as string)")
             _writer(frame.select(text)).text(folder, compression="none", lineSep="\n")
 
-        sums = {name: named(name) for name in blocks.schema.names[1:]}
+        sums = {name: named(name) for name in blocks.schema.names[2:]}
         totals, parts = _written(blocks.frame, sums, write, files, f"{path}-parts")
         files.concatenate(start, parts, path)
         return totals
 
-    def parquet(self, rows: Any, sums: Sequence[str], path: str) -> Counter[str]:
+    def parquet(self, rows: Any, wanted: Wanted, path: str) -> Totals:
         files = self.files
         if not self._can_executors_write(path):
-            return super().parquet(rows, sums, path)
+            return super().parquet(rows, wanted, path)
         columns = {"rows": F.lit(1)}
         kinds = dict(rows.frame.dtypes)
-        for name in sums:
+        for name in wanted.sums:
             is_text = kinds[name] == "string"
             columns[name] = named(name).isNotNull().cast("long") if is_text else named(name)
         frame = rows.frame.drop(*HIDDEN)
-        return _written(frame, columns, lambda f, to: _writer(f).parquet(to), files, path)[0]
+        totals, parts = _written(frame, columns, lambda f, to: _writer(f).parquet(to), files, path)
+        if wanted.tallied and totals["rows"]:
+            # Spark cannot observe groups. Reading these columns back costs next to nothing.
+            written = self._spark.read.parquet(*map(for_spark, parts))
+            for *values, count in written.groupBy(*map(named, wanted.tallied)).count().collect():
+                totals.tally[tuple(values)] = count
+        return totals
 
     def _can_executors_write(self, path: str) -> bool:
         if not isinstance(self.files, ConnectFiles):
@@ -92,12 +97,19 @@ def _written(
     write: Callable[[DataFrame, str], None],
     files: SessionFiles,
     folder: str,
-) -> tuple[Counter[str], list[str]]:
+) -> tuple[Totals, list[str]]:
     """The totals, and the files that Spark wrote, in order."""
     seen = Observation()
-    totals = [F.coalesce(F.sum(column), F.lit(0)).alias(name) for name, column in sums.items()]
+    metrics = [F.coalesce(F.sum(column), F.lit(0)).alias(name) for name, column in sums.items()]
+    if TALLY in frame.columns:
+        metrics.append(F.collect_list(TALLY).alias(TALLY))
     with input_errors_unwrapped():
-        write(frame.observe(seen, *totals), files.qualified(folder))
+        write(frame.observe(seen, *metrics), files.qualified(folder))
     names = [name for name in files.names(folder) if name.startswith("part-")]
     names.sort(key=lambda name: (int(name.split("-")[1]), name))
-    return Counter(seen.get), [f"{folder}/{name}" for name in names]
+    observed = dict(seen.get)
+    totals = Totals()
+    for tally in observed.pop(TALLY, ()):
+        totals.add_encoded(tally)
+    totals.update(observed)
+    return totals, [f"{folder}/{name}" for name in names]

@@ -1,5 +1,6 @@
 """The tree of a model's topics, and the broader models that its levels make."""
 
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -12,10 +13,14 @@ from spark_anchor.runtime.printing import printable
 from spark_anchor.settings.base import number
 from spark_anchor.settings.fitting import DENSE_TOPICS
 from spark_anchor.settings.ranking import RankSettings
+from spark_anchor.topics.categories import list_categories
 from spark_anchor.topics.describing import describe_topics
 from spark_anchor.topics.model import AnyModel, Finer, Model, derive_model
+from spark_anchor.topics.topics import Topics
 from spark_anchor.tuning import answers as tuning
 
+CATEGORIES = "categories"  # the level that has a topic for each category
+NO_CATEGORY = "(no category)"
 _NODE_COLUMNS = ["topic", "topicId", "name", "prevalence", "terms"]
 
 
@@ -47,7 +52,9 @@ class Tree:
         size = self._model.k
         if number(k) not in range(1, size + 1):
             raise InputError(
-                f"The tree has no level of {k!r} topics. Give a whole number from 1 to {size:,}."
+                f"The tree has no level of {k!r} topics. Give a whole number from 1 to {size:,}"
+                + f", or {CATEGORIES!r}" * self._model.topics.has_categories
+                + "."
             )
         joined = size - int(number(k))
         if joined == 0:
@@ -104,15 +111,46 @@ def format_outline(nodes: pa.Table) -> str:
     return printable("\n".join(lines))
 
 
-def coarsen(model: AnyModel, size: int) -> AnyModel:
-    """Return a level of the tree as a model.
-
-    A broad topic has the id of its largest member, and its name and anchor if that is most of it.
-    """
-    groups = Tree(model).groups(size)
+def coarsen(model: AnyModel, size: int | str) -> AnyModel:
+    """Return a level of the tree, or that of the CATEGORIES, as a model."""
+    if isinstance(size, str) and size.lower() == CATEGORIES:
+        return _group_categories(model)
+    groups = Tree(model).groups(size)  # type: ignore[arg-type]
     k = int(groups.max()) + 1
     if k == model.k:
         return model
+    finest = find_finest(model)
+    finer = Finer(finest.model, groups[finest.groups], groups[_get_merges(model)[model.k - k :]])
+    return _make_level(model, _join_topics(model, groups), finer)
+
+
+def require_categories(model: Model) -> None:
+    """Refuse a model that has no categories."""
+    if not find_finest(model).model.topics.has_categories:
+        raise InputError(
+            "The model has no categories. Tag some rows, and fit or update it with those: "
+            "categories= in Python, or the flag or Param for a category column."
+        )
+
+
+def _group_categories(model: AnyModel) -> AnyModel:
+    """Return a topic for each category, the largest first, and then one for all the rest."""
+    require_categories(model)
+    fine = find_finest(model).model.cast_to(Model)
+    owners = fine.topic_categories
+    sizes: Counter[str | None] = Counter()
+    for owner, share in zip(owners, fine.prevalence.tolist(), strict=True):
+        sizes[owner] += share
+    names = sorted(list_categories(owners), key=lambda name: (-round(sizes[name], 6), name))
+    numbers = {name: place for place, name in enumerate([*names, None])}
+    groups = np.array([numbers[owner] for owner in owners])
+    topics = _join_topics(fine, groups)
+    topics = replace(topics, names=[name or NO_CATEGORY for name in topics.categories])
+    return _make_level(model, topics, Finer(fine, groups, topics.merges))
+
+
+def _join_topics(model: Model, groups: np.ndarray) -> Topics:
+    """Give each group its largest member's id, and its name and anchor if that is most of it."""
     by_size = np.argsort(-model.prevalence, kind="stable")
     largest = by_size[np.unique(groups[by_size], return_index=True)[1]]
     topics = model.topics.group(groups, largest)
@@ -127,11 +165,11 @@ def coarsen(model: AnyModel, size: int) -> AnyModel:
             word if keeps else None for word, keeps in zip(topics.anchors, is_most, strict=True)
         ],
     )
-    if k <= DENSE_TOPICS < model.k:
-        topics = topics.to_dense()
-    finest = find_finest(model)
-    finer = Finer(finest.model, groups[finest.groups], groups[_get_merges(model)[model.k - k :]])
-    level = derive_model(model, topics, replace(model.history, first_k=k), model.reader)
+    return topics.to_dense() if topics.k <= DENSE_TOPICS < model.k else topics
+
+
+def _make_level(model: AnyModel, topics: Topics, finer: Finer) -> AnyModel:
+    level = derive_model(model, topics, replace(model.history, first_k=topics.k), model.reader)
     return replace(level, finer=finer)
 
 
@@ -140,8 +178,11 @@ def find_finest(model: Model, most: int | None = None) -> Finer:
     finest = model.finer or Finer(model, np.arange(model.k), np.empty(0))
     if most is None or finest.model.k <= most:
         return finest
+    middle = Tree(finest.model).groups(most)
     groups = np.empty(most, int)
-    groups[Tree(finest.model).groups(most)] = finest.groups
+    groups[middle] = finest.groups
+    if (groups[middle] != finest.groups).any():  # Categories need not follow the tree.
+        return Finer(model, np.arange(model.k), np.empty(0))
     return Finer(coarsen(finest.model, most), groups, finest.merges)
 
 

@@ -48,3 +48,18 @@ RELATED_MODELS = (
 )
 RISING_RATIO = 1.2  # A smaller rise of a word's probability is noise.
 SCORING_UNIGRAM_SHARE = 0.01  # It is mixed into topics for scoring, so that one zero is not fatal.
+
+# Search. The weights were chosen on six labelled corpora, by the precision of the first ten rows.
+# Only their ratios matter, as a part that a model or a query lacks is left out.
+
+SEARCH_WORDS_WEIGHT = 0.3  # BM25. Alone it misses synonyms, and without it names do not count.
+SEARCH_MIXTURE_WEIGHT = 0.2  # With more, the rows of one topic are hardly told apart.
+SEARCH_VECTOR_WEIGHT = 0.5  # The words' vectors are the best single guide, where there are any.
+SEARCH_ALL_WORDS_WEIGHT = (
+    0.4  # The rows that grep would find come before those that are just alike.
+)
+SEARCH_STOP_WORD_WEIGHT = 0.5  # "Why" and "not" tell something, but less than their rarity says.
+SEARCH_SHORTEST_CODE = 3  # A shorter word outside the vocabulary, such as "2", is like a stop word.
+SEARCH_MOST_UNKNOWN_SHARE = 0.9  # The rest of a score orders the rows that share an unknown word.
+BM25_SATURATION = 1.2  # Robertson's k1,
+BM25_LENGTH_WEIGHT = 0.75  # and b, at their usual values.

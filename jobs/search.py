@@ -1,0 +1,8 @@
+"""`spark-anchor search` for spark-submit: spark-submit jobs/search.py --help"""
+
+import sys
+
+from spark_anchor.cli.main import main
+
+if __name__ == "__main__":
+    sys.exit(main(["search", *sys.argv[1:]]))
