@@ -34,6 +34,7 @@ from spark_anchor.effects.regression import (
 )
 from spark_anchor.effects.shares import LinearShares
 from spark_anchor.effects.shrinkage import bound_shrinkage
+from spark_anchor.effects.sorting_error import allow_for_sorting
 from spark_anchor.errors import InputError, TopicWarning
 from spark_anchor.infer.counter import warn_if_mostly_unknown
 from spark_anchor.topics.model import Model
@@ -93,11 +94,12 @@ def estimate_effects(
     means = means.clip(0, 1)
     linear = regression.means
     slopes = regression.slopes
+    of_cells = estimate_intervals(means, linear, errors.means, factors, regression.average, (0, 1))
     return Effects(
         sizes,
         baselines,
         kept,
-        estimate_intervals(means, linear, errors.means, factors, regression.average, (0, 1)),
+        allow_for_sorting(model, of_cells),
         estimate_intervals(
             means - means[baselines],
             linear - linear[baselines],

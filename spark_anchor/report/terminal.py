@@ -11,7 +11,7 @@ from spark_anchor.report.tables import Rows, as_csv, as_json, as_table
 from spark_anchor.settings.ranking import RankSettings
 from spark_anchor.topics.describing import describe_topics
 from spark_anchor.topics.model import Model
-from spark_anchor.topics.tree import NO_CATEGORY, Tree, format_outline
+from spark_anchor.topics.tree import Tree, format_outline, is_level_of_categories
 
 
 def topics_text(model: Model, form: str = "table", **ranking: Any) -> str:
@@ -23,17 +23,13 @@ def topics_text(model: Model, form: str = "table", **ranking: Any) -> str:
         return as_csv(rows, [*names, "category"] if model.topics.has_categories else names)
     formats = {"topic": "d", "category": "s", "name": "s", "prevalence": ".1%", "stability": ".2f"}
     formats |= {"anchor": "s", "terms": "s"}
-    if not model.topics.has_categories or model.topics.names == _name_categories(model):
+    if not model.topics.has_categories or is_level_of_categories(model):
         del formats["category"]
     stability = model.summary.get("stability") or [None] * model.k
     for row, name, own in zip(rows, model.topics.names, stability, strict=True):
         row["stability"] = own
         row["name"] = name  # a name that is only the first terms again would be clutter
     return as_table(rows, {n: f for n, f in formats.items() if any(r[n] is not None for r in rows)})
-
-
-def _name_categories(model: Model) -> list[str]:
-    return [name or NO_CATEGORY for name in model.topic_categories]
 
 
 def tree_text(model: Model, form: str = "table", **ranking: Any) -> str:

@@ -51,10 +51,10 @@ class Tree:
         """
         size = self._model.k
         if number(k) not in range(1, size + 1):
+            other = f", or {CATEGORIES!r}" if self._model.topics.has_categories else ""
             raise InputError(
                 f"The tree has no level of {k!r} topics. Give a whole number from 1 to {size:,}"
-                + f", or {CATEGORIES!r}" * self._model.topics.has_categories
-                + "."
+                f"{other}."
             )
         joined = size - int(number(k))
         if joined == 0:
@@ -124,12 +124,16 @@ def coarsen(model: AnyModel, size: int | str) -> AnyModel:
     return _make_level(model, _join_topics(model, groups), finer)
 
 
+def is_level_of_categories(model: Model) -> bool:
+    """Say whether a model's topics are whole categories, as `coarsen` makes them."""
+    return model.topics.names == [name or NO_CATEGORY for name in model.topics.categories]
+
+
 def require_categories(model: Model) -> None:
     """Refuse a model that has no categories."""
     if not find_finest(model).model.topics.has_categories:
         raise InputError(
-            "The model has no categories. Tag some rows, and fit or update it with those: "
-            "categories= in Python, or the flag or Param for a category column."
+            "The model has no categories. Tag some rows, and fit or update it with the tags."
         )
 
 

@@ -16,6 +16,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
 from spark_anchor import InputError, TopicTransformer, fit_topics
+from tests import tagged
 from tests.planted import plant
 
 pytestmark = pytest.mark.filterwarnings("ignore::spark_anchor.TopicWarning")
@@ -91,3 +92,12 @@ for call in (TopicTransformer, lambda: model.to_pyldavis([]), model.to_mlflow):
 def test_the_libraries_are_optional():
     printed = subprocess.check_output([sys.executable, "-c", WITHOUT], text=True)
     assert printed.count("pip install") == 3
+
+
+def test_categories_come_as_a_parameter_of_the_fit_and_never_from_y():
+    transformer = TopicTransformer(k=4, encoder=tagged.make_encoder(), encoder_rows=200)
+    pipeline = make_pipeline(transformer)
+    pipeline.fit(tagged.TEXTS, topictransformer__categories=tagged.TAGS)
+    assert set(transformer.model_.topic_categories) == {"Cards", "Fees", None}
+    assert transformer.model_.summary["embedded_documents"] == 200
+    assert not any(TopicTransformer(k=4).fit(tagged.TEXTS, tagged.TAGS).model_.topic_categories)

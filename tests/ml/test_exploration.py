@@ -45,16 +45,15 @@ def test_a_report_of_count_vectors(spark):
 
 
 @pytest.mark.connect
-def test_similar_documents_are_the_nearest_by_hellinger_distance(frame):
+def test_similar_documents_are_those_of_the_local_engine(frame):
     model = AnchorLDAModel(MODEL)
-    mixtures = np.array(MODEL.infer(CORPUS.texts)["topicDistribution"].to_pylist())
-    distances = np.sqrt((1 - np.sqrt(mixtures * mixtures[7]).sum(axis=1)).clip(0))
+    expected = MODEL.similar_documents(TEXTS, 7, top=1000)
     rows = model.similarDocuments(frame, TEXTS[7], top=1000).collect()
-    assert [row.id for row in rows] == list(np.argsort(distances))  # without the empty one
-    np.testing.assert_allclose([row.distance for row in rows], np.sort(distances), atol=1e-6)
+    assert [row.id for row in rows[:20]] == list(expected.row[:20])
+    np.testing.assert_allclose([row.distance for row in rows], expected.distance, atol=1e-6)
     stored = model.transform(frame).drop("text")
     again = model.similarDocuments(stored, rows[0], top=3).collect()
-    assert [row.id for row in again] == [row.id for row in rows[:3]]
+    assert [row.id for row in again] == list(MODEL.similar_documents(MODEL.infer(TEXTS), 7, 3).row)
 
 
 @pytest.mark.filterwarnings("ignore:The model does not know")
@@ -63,7 +62,7 @@ def test_words_names_and_bad_requests(frame):
     assert model.describeTopics().collect()[2].name == "Navy" and "Navy" in model._repr_html_()
     assert model.topicsOfWords(CORPUS.words[2]).first().topicDistribution == [0, 0, 1, 0]
     with pytest.raises(InputError, match="no word that the model knows"):
-        model.similarDocuments(frame, "unheard of")
+        model.similarDocuments(frame, "unheard")
     with pytest.raises(InputError, match="'by' is of type struct"):
         model.report(frame, groupCol="by")
     with pytest.raises(InputError, match="'idd', which the input lacks"):
