@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from pyspark.ml import Pipeline
-from pyspark.ml.functions import array_to_vector
+from pyspark.ml.linalg import Vectors
 
 from spark_anchor import AnchorLDA, AnchorLDAModel, InputError, fit_topics
 from tests.planted import assert_same_topics
@@ -40,16 +40,20 @@ def test_a_function_and_tags_teach_a_model_that_needs_neither(frame, tmp_path):
         Pipeline(stages=[estimator]).save(str(tmp_path / "pipeline"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("as_vectors", [False, True])
-def test_a_column_of_embeddings_and_tags_that_are_numbers(frame, as_vectors):
+def test_a_column_of_embeddings_and_tags_that_are_numbers(spark, frame, as_vectors):
     if as_vectors:
-        frame = frame.withColumn("embedding", array_to_vector("embedding"))
+        vectors = [own and Vectors.dense(own) for own in EMBEDDINGS]
+        rows = list(zip(TEXTS, NUMBERS, vectors, strict=True))
+        frame = spark.createDataFrame(rows, ["text", "number", "embedding"])
     model = AnchorLDA(**QUICK, embeddingCol="embedding", categoryCol="number").fit(frame)
     local = fit_topics(TEXTS, k=4, refine_passes=1, embeddings=EMBEDDINGS, categories=NUMBERS)
     assert_same_topics(model.topicModel, local)
     assert set(model.topicCategories) == {"1", "2", None}
 
 
+@pytest.mark.slow
 def test_an_update_takes_tags_and_an_encoder(frame):
     local = fit_topics(TEXTS[:300], k=4)
     updated = AnchorLDAModel(local).update(frame, categoryCol="truth", encoder=ENCODE)
