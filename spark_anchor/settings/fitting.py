@@ -179,6 +179,10 @@ class FitSettings(EncoderSettings, SketchSettings):
         return 0 if self.refine_passes is None and self.method == "plain" else self.refine_passes
 
     @property
+    def are_words_encoded(self) -> bool:
+        return self.encoder is not None
+
+    @property
     def has_many_topics(self) -> bool:
         """Whether the fit grows its topics from a few broad ones."""
         return self.k > DENSE_TOPICS and self.passes != 0

@@ -165,7 +165,7 @@ class Sketch(TypedDict, total=False):
     (default: 'once')"""
     min_df: Any
     """keep words in at least this many documents, or this share if written with a point (default:
-    5, or fewer in a small corpus)"""
+    5, or 3 with an encoder, or fewer in a small corpus)"""
     max_df: Any
     """keep words in at most this many documents, or this share if written with a point (default:
     0.4, except for words that tell topics apart)"""
@@ -216,7 +216,7 @@ class Sweep(TypedDict, total=False):
     (default: 'once')"""
     min_df: Any
     """keep words in at least this many documents, or this share if written with a point (default:
-    5, or fewer in a small corpus)"""
+    5, or 3 with an encoder, or fewer in a small corpus)"""
     max_df: Any
     """keep words in at most this many documents, or this share if written with a point (default:
     0.4, except for words that tell topics apart)"""
@@ -361,7 +361,7 @@ class EstimatorParams(ModelParams, total=False):
     'once')"""
     minDF: Any
     """keep words in at least this many documents, or this share if written with a point (default:
-    5, or fewer in a small corpus)"""
+    5, or 3 with an encoder, or fewer in a small corpus)"""
     maxDF: Any
     """keep words in at most this many documents, or this share if written with a point (default:
     0.4, except for words that tell topics apart)"""

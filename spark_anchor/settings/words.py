@@ -125,7 +125,7 @@ class WordSettings(Settings):
         auto_or(count_or_share),
         "N",
         "keep words in at least this many documents, or this share if written with a point "
-        "(default: 5, or fewer in a small corpus)",
+        "(default: 5, or 3 with an encoder, or fewer in a small corpus)",
     )
     max_df: int | float | None = option(
         None,
@@ -140,6 +140,11 @@ class WordSettings(Settings):
         "N",
         "keep at most this many words, those in the most documents (default: 100,000)",
     )
+
+    @property
+    def are_words_encoded(self) -> bool:
+        """Whether an encoder will tell what the words mean."""
+        return False
 
     @property
     def drop_near_duplicates(self) -> bool:

@@ -34,7 +34,8 @@ def choose_limits(
     So many `documents` hold a word, and so many are `usable` by a fit, as they hold two.
     """
     if settings.min_df is None:  # It reaches its full value at 1,024 documents.
-        low = min(tuning.MIN_DF, 1 + int(math.sqrt(usable) / 8))
+        usual = tuning.ENCODED_MIN_DF if settings.are_words_encoded else tuning.MIN_DF
+        low = min(usual, 1 + int(math.sqrt(usable) / 8))
     else:
         low = math.ceil(convert_to_documents(settings.min_df, documents))
     if settings.max_df is None:

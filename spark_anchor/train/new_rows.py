@@ -13,7 +13,7 @@ from spark_anchor.text.hashes import hash_strings
 from spark_anchor.topics.model import Model
 from spark_anchor.tuning import update as tuning
 
-ALREADY_SEEN = (
+_ALREADY_SEEN = (
     "The model has already seen this input, or a sketch that went into it, and still remembers "
     "it, so it would count twice. Update the model from before, or give --remember 0 if the input "
     "is the whole corpus."
@@ -22,6 +22,10 @@ ALREADY_SEEN = (
 
 class AlreadySeen(InputError):
     """Every row of an input has been counted before."""
+
+    def __init__(self, rows: int):
+        super().__init__(_ALREADY_SEEN)
+        self.rows = rows
 
 
 class NewRows(NamedTuple):
@@ -50,7 +54,7 @@ def leave_out_seen_rows(
     overlap = memory.find_overlap(new, copies_count=bool(model.settings.get("keep_duplicates")))
     repeats = int(overlap.counts.sum())
     if repeats and overlap.share == 1:
-        raise AlreadySeen(ALREADY_SEEN)
+        raise AlreadySeen(repeats)
     if sketch is not None:
         _refuse_many_repeats(overlap, overlap.share, "A sketch's rows cannot be told apart")
         return NewRows(documents, sample, 0, memory.plus(new))

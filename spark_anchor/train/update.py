@@ -27,7 +27,7 @@ from spark_anchor.topics.tables import Table
 from spark_anchor.topics.topics import Topics
 from spark_anchor.train.intake import Intake, take_in
 from spark_anchor.train.lifetimes import Lifetimes, Movement, make_profile
-from spark_anchor.train.new_rows import ALREADY_SEEN, AlreadySeen, leave_out_seen_rows
+from spark_anchor.train.new_rows import AlreadySeen, leave_out_seen_rows
 from spark_anchor.train.novelty import find_new_subjects
 from spark_anchor.train.passes import Constraints, Trainer
 from spark_anchor.train.schedules import plan_passes
@@ -54,12 +54,12 @@ def update_model(
         supplied = _check_teaching(documents, settings)
         try:
             updated = _learn_from_input(model, documents, sketch, settings)
-        except AlreadySeen:
+        except AlreadySeen as seen:
             if not supplied.tags.rows:
                 raise
             log.info("  The model has counted these rows before, and takes only their tags")
             updated = derive_model(model, model.topics, model.history, model.reader)
-            updated.summary.update(_summarize_nothing())
+            updated.summary.update(_summarize_nothing(), seen_documents=seen.rows)
         if documents and supplied.tags.rows:
             updated = apply_corrections(updated, documents, supplied)
     updated.summary.update(seconds=seconds)
@@ -239,7 +239,7 @@ def _record_input(history: History, intake: Intake, remember: float) -> History:
     faded = {mark: weight * remember for mark, weight in history.inputs.items()}
     inputs = {mark: weight for mark, weight in faded.items() if weight >= tuning.FORGOTTEN_WEIGHT}
     if not inputs.keys().isdisjoint(intake.fingerprints):
-        raise AlreadySeen(ALREADY_SEEN)
+        raise AlreadySeen(intake.summary["documents"])
     inputs |= dict.fromkeys(intake.fingerprints, 1.0)
     return replace(history, inputs=inputs, waiting=intake.admission.waiting)
 
@@ -280,5 +280,5 @@ def _summarize(old: Model, new: Model, intake: Intake, remember: float) -> Summa
 
 
 def _summarize_nothing() -> Summary:
-    counts = dict.fromkeys(("updated_documents", "seen_documents", "new_words", "refine_passes"), 0)
+    counts = dict.fromkeys(("updated_documents", "new_words", "refine_passes"), 0)
     return counts | {f"{kind}_topic_ids": [] for kind in ("new", "returned", "vanished")}

@@ -9,6 +9,7 @@ SAMPLED_TOKENS = 500  # The same bound for a list of tokens.
 VOCABULARY_SIZE = 100_000  # Further words add memory to every table, and almost no tokens.
 MERGED_VOCABULARY_SIZE = 250_000  # A merged sketch keeps more, so that new words can work up.
 MIN_DF = 5  # A word in fewer documents says little about a topic, and may be private.
+ENCODED_MIN_DF = 3  # An encoder knows what a rare word means. Two may be a message and its reply.
 COMMON_SHARE = 0.4  # A word in more of the documents is filler, unless it follows the subject.
 FEWEST_TOO_COMMON = 10  # No word is too common for being in fewer documents than this.
 MOST_TOO_COMMON = 0.1  # If a larger share of the words is that common, they are the subject.
