@@ -11,7 +11,6 @@ checkout has a process of its own, which starts with no compiled kernels unless 
 import argparse
 import json
 import os
-import subprocess
 import sys
 import tempfile
 import time

@@ -137,7 +137,7 @@ def select_used(batches: Batches, copies: np.ndarray) -> Iterator[pa.Array]:
 
 
 def _mark_rows(batch: pa.RecordBatch) -> np.ndarray:
-    """If a lost cache is made again in another order, a mark matches no row, and not a wrong one."""
+    """If a lost cache is remade in another order, a mark matches no row, and not a wrong one."""
     return batch["key"].to_numpy() ^ batch["place"].to_numpy()
 
 

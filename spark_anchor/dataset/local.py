@@ -110,8 +110,9 @@ class LocalDataset(Dataset):
                 yield batch.append_column(column, pa.array(first + np.arange(len(batch))))
                 first += len(batch)
 
-        partitions = [partial(numbered, at << 33, each) for at, each in enumerate(self._partitions)]
-        return LocalDataset(self.schema.append(pa.field(column, pa.int64())), partitions)
+        schema = self.schema.append(pa.field(column, pa.int64()))
+        partitions = enumerate(self._partitions)
+        return LocalDataset(schema, [partial(numbered, at << 33, each) for at, each in partitions])
 
     def upload(self, table: pa.Table) -> Dataset:
         return LocalDataset.of(table)

@@ -49,7 +49,7 @@ class WordCounter:
     def split(
         self, batches: Batches, most_rows: int | None = None
     ) -> Iterator[tuple[Piece, pa.RecordBatch]]:
-        """Yield the column "document" in pieces, with their rows. By default, they can be solved."""
+        """Yield the column "document" in pieces that fit a solver, each with its rows."""
         names = self.reader.vocabulary if self._column_names is None else self._column_names
         return split_into_pieces(batches, len(names), most_rows or self._most_rows)
 
