@@ -21,10 +21,10 @@ def answer_columns(
     top = answer.mixtures.argmax(axis=1)
     columns = {
         **_share_columns(answer.mixtures, top_shares),
-        "topTopic": pa.array(top, pa.int32(), mask=known == 0),
-        "topicId": pa.array(topic_ids[top], pa.int32(), mask=known == 0),
-        "knownTokens": pa.array(known, pa.int64()),
-        "unknownTokens": pa.array(unknown, pa.int64()),
+        "topTopic": wrap_numbers(top.astype(np.int32), known > 0),
+        "topicId": wrap_numbers(topic_ids[top].astype(np.int32), known > 0),
+        "knownTokens": wrap_numbers(known.astype(np.int64)),
+        "unknownTokens": wrap_numbers(unknown.astype(np.int64)),
     }
     if answer.objective is not None:
         columns["objective"] = _nullable(answer.objective)
@@ -51,8 +51,17 @@ def _share_columns(mixtures: np.ndarray, top: int | None) -> dict[str, pa.Array]
     return {"topTopics": rows_as_lists(topics), "topShares": rows_as_lists(shares)}
 
 
+def wrap_numbers(numbers: np.ndarray, is_valid: np.ndarray | None = None) -> pa.Array:
+    """Return a vector as an Arrow array. For one document, `pa.array` takes ten times as long."""
+    validity = None
+    if is_valid is not None and not is_valid.all():
+        validity = pa.py_buffer(np.packbits(is_valid, bitorder="little"))
+    buffers = [validity, pa.py_buffer(np.ascontiguousarray(numbers))]
+    return pa.Array.from_buffers(pa.from_numpy_dtype(numbers.dtype), len(numbers), buffers)
+
+
 def rows_as_lists(matrix: np.ndarray) -> pa.ListArray:
-    return _lists(np.arange(len(matrix) + 1) * matrix.shape[1], pa.array(matrix.ravel()))
+    return _lists(np.arange(len(matrix) + 1) * matrix.shape[1], wrap_numbers(matrix.ravel()))
 
 
 def lists_as_rows(column: pa.ChunkedArray) -> np.ndarray:

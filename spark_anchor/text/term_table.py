@@ -82,6 +82,7 @@ class TermTable:
         self._capitals = [word for word in tokenizer.literals if word.isupper() and word.isalpha()]
         acronyms = as_strings(tokenizer.acronyms)
         self._acronyms = acronyms.filter(~is_among(tokenizer.fold(acronyms), tokenizer.drop_words))
+        self._acronym_table = build_hash_table(hash_strings(self._acronyms))
         kept = set(tokenizer.keep_words).difference(map(str.lower, self._capitals))
 
         words = _list_known_words(tokenizer, vocabulary)
@@ -118,7 +119,7 @@ class TermTable:
         roles[is_kept] = 0
         if len(self._acronyms):
             written = spellings.list_written(start)
-            is_acronym = is_among(written, self._acronyms) & ~is_kept
+            is_acronym = (find_all(self._acronym_table, hash_strings(written)) >= 0) & ~is_kept
             stop_lists[is_acronym] = 0
             roles[is_acronym] = ACRONYM
             is_upper = as_mask(pc.utf8_is_upper(written))

@@ -62,6 +62,21 @@ def test_a_model_of_format_2_opens_whole(kind):
     assert old.update(stored["texts"], new_topics=0).topic_ids.tolist() == old.topic_ids.tolist()
 
 
+def test_a_taught_model_of_format_3_opens_whole():
+    folder = Path(__file__).parent / "format-3"
+    old, stored = (
+        TopicModel.load(folder / "model"),
+        json.loads((folder / "answers.json").read_text()),
+    )
+    assert {"WHO", "error 404", "not working"} <= set(old.vocabulary)
+    assert old.topics.cues and old.topics.vectors and old.topics.calibration
+    labels = old.label(stored["texts"])
+    assert labels["category"].tolist() == stored["category"]
+    np.testing.assert_allclose(labels["confidence"], stored["confidence"], atol=1e-4)
+    mixtures = old.infer(stored["texts"])["topicDistribution"].to_pylist()
+    np.testing.assert_allclose(mixtures, stored["mixtures"], atol=1e-4)
+
+
 def test_overwriting_needs_leave_and_spares_other_files(model, tmp_path):
     model.save(tmp_path)
     (tmp_path / "notes.txt").write_text("mine")

@@ -100,3 +100,11 @@ def test_the_projections_of_stored_sketches_never_change(kind, digest):
     matrix = dense_projection(Projection(kind, 50, 0.13), hash_words(["cat", "été", "首都"], 0))
     rounded = np.rint(1000 * matrix).astype("<i8")
     assert hashlib.sha256(rounded.tobytes()).hexdigest()[:16] == digest
+
+
+def test_a_sketch_of_format_2_opens_whole_and_knows_its_rows():
+    old = CorpusSketch.load(FORMAT_1.with_name("sketch-format-2"))
+    new = sketch_documents(FORMAT_1_TEXTS, dimensions=16)
+    assert_same_sketch(old, new)
+    with pytest.raises(InputError, match="already seen"):
+        fit_topics(FORMAT_1_TEXTS, k=2).update(sketch=old)
