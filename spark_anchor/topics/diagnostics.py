@@ -103,6 +103,8 @@ def _check_duplicates(model: Model) -> Iterator[str]:
 
 def _check_filler(model: Model) -> Iterator[str]:
     """Look for words near the top of so many topics that they tell none apart."""
+    if model.topics.has_categories:  # The user's categories may well share their words.
+        return
     if len(model.vocabulary) < 3 * _TOP_WORDS * min(model.k, 10):
         return  # So few words are bound to repeat.
     words, topics = np.unique(find_likeliest_words(model.topics, _TOP_WORDS), return_counts=True)
