@@ -1,4 +1,4 @@
-"""Write the files that follow from the code: the manual's reference, and keywords for editors."""
+"""Write the files that follow from the code: the reference, keywords, and the list of kernels."""
 
 import argparse
 import inspect
@@ -11,6 +11,8 @@ from typing import Any
 
 import spark_anchor
 from spark_anchor.cli.main import build_parsers
+from spark_anchor.cli.rehearsal import rehearse
+from spark_anchor.runtime import kernel_list
 
 ROOT = Path(__file__).parents[1]
 _INTRODUCTION = """# Reference
@@ -172,3 +174,6 @@ GENERATED: dict[Path, Callable[[], str]] = {
 if __name__ == "__main__":
     for path, content in GENERATED.items():
         path.write_text(content())
+    # Threads may change the order of this list, so its test asks only that nothing is missing.
+    kernels = kernel_list.format_variants(rehearse())
+    Path(kernel_list.__file__).with_name(kernel_list.FILE).write_text(kernels)

@@ -32,6 +32,7 @@ from spark_anchor.cli.console import console
 from spark_anchor.cli.engine import ENGINES, given_paths
 from spark_anchor.cli.run import Run
 from spark_anchor.cli.session import is_submitted
+from spark_anchor.cli.startup import collect_less_garbage, spare_pandas, start_compiling
 from spark_anchor.cli.summary import Summary
 from spark_anchor.errors import InputError, suggestion
 from spark_anchor.runtime.printing import printable
@@ -64,6 +65,9 @@ _ENGINE = "where the work runs (default: auto, which is local for a small input 
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    owns_process = arguments is None
+    if owns_process:
+        collect_less_garbage()
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     command = arguments[0] if arguments and arguments[0] in COMMANDS else None
     summary = Summary(command, arguments)
@@ -77,7 +81,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         try:
             run = Run({}, shown, closing, summary.seconds)
             with timing(run.seconds), reaching(run.files):
-                code = _dispatch(arguments, run, summary)
+                code = _dispatch(arguments, run, summary, owns_process)
             status = "check_failed" if code else "succeeded"
         except BrokenPipeError:  # as from `| head`
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -137,7 +141,7 @@ def _sigterm_interrupts() -> Iterator[threading.Event]:
         yield received
 
 
-def _dispatch(arguments: list[str], run: Run, summary: Summary) -> int:
+def _dispatch(arguments: list[str], run: Run, summary: Summary, owns_process: bool) -> int:
     values = run.values
     try:
         command = _read_options(arguments, run)
@@ -149,6 +153,10 @@ def _dispatch(arguments: list[str], run: Run, summary: Summary) -> int:
         summary.choose(run.files(path), path, given_paths(values))
     else:
         summary.write()
+    if owns_process and not run.on_spark:
+        spare_pandas(command, values.get("inputs") or [])
+    if not run.engine.fault:
+        start_compiling(command)
     return COMMANDS[command].run(run) or 0
 
 

@@ -12,7 +12,6 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy.special import bdtrc, gammainc
 
 from spark_anchor.corpus.documents import Documents, Piece, is_matrix, split_into_pieces
 from spark_anchor.corpus.hashing import hash_documents
@@ -156,6 +155,8 @@ class SeenRows:
 
         The input has so many `rows`, among them `counts` of the remembered rows at `places`.
         """
+        from scipy.special import bdtrc, gammainc  # late, for a quick start
+
         if len(places) == 0:
             return 0.0
         growth = rows / self.counts.sum()

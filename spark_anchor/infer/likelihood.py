@@ -2,7 +2,6 @@
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.special import digamma, gammaln
 
 from spark_anchor.corpus.hashing import draw_bits, hash_documents, make_uniform
 from spark_anchor.infer.narrowing import arrays
@@ -60,6 +59,8 @@ def compute_evidence_bound(
     counts: sp.csr_matrix, mixtures: np.ndarray, word_topic: np.ndarray, alpha: np.ndarray
 ) -> float:
     """Return the variational bound on log p(documents | topics, alpha), from these `mixtures`."""
+    from scipy.special import digamma, gammaln  # late, for a quick start
+
     gamma = mixtures * (np.asarray(counts.sum(axis=1)) + alpha.sum())
     ratios = counts.astype(np.float64)
     for _ in range(20):

@@ -5,7 +5,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 
-from spark_anchor.runtime.kernel_cache import KernelCache
+from spark_anchor.runtime.kernel import Compiled, Kernel
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -26,8 +26,8 @@ def vector_kernel(function: Function) -> Function:
 def inner(function: Function) -> Function:
     """As `kernel`, for one that only kernels call. Calling it from Python crashes the process.
 
-    Leaving out the wrapper for Python's arguments saves a fifth of the time to compile, which
-    every new worker pays. The callers' cache holds this code.
+    Leaving out the wrapper for Python's arguments saves much of the time to compile. The callers'
+    files hold this code.
     """
     return _compiled(function, fastmath=False, **_NO_WRAPPER)
 
@@ -46,10 +46,11 @@ def borrowing(function: Function) -> Function:
 
 
 def _cached(function: Function, **flags: Any) -> Function:
-    dispatcher: Any = _compiled(function, nogil=True, **flags)
-    dispatcher._cache = KernelCache(function)
-    return cast(Function, dispatcher)
+    return _compiled(function, Kernel, nogil=True, **flags)
 
 
-def _compiled(function: Function, **flags: Any) -> Function:
-    return cast(Function, numba.njit(error_model="numpy", **flags)(function))
+def _compiled(function: Function, kind: type[Compiled] = Compiled, **flags: Any) -> Function:
+    if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+        return function
+    options = {"nopython": True, "boundscheck": None, "error_model": "numpy"}
+    return cast(Function, kind(function, options | flags))

@@ -1,73 +1,90 @@
 """Keeps compiled kernels between processes, wherever the package was loaded from.
 
 numba's own cache is keyed by the source's path, which differs on every executor when the package
-comes in a zip, and it fails on a zip when the home folder is read-only. It also misses a change in
-a function that a kernel calls. Here a kernel is keyed by the source of its module and of every
-module of the package that this imports, directly or not.
-
-This leans on numba's private `_reduce` and `_rebuild`, which is why pyproject.toml bounds numba.
+comes in a zip, and it fails on a zip when the home folder is read-only. Here each signature of a
+kernel has one file, so that workers that start together share no index. The file may be in the
+Python environment, in this user's own folder, or in a bundle that a Spark driver has sent.
 """
 
-import hashlib
 import os
-import pickle
-import re
 import stat
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+import zipfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
-
-import llvmlite
-import numba
-import numpy as np
-from numba.core import serialize
-from numba.core.caching import NullCache
-from numba.core.compiler import CompileResult
 
 # Filled by `spark_anchor.cli.warm`, and so shipped with a packed environment or an image.
 SHIPPED = Path(sys.prefix, "share", "spark-anchor", "kernels")
-# A kernel sees only its module's globals, so imports inside functions do not count.
-_IMPORT = re.compile(r"^(?:from|import) (spark_anchor[\w.]*)(?: import (\([^)]*\)|.*))?", re.M)
+# A zip whose name starts so is a bundle. Spark puts it on sys.path, as it does the package's own.
+BUNDLE = "spark-anchor-kernels-"
 
 
-class KernelCache(NullCache):
-    """One file for each compiled signature, so that workers that start together share no index."""
+def read_copies(name: str) -> Iterator[bytes]:
+    """Yield each stored copy of a file. The caller takes the first that is not damaged."""
+    for folder in _list_folders():
+        with suppress(OSError):
+            yield (folder / name).read_bytes()
+    for entry in map(str, sys.path):
+        if os.path.basename(entry).startswith(BUNDLE):
+            with suppress(OSError, KeyError, zipfile.BadZipFile), zipfile.ZipFile(entry) as bundle:
+                yield bundle.read(name)
 
-    def __init__(self, function: Callable[..., Any]):
-        self._name = f"{function.__module__}.{function.__qualname__}"
-        # Now, and not when it is compiled: by then the files may have been edited.
-        self._sources = _digest(function.__module__)
 
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        target_context.refresh()
-        name = self._file_name(sig, target_context.codegen())
-        for folder in filter(None, (SHIPPED, own_folder())):
-            with suppress(Exception):  # missing or damaged: compile it
-                parts = pickle.loads((folder / name).read_bytes())
-                return CompileResult._rebuild(target_context, *parts)
-        return None
+def is_stored(name: str) -> bool:
+    """Say whether this machine's folders have a file."""
+    return any(os.path.exists(folder / name) for folder in _list_folders())
 
-    def save_overload(self, sig: Any, cres: Any) -> None:
-        folder = own_folder()
-        if folder is None or cres.library.has_dynamic_globals:  # addresses in this process
-            return
-        path = folder / self._file_name(sig, cres.codegen)
-        partial = path.with_name(f"{os.urandom(8).hex()}.partial")
-        with suppress(OSError):  # a full disk must not fail the task
-            try:
-                partial.write_bytes(serialize.dumps(cres._reduce()))
-                partial.replace(path)
-            finally:
-                partial.unlink(missing_ok=True)
 
-    def _file_name(self, signature: Any, codegen: Any) -> str:
-        versions = sys.version_info[:2], numba.__version__, llvmlite.__version__, np.__version__
-        key = self._sources, versions, codegen.magic_tuple(), signature  # the tuple is the CPU
-        return f"{self._name}-{hashlib.sha256(repr(key).encode()).hexdigest()[:24]}"
+def store(name: str, content: bytes) -> None:
+    """Write a file to this user's own folder, if there is one and it has room."""
+    if (folder := own_folder()) is None:
+        return
+    partial = folder / f"{os.urandom(8).hex()}.partial"
+    with suppress(OSError):  # a full disk must not fail the task
+        try:
+            partial.write_bytes(content)
+            partial.replace(folder / name)
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def claim(name: str) -> Iterator[bool]:
+    """Try for the right to compile a file. This yields False at once if another process has it.
+
+    The system ends a claim when its process dies. Where there are no locks, all claims succeed.
+    """
+    with ExitStack() as releasing:
+        is_free = True
+        try:
+            _lock(name, releasing)
+        except BlockingIOError:
+            is_free = False
+        except OSError:
+            pass
+        yield is_free
+
+
+def _lock(name: str, releasing: ExitStack) -> None:
+    folder = own_folder()
+    if folder is None or sys.platform == "win32":
+        return
+    import fcntl
+
+    path = folder / f"{name}.lock"
+    file = releasing.enter_context(path.open("ab"))
+    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    releasing.callback(fcntl.flock, file, fcntl.LOCK_UN)  # A forked child may have it open too.
+    releasing.callback(path.unlink, missing_ok=True)
+
+
+def _list_folders() -> Iterator[Path]:
+    yield SHIPPED
+    if folder := own_folder():
+        yield folder
 
 
 @cache
@@ -104,34 +121,3 @@ def _private(folder: Path) -> bool:
     # Whoever can write to the parent could swap the folder, unless the sticky bit forbids it.
     guarded = not parent.st_mode & 0o022 or bool(parent.st_mode & stat.S_ISVTX)
     return guarded and parent.st_uid in (0, os.geteuid())
-
-
-def modules_behind(module: str) -> set[str]:
-    """This module, and those of the package that it imports, directly or not."""
-    found = set()
-    waiting = [module]
-    while waiting:
-        if (name := waiting.pop()) not in found:
-            found.add(name)
-            waiting += _imports(name)
-    return found
-
-
-@cache
-def _imports(module: str) -> list[str]:
-    names = []
-    for parent, members in _IMPORT.findall(_source(module)):
-        names += [parent, *(f"{parent}.{member}" for member in re.findall(r"\w+", members))]
-    return [name for name in names if name in sys.modules]  # the rest are not modules
-
-
-@cache
-def _source(module: str) -> str:
-    loaded: Any = sys.modules[module]
-    return str(loaded.__loader__.get_data(loaded.__file__), "utf-8")
-
-
-@cache
-def _digest(module: str) -> str:
-    sources = [_source(name) for name in sorted(modules_behind(module))]
-    return hashlib.sha256("\0".join(sources).encode()).hexdigest()

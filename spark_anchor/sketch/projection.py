@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.special import ndtri
 
 from spark_anchor.corpus.hashing import draw_bits, make_uniform
 
@@ -84,6 +83,8 @@ class GaussianRows:
     dimensions: int
 
     def __getitem__(self, index: tuple[slice | np.ndarray, slice]) -> np.ndarray:
+        from scipy.special import ndtri  # late, for a quick start
+
         keys = self.keys[index[0], None]
         columns = np.arange(self.dimensions)[index[1]]
         block = np.empty((len(keys), len(columns)), np.float32)

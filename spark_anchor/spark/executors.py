@@ -7,7 +7,7 @@ import shutil
 import sys
 from collections.abc import Callable
 from typing import Any
-from weakref import WeakSet
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from pyspark.sql import SparkSession
@@ -17,18 +17,26 @@ from spark_anchor.errors import InputError
 from spark_anchor.runtime.progress import log
 from spark_anchor.spark.context import is_local, spark_context, task_slots
 from spark_anchor.spark.failures import errors_unlogged
+from spark_anchor.spark.kernels import KernelSender
 from spark_anchor.version import __version__
 
 OLDEST = {"numpy": "1.23", "scipy": "1.10", "numba": "0.59", "pyarrow": "17", "pandas": "1.5"}
 _READS_NUMPY_2 = "1.26.1"  # the first to unpickle its arrays
 _MOST_TASKS = 16
-_passed: WeakSet[SparkSession] = WeakSet()
+_passed: WeakKeyDictionary[SparkSession, KernelSender] = WeakKeyDictionary()
 
 
 def check_executors(spark: SparkSession) -> None:
-    """Runs one small job, the first time that it is called for a session."""
-    if spark in _passed or _use_this_python(spark):
-        return
+    """Check a session's executors once, with a small job, and send them the kernels they need."""
+    if spark not in _passed:
+        if _use_this_python(spark):
+            return
+        _passed[spark] = KernelSender(_examine(spark))
+    _passed[spark].supply(spark)
+
+
+def _examine(spark: SparkSession) -> list[dict[str, Any]]:
+    """Return what some executors say of themselves, or refuse them."""
     log.info("Checking the executors' packages ...")
     tasks = min(task_slots(spark), _MOST_TASKS)
     is_connect = spark_context(spark) is None
@@ -41,15 +49,15 @@ def check_executors(spark: SparkSession) -> None:
         if fault := _why_no_python(str(error)):
             raise InputError(f"{fault} {_fix(is_connect, only_ours=False)}") from None
         raise
-    for row in rows:
-        found = json.loads(row[0])
+    executors = [json.loads(row[0]) for row in rows]
+    for found in executors:
         if faults := shortfalls(found["packages"]):
             raise InputError(
                 f"The Python of the executors ({found['python']} on {found['host']}) falls short: "
                 f"{'; '.join(faults.values())}. "
                 + _fix(is_connect, only_ours=list(faults) == ["spark_anchor"])
             )
-    _passed.add(spark)
+    return executors
 
 
 def shortfalls(packages: dict[str, dict[str, str]]) -> dict[str, str]:
@@ -84,8 +92,12 @@ def _describer(names: list[str]) -> Callable[[int], str]:
                 packages[name] = {"version": importlib.import_module(name).__version__}
             except Exception as error:
                 packages[name] = {"error": " ".join(str(error).split())[:200]}
-        host = socket.gethostname()
-        return json.dumps({"python": sys.executable, "host": host, "packages": packages})
+        found = {"python": sys.executable, "host": socket.gethostname(), "packages": packages}
+        try:
+            kernels = importlib.import_module("spark_anchor.runtime.kernel").describe_machine()
+        except Exception:  # The packages say why.
+            kernels = {"build": "another build"}
+        return json.dumps(found | kernels)
 
     return describe
 

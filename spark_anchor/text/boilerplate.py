@@ -12,7 +12,6 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
-from scipy.special import xlogy
 
 from spark_anchor.text.hashes import build_hash_table, mix_bits
 from spark_anchor.text.passages import Windows, find_common_windows, mark_windows
@@ -240,6 +239,8 @@ class _Judge:
 
         The terms at the positions in `ignore` are left out.
         """
+        from scipy.special import xlogy  # late, for a quick start
+
         inside = np.bincount(self._holds[passage.holders].indices, minlength=self._holds.shape[1])
         if self._is_in_nearly_all(passage):
             outside = self._remembered

@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
-from scipy.sparse.csgraph import connected_components
 
 from spark_anchor.errors import InputError
 from spark_anchor.runtime.printing import printable
@@ -44,6 +43,8 @@ class Tree:
         Returns:
             Each topic's number in `coarsen(k)`.
         """
+        from scipy.sparse.csgraph import connected_components  # late, for a quick start
+
         size = self._model.k
         if number(k) not in range(1, size + 1):
             raise InputError(

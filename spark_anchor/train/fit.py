@@ -12,6 +12,7 @@ from spark_anchor.corpus.documents import Documents
 from spark_anchor.corpus.lexicon import Lexicon, UsedColumns
 from spark_anchor.corpus.vectors import check_vocabulary
 from spark_anchor.errors import InputError
+from spark_anchor.runtime.ahead import compile_ahead
 from spark_anchor.runtime.progress import advise, stage, timing
 from spark_anchor.settings.base import Options
 from spark_anchor.settings.fitting import FitSettings, SeedLists
@@ -47,6 +48,7 @@ def fit_model(
 
     What is amiss is listed in the model's summary, under "warnings".
     """
+    compile_ahead("fit")
     with timing() as seconds:
         if sketch is not None:
             fitted = _fit_sketch(sketch, documents, options)

@@ -13,6 +13,7 @@ from spark_anchor.corpus.documents import Documents
 from spark_anchor.dataset.base import Dataset
 from spark_anchor.dataset.local import LocalDataset
 from spark_anchor.errors import InputError
+from spark_anchor.runtime.ahead import compile_ahead
 from spark_anchor.runtime.progress import log, stage, timing
 from spark_anchor.runtime.threads import single_threaded_blas
 from spark_anchor.settings.updating import UpdateSettings
@@ -50,6 +51,7 @@ def update_model(
     """Return the model that has also seen this input. Its summary lists any "warnings"."""
     if documents is None and sketch is None:
         raise InputError("There is nothing to update with. Give documents, or --sketch.")
+    compile_ahead("update")
     with timing() as seconds:
         supplied = _check_teaching(documents, settings)
         try:

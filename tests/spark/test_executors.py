@@ -34,7 +34,7 @@ def test_each_shortfall_is_named():
 @pytest.mark.connect
 def test_the_executors_are_asked_until_they_pass(spark, monkeypatch):
     monkeypatch.setattr(executors, "is_local", lambda master: False)
-    monkeypatch.setattr(executors, "_passed", set())
+    monkeypatch.setattr(executors, "_passed", {})
     monkeypatch.setitem(executors.OLDEST, "pandas", "99")
     with pytest.raises(InputError, match=r"pandas is .* must be 99 or newer.*PYSPARK_PYTHON"):
         executors.check_executors(spark)

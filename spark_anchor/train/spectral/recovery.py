@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from spark_anchor.runtime.compiled import vector_kernel
+from spark_anchor.runtime.compiled import vector_inner, vector_kernel
 from spark_anchor.runtime.threads import filled
 
 _TOLERANCE = 1e-11  # on the gradient, with the Gram matrix scaled to a mean diagonal of 1
@@ -94,7 +94,7 @@ def _solve_rows(gram: np.ndarray, rows: np.ndarray) -> None:
             b[support[i]] = current[i]
 
 
-@vector_kernel
+@vector_inner
 def _extend_factor(
     gram: np.ndarray,
     b: np.ndarray,
@@ -127,7 +127,7 @@ def _extend_factor(
         forward[1, i] = of_one * factor[i, i]
 
 
-@vector_kernel
+@vector_inner
 def _solve_on_support(factor: np.ndarray, forward: np.ndarray, size: int, c: np.ndarray) -> None:
     """c = G^-1 (b + m 1), with the multiplier m that makes c sum to 1."""
     mixed = ones = 0.0

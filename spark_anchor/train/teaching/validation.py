@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.special import log_expit
 
 from spark_anchor.topics.categories import Calibration
@@ -54,6 +53,8 @@ def predict_held_out(learn: Learner, tags: np.ndarray) -> Predictions:
 
 def calibrate(predictions: Predictions, tags: np.ndarray) -> Calibration:
     """Fit Platt's scaling to the predictions that gave a category."""
+    from scipy.optimize import minimize  # late, for a quick start
+
     is_given = predictions.categories >= 0
     log_odds = predictions.log_odds[is_given]
     is_right = (predictions.categories == tags)[is_given]
