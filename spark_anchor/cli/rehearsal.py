@@ -24,7 +24,7 @@ Needs = dict[Variant, list[str]]
 def rehearse(with_many_topics: bool = True) -> Needs:
     """Return the variants in order of first use, each with the kinds of work that need it."""
     needs: Needs = {}
-    texts = _make_texts(1200, seed=0)
+    texts = _make_texts(800, seed=0)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", TopicWarning)
         with _noting(needs, "fit"):
@@ -32,7 +32,8 @@ def rehearse(with_many_topics: bool = True) -> Needs:
         with _noting(needs, "fit", "update"):
             _send_blocks()
         with _noting(needs, "fit"):
-            single = fit_topics([text[:60] for text in texts], k=_TOPICS)
+            single = fit_topics([text[:100] for text in texts], k=_TOPICS)
+            fit_topics([text[:200] for text in texts], k=_TOPICS, topics_per_document="several")
         for model in mixed, single:
             with _noting(needs, "label"):
                 model.label(texts[:300])
@@ -64,7 +65,7 @@ def _make_texts(count: int, seed: int) -> list[str]:
     topics = random.dirichlet(np.full(len(words), 0.2), _TOPICS)
     texts = []
     for row, mixture in enumerate(random.dirichlet(np.full(_TOPICS, 0.1), count)):
-        parts = list(random.choice(words, 50, p=mixture @ topics))
+        parts = list(random.choice(words, 150, p=mixture @ topics))
         for word in _SENTENCES[row % 2].split() if row % 3 == 0 else ():
             parts.insert(random.integers(len(parts)), word)
         if row % 10 == 0:

@@ -46,8 +46,15 @@ def spare_pandas(command: str, inputs: Sequence[str]) -> None:
     is_plain = all(path.lower().endswith(_PLAIN_TEXT) for path in inputs)
     if command not in _WITHOUT_PANDAS or not is_plain or "pandas" in sys.modules:
         return
-    sys.modules["pandas"] = None  # type: ignore[assignment]
+    hider = _PandasHider()
+    sys.meta_path.insert(0, hider)
     try:
         pa.array([""])
     finally:
-        del sys.modules["pandas"]
+        sys.meta_path.remove(hider)
+
+
+class _PandasHider:
+    def find_spec(self, name: str, *_: object, **__: object) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name)

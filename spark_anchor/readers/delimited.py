@@ -102,7 +102,8 @@ def find_delimiter(sample: list[str], candidates: str, asked: Sequence[str] = ()
         width = len(header.names)
         body = rows[header.rows :]
         known = header.is_written and usual_names(rows[header.titles], asked) > 0
-        fitting = sum(len(row) == usual_width(body) > 1 for row in body)
+        body_width = usual_width(body)
+        fitting = sum(len(row) == body_width > 1 for row in body)
         share = (fitting + header.is_written) / len(rows)
         # Commas in one column of prose are followed by spaces, and their number varies.
         is_prose = 2 * sum(all(cell[:1] == " " for cell in row[1:]) for row in body) > len(body)

@@ -10,7 +10,7 @@ from spark_anchor.runtime.kernel import Compiled, Kernel
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _REORDERING = {"reassoc", "contract", "arcp", "nsz"}
-_NO_WRAPPER = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_NO_WRAPPER: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 
 def kernel(function: Function) -> Function:

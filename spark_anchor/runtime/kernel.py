@@ -29,6 +29,7 @@ Signature = tuple[types.Type, ...]
 # A process that has been stopped, as by Ctrl-Z, keeps its claim. No kernel takes so long.
 PATIENCE_SECONDS = 60.0
 _POLL_SECONDS = 0.02
+_Dispatcher: Any = CPUDispatcher  # Its annotations leave out most of what it has.
 
 
 class Variant(NamedTuple):
@@ -53,7 +54,7 @@ class Variant(NamedTuple):
             return is_ours
 
 
-class Compiled(CPUDispatcher):
+class Compiled(_Dispatcher):
     """A function that kernels can call."""
 
     def __init__(self, function: Callable[..., Any], options: dict[str, Any]):
@@ -164,14 +165,18 @@ class _Files(NullCache):
         return None
 
     def save_overload(self, sig: Signature, cres: Any) -> None:
-        if not cres.library.has_dynamic_globals:  # addresses in this process
-            content = serialize.dumps(cres._replace(type_annotation="")._reduce())
-            store(Variant(self._kernel, sig).name_file(Kernel.level), content)
+        if cres.library.has_dynamic_globals:  # addresses in this process
+            return
+        *parts, environments = cres._replace(type_annotation="")._reduce()
+        # Loading an empty one would only import its module, which may be a large one of numba's.
+        environments = tuple(each for each in environments if each.consts)
+        content = serialize.dumps((*parts, environments))
+        store(Variant(self._kernel, sig).name_file(Kernel.level), content)
 
 
 def _list_fields(kinds: Signature) -> list[object]:
     """The name of a named tuple's type leaves out its fields, whose order the code depends on."""
-    tuples = [kind for kind in kinds if isinstance(kind, types.BaseTuple)]
+    tuples: list[Any] = [kind for kind in kinds if isinstance(kind, types.BaseTuple)]
     return [(getattr(kind, "fields", ()), _list_fields(kind.types)) for kind in tuples]
 
 

@@ -36,7 +36,7 @@ def describe_build() -> str:
 
 
 @cache
-def digest_kernel(kernel: Dispatcher) -> str:
+def digest_kernel(kernel: Callable[..., object]) -> str:
     """Return a digest that changes whenever the kernel's machine code could."""
     checks = numba.config.BOUNDSCHECK, int(numba.config.OPT)  # type: ignore[attr-defined]
     parts = [describe_build(), repr(checks), read_source(_COMPILER), *_describe(kernel, [], set())]

@@ -47,9 +47,9 @@ def encode_type(kind: Any) -> Any:
         access = "writable" if kind.mutable else "readonly"
         return ["array", encode_type(kind.dtype), kind.ndim, kind.layout, access]
     if isinstance(kind, types.BaseNamedTuple):
-        return ["named", _name_object(kind.instance_class), *map(encode_type, kind.types)]
+        return ["named", _name_object(vars(kind)["instance_class"]), *map(encode_type, kind)]
     if isinstance(kind, types.BaseTuple):
-        return ["tuple", *map(encode_type, kind.types)]
+        return ["tuple", *map(encode_type, kind)]
     if isinstance(kind, types.Record):
         return ["record", str(kind.dtype)]
     if isinstance(kind, types.Omitted):

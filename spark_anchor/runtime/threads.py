@@ -1,5 +1,6 @@
 """Work on the driver's cores, a chunk of rows at a time."""
 
+import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
@@ -49,13 +50,15 @@ def filled(work: Callable[[slice], np.ndarray], shape: tuple[int, int], step: in
 
 def single_threaded_blas() -> AbstractContextManager[object]:
     """BLAS's threads wait by spinning, which is very slow beside a busy JVM or our own threads."""
-    return _find_blas().limit(limits=1, user_api="blas")
+    return _find_blas("scipy.linalg" in sys.modules).limit(limits=1, user_api="blas")
 
 
 @cache
-def _find_blas() -> "ThreadpoolController":
-    """Search the process's libraries, which takes as long as a small pass."""
-    import scipy.linalg  # noqa: F401 (It has a BLAS of its own.)
+def _find_blas(has_scipy_linalg: bool) -> "ThreadpoolController":
+    """Search the process's libraries, which takes as long as a small pass.
+
+    SciPy has a BLAS of its own, so the search is made again once that is loaded.
+    """
     from threadpoolctl import ThreadpoolController  # Executors do not need it.
 
     return ThreadpoolController()

@@ -49,7 +49,7 @@ class KernelSender:
 
     def supply(self, spark: SparkSession) -> None:
         """Send what the announced work needs, unless that was done. It is compiled if need be."""
-        works = get_expected_work() or _USUAL_WORK
+        works = get_expected_work() | _USUAL_WORK
         if not self._levels or works <= self._works:
             return
         self._works |= works

@@ -13,6 +13,7 @@ BLOCK_BYTES = 1 << 20
 # One bad byte among those that chardet sees rules the true encoding out. So it sees no more than
 # it needs, and a bad byte further on is a fault of its own record.
 _EVIDENCE_BYTES = 8 << 10
+_SURE_CONTINUATION_BYTES = 16
 _ASCII = bytes(range(0x80))
 _UNDECODED = re.compile("[\udc00-\udcff]")
 _CONTROL_CODE = re.compile("[\x00-\x07\x0e-\x19\x1c\x1d]")
@@ -31,11 +32,24 @@ def detect_encoding(sample: bytes) -> str | None:
     """Return a sample's encoding, or None for ASCII, which leaves the rest of a file open."""
     if sample.isascii() and b"\0" not in sample:
         return None
-    import chardet
+    if _is_plainly_utf8(sample):
+        return "utf-8"
+    import chardet  # With its models, this takes 0.2 s.
 
     plain = len(sample) - len(sample.lstrip(_ASCII))
     found = chardet.detect(sample, max_bytes=plain + _EVIDENCE_BYTES, prefer_superset=True)
     return codecs.lookup(found["encoding"] or "utf-8").name
+
+
+def _is_plainly_utf8(sample: bytes) -> bool:
+    """Say whether a sample is valid UTF-8 with no mark, and has enough to rule chance out."""
+    if b"\0" in sample or sample.startswith(codecs.BOM_UTF8):
+        return False
+    try:
+        text, used = codecs.utf_8_decode(sample, "strict", False)  # It may end inside a character.
+    except UnicodeDecodeError:
+        return False
+    return used - len(text) >= _SURE_CONTINUATION_BYTES
 
 
 def decode_file(content: bytes, name: str) -> str:

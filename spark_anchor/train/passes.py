@@ -191,7 +191,9 @@ def _run_step(batches: CountBatches, step: DensePass | SparsePass) -> Arrays:
 
 def overshoot(result: PassResult) -> Table:
     """Over-relax a dense pass: repeat its relative change, and restore each word's total."""
-    return DenseTable(_overshoot(result.counts.to_dense(), result.start.to_dense()))
+    new = np.ascontiguousarray(result.counts.to_dense())  # numba compiles anew for each layout
+    old = np.ascontiguousarray(result.start.to_dense())
+    return DenseTable(_overshoot(new, old))
 
 
 @vector_kernel

@@ -9,7 +9,9 @@ import pytest
 from pyspark.sql import functions as F
 
 from spark_anchor import InputError, __version__
-from spark_anchor.spark import executors, shipping
+from spark_anchor.runtime.kernel import Kernel
+from spark_anchor.runtime.kernel_list import read_variants
+from spark_anchor.spark import executors, kernels, shipping
 from spark_anchor.spark.context import broadcast, task_slots, use_every_core
 from spark_anchor.spark.executors import OLDEST
 from spark_anchor.spark.failures import errors_unlogged
@@ -84,3 +86,27 @@ def test_holding_back_sql_errors_leaves_other_threads_and_loggers_alone(caplog):
 def test_executors_are_held_to_the_declared_versions():
     declared = (Path(__file__).parents[2] / "pyproject.toml").read_text()
     assert OLDEST.items() <= dict(re.findall(r'"(\w+)>=([\d.]+)', declared)).items()
+
+
+@pytest.mark.connect
+def test_executors_on_other_machines_get_the_drivers_kernels(spark, monkeypatch):
+    variant = next(read_variants(["label"]))
+    variant.prepare()
+    name = variant.name_file(Kernel.level)
+    monkeypatch.setattr(kernels, "list_missing", lambda works, level: [])
+    monkeypatch.setattr(kernels, "read_variants", lambda: [variant])
+
+    def count_copies():
+        from spark_anchor.runtime.kernel_cache import read_copies
+
+        return len(list(read_copies(name)))
+
+    def ask():
+        return spark.range(1).select(F.udf(lambda: count_copies(), "int")()).first()[0]
+
+    before = ask()
+    here = executors._examine(spark)[0]
+    kernels.KernelSender([here, here | {"host": "far", "build": "another"}]).supply(spark)
+    assert ask() == before
+    kernels.KernelSender([here | {"host": "far"}]).supply(spark)
+    assert ask() == before + 1
