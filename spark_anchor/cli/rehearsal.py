@@ -1,5 +1,6 @@
 """Runs each kind of work on made-up texts, to learn which kernels it needs and in what order."""
 
+import pickle
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,7 +8,7 @@ from itertools import product
 
 import numpy as np
 
-from spark_anchor import TopicWarning, fit_topics
+from spark_anchor import TopicModel, TopicWarning, fit_topics
 from spark_anchor.runtime.kernel import Variant, recording
 from spark_anchor.settings.fitting import DENSE_TOPICS
 from spark_anchor.spark.blocks import Layout, add_block, blocks_in, encode
@@ -33,14 +34,14 @@ def rehearse(with_many_topics: bool = True) -> Needs:
             _send_blocks()
         with _noting(needs, "fit"):
             single = fit_topics([text[:100] for text in texts], k=_TOPICS)
-            fit_topics([text[:200] for text in texts], k=_TOPICS, topics_per_document="several")
+            fit_topics(_make_texts(1200, seed=0, length=40), k=_TOPICS, refine_passes=2)
         for model in mixed, single:
             with _noting(needs, "label"):
-                model.label(texts[:300])
+                _copy(model).label(texts[:300])
             with _noting(needs, "transform"):
-                model.infer(texts[:300])
+                _copy(model).infer(texts[:300])
             with _noting(needs, "update"):
-                model.update(_make_texts(300, seed=1))
+                _copy(model).update(_make_texts(300, seed=1))
         for kind in ("one", "several") if with_many_topics else ():
             with _noting(needs, "many topics"):
                 k = DENSE_TOPICS + 1
@@ -58,14 +59,19 @@ def _noting(needs: Needs, *works: str) -> Iterator[None]:
         needs[variant] = sorted({*needs.get(variant, ()), *works})
 
 
-def _make_texts(count: int, seed: int) -> list[str]:
+def _copy(model: TopicModel) -> TopicModel:
+    """Return the model as an executor gets it, without what earlier calls have built."""
+    return pickle.loads(pickle.dumps(model))
+
+
+def _make_texts(count: int, seed: int, length: int = 150) -> list[str]:
     """Like a real corpus, these have many words, forms of one word, phrases and a footer."""
     words = np.array(["".join(letters) for letters in product("bcdfghjklmnp", repeat=3)])
     random = np.random.default_rng(seed)
     topics = random.dirichlet(np.full(len(words), 0.2), _TOPICS)
     texts = []
     for row, mixture in enumerate(random.dirichlet(np.full(_TOPICS, 0.1), count)):
-        parts = list(random.choice(words, 150, p=mixture @ topics))
+        parts = list(random.choice(words, length, p=mixture @ topics))
         for word in _SENTENCES[row % 2].split() if row % 3 == 0 else ():
             parts.insert(random.integers(len(parts)), word)
         if row % 10 == 0:

@@ -46,10 +46,8 @@ def encode_type(kind: Any) -> Any:
     if isinstance(kind, types.Array):
         access = "writable" if kind.mutable else "readonly"
         return ["array", encode_type(kind.dtype), kind.ndim, kind.layout, access]
-    if isinstance(kind, types.BaseNamedTuple):
-        return ["named", _name_object(vars(kind)["instance_class"]), *map(encode_type, kind)]
     if isinstance(kind, types.BaseTuple):
-        return ["tuple", *map(encode_type, kind)]
+        return _encode_tuple(kind)
     if isinstance(kind, types.Record):
         return ["record", str(kind.dtype)]
     if isinstance(kind, types.Omitted):
@@ -59,6 +57,13 @@ def encode_type(kind: Any) -> Any:
     if getattr(types, str(kind), None) == kind:
         return str(kind)
     raise TypeError(f"A kernel's argument of type {kind} cannot be listed.")
+
+
+def _encode_tuple(kind: Any) -> list[object]:
+    members = [encode_type(member) for member in kind.types]
+    if named := getattr(kind, "instance_class", None):
+        return ["named", _name_object(named), *members]
+    return ["tuple", *members]
 
 
 def decode_type(data: Any) -> Any:

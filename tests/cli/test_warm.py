@@ -8,14 +8,14 @@ from pathlib import Path
 import pytest
 
 import spark_anchor
-from spark_anchor.cli.rehearsal import rehearse
+from spark_anchor.cli.rehearsal import _make_texts, rehearse
 from spark_anchor.runtime.kernel_list import read_variants
 
 PACKAGE = Path(spark_anchor.__file__).parent
 # No default fit, update, label or transform uses these, so they are compiled at their first use.
 OPTIONAL = (
     *("effects.", "infer.assign.", "infer.map.", "infer.sample.", "infer.logarithm."),
-    *("infer.likelihood.",),
+    "infer.likelihood._add_cells",
 )
 WARM = """
 import pathlib, sys
@@ -31,11 +31,8 @@ else:
 
 @pytest.mark.parametrize("many", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_the_list_has_every_variant_that_the_work_needs(many):
-    needs = rehearse(with_many_topics=many)
-    for work in {work for works in needs.values() for work in works}:
-        listed = set(read_variants([work]))
-        missing = [each for each in needs if work in needs[each] and each not in listed]
-        assert not missing, "run `make generated`"
+    missing = set(rehearse(with_many_topics=many)) - set(read_variants())
+    assert not missing, "run `make generated`"
 
 
 def test_the_rehearsal_reaches_every_kernel_that_is_not_optional():
@@ -74,8 +71,6 @@ def test_a_warmed_environment_compiles_nothing_on_any_processor(tmp_path):
         command = [sys.executable, "-c", WARM, str(tmp_path / "shipped"), *map(str, arguments)]
         variables = os.environ | variables | {"NUMBA_CACHE_DIR": str(tmp_path / "own")}
         subprocess.run(command, env=variables, check=True)
-
-    from spark_anchor.cli.rehearsal import _make_texts
 
     run()
     texts = tmp_path / "in.csv"
