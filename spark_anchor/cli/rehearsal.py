@@ -34,7 +34,7 @@ def rehearse(with_many_topics: bool = True) -> Needs:
             _send_blocks()
         with _noting(needs, "fit"):
             single = fit_topics([text[:100] for text in texts], k=_TOPICS)
-            fit_topics(_make_texts(1200, seed=0, length=40), k=_TOPICS, refine_passes=2)
+            fit_topics([text[:30] for text in texts], k=_TOPICS, refine_passes=2)
         for model in mixed, single:
             with _noting(needs, "label"):
                 _copy(model).label(texts[:300])
@@ -64,14 +64,14 @@ def _copy(model: TopicModel) -> TopicModel:
     return pickle.loads(pickle.dumps(model))
 
 
-def _make_texts(count: int, seed: int, length: int = 150) -> list[str]:
+def _make_texts(count: int, seed: int) -> list[str]:
     """Like a real corpus, these have many words, forms of one word, phrases and a footer."""
     words = np.array(["".join(letters) for letters in product("bcdfghjklmnp", repeat=3)])
     random = np.random.default_rng(seed)
     topics = random.dirichlet(np.full(len(words), 0.2), _TOPICS)
     texts = []
     for row, mixture in enumerate(random.dirichlet(np.full(_TOPICS, 0.1), count)):
-        parts = list(random.choice(words, length, p=mixture @ topics))
+        parts = list(random.choice(words, 150, p=mixture @ topics))
         for word in _SENTENCES[row % 2].split() if row % 3 == 0 else ():
             parts.insert(random.integers(len(parts)), word)
         if row % 10 == 0:
