@@ -86,6 +86,7 @@ class Kernel(Compiled):
     def compile(self, sig: Any) -> Any:
         signature = tuple(sigutils.normalize_signature(sig)[0])
         variant = Variant(self, signature)
+        announce_helpers()
         with generating_for(self.level):
             if Kernel._recorded is not None and not Kernel._depth:
                 Kernel._recorded[variant] = None
@@ -121,6 +122,12 @@ def recording() -> Iterator[dict[Variant, None]]:
             kernel._clear()
             for result in list(kernel.overloads.values()):
                 kernel.add_overload(result)
+
+
+def announce_helpers() -> None:
+    """Log that kernels are being compiled ahead, if they are. Call this once the work has begun."""
+    if Kernel.coming:
+        _announce()
 
 
 def describe_machine() -> dict[str, object]:

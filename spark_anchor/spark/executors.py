@@ -14,6 +14,7 @@ from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 
 from spark_anchor.errors import InputError
+from spark_anchor.runtime.kernel import announce_helpers
 from spark_anchor.runtime.progress import log
 from spark_anchor.spark.context import is_local, spark_context, task_slots
 from spark_anchor.spark.failures import errors_unlogged
@@ -28,6 +29,7 @@ _passed: WeakKeyDictionary[SparkSession, KernelSender] = WeakKeyDictionary()
 
 def check_executors(spark: SparkSession) -> None:
     """Check a session's executors once, with a small job, and send them the kernels they need."""
+    announce_helpers()
     if spark not in _passed:
         if _use_this_python(spark):
             return
