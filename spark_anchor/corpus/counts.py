@@ -168,7 +168,7 @@ class Corpus:
         everything.release()
 
     def _select(self, part: Part) -> Dataset:
-        if self._local_rows is not None and part.high <= self._local_share:
+        if self._local_rows is not None and part.high <= self._local_share + 1e-12:
             return self._local_rows.between("key", *part.keys)
         return self.rows.between("key", *part.keys)
 

@@ -16,7 +16,13 @@ from spark_anchor.topics.topics import share_out_alpha
 from spark_anchor.train.growing import Grower
 from spark_anchor.train.heldout import HeldOut
 from spark_anchor.train.passes import Constraints, PassResult, Start, Trainer
-from spark_anchor.train.schedules import Judge, plan_passes, plan_polish, size_sample_for_topics
+from spark_anchor.train.schedules import (
+    Judge,
+    plan_passes,
+    plan_polish,
+    plan_rotation,
+    size_sample_for_topics,
+)
 from spark_anchor.train.spectral.finder import Recovery
 from spark_anchor.train.spectral.prior import estimate_alpha, estimate_pairs
 from spark_anchor.train.starts.subjects import may_have_one_topic, start_from_subjects
@@ -119,10 +125,15 @@ def _polish(
     """Make the fit's remaining passes, of which the last reads every document."""
     remaining = None if settings.passes is None else max(1, settings.passes - trainer.passes)
     judge = _make_judge(trainer.held, recovery) if trainer.held else None
-    schedule = plan_polish(data.corpus.census, settings.k, start.document_model, remaining, judge)
+    census = data.corpus.census
+    schedule = None
+    if remaining is None and not start.document_model.uses_one_topic:
+        schedule = plan_rotation(census, settings.k)
+    schedule = schedule or plan_polish(census, settings.k, start.document_model, remaining, judge)
     constraints = Constraints(data.seeds)
     result = trainer.run(start.counts, schedule, constraints)
     if result.share < 1:
+        trainer.corpus = data.corpus  # The executors make the last pass.
         result = trainer.run(result.counts, plan_passes(1), constraints)
     return trainer.add_held_out(result) if use_held_out else result
 

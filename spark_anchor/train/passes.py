@@ -118,9 +118,9 @@ class Trainer:
         """Make the schedule's passes, and return the last, or the best if a judge scores them."""
         best = None
         best_perplexity = np.inf
-        for number, share in enumerate(schedule.shares):
-            result = self._make_pass(start, share, schedule, constraints)
-            if schedule.judge is None or share < max(schedule.shares):
+        for number, window in enumerate(schedule.list_windows()):
+            result = self._make_pass(start, window, schedule, constraints)
+            if schedule.judge is None or window.share < max(schedule.shares):
                 best = result
             else:
                 perplexity = schedule.judge(result.counts)
@@ -153,10 +153,14 @@ class Trainer:
             totals[name] += more
         return replace(result, counts=result.step.extract_counts(totals), totals=totals)
 
-    def select_part(self, share: float) -> Part:
-        """Return the part of the corpus that has this share of the documents not held out."""
+    def select_part(self, share: float, offset: float = 0) -> Part:
+        """Return the part of the corpus that has this share of the documents not held out.
+
+        It leaves out the first `offset` of them.
+        """
         low = self.held.share if self.held else 0
-        return Part(low, 1 if share == 1 else low + share * (1 - low))
+        end = offset + share
+        return Part(low + offset * (1 - low), 1 if end >= 1 else low + end * (1 - low))
 
     def fetch_samples(self, shares: Sequence[float]) -> None:
         """Bring to the driver the first of these samples that it has room for."""
@@ -166,8 +170,14 @@ class Trainer:
                 return
 
     def _make_pass(
-        self, start: Table, share: float, schedule: Schedule, constraints: Constraints
+        self,
+        start: Table,
+        offset: float,
+        share: float,
+        schedule: Schedule,
+        constraints: Constraints,
     ) -> PassResult:
+        offset, share = window
         self.passes += 1
         log.log(self.log_level, "  pass %d, with %d topics", self.passes, start.k)
         inputs = self.describe_pass(start, constraints.seeds)
@@ -177,7 +187,8 @@ class Trainer:
         else:
             step = SparsePass.prepare(inputs)
         totals = step.make_zeros()
-        self.corpus.add_up(_run_step, step, totals, self.select_part(share), step.task_bytes)
+        part = self.select_part(share, offset)
+        self.corpus.add_up(_run_step, step, totals, part, step.task_bytes)
         if share < 1:
             for total in totals.values():
                 total /= share

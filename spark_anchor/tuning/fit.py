@@ -40,6 +40,8 @@ PAIRED_SHARE = 0.05  # A topic with less of a document does not count as occurri
 FIRST_TOKENS = 40_000  # The first passes read this many tokens for each topic,
 MOST_TOKENS = 100_000  # and all but the last at most this many, which estimate it well enough.
 SAMPLE_GROWTH = 1.6  # The sample grows by this factor from pass to pass.
+# In a large corpus of mixtures, passes read so many tokens for each topic, each time other ones.
+ROTATING_TOKENS = (25_000,) * 8 + (50_000,) * 2
 FEWEST_SIZED_TOPICS = 100  # Fewer topics get the sample of so many, which is cheap anyway.
 FEWEST_SAMPLED_DOCUMENTS = 2000  # Long documents have many tokens, but few subjects each.
 NEARLY_ALL_DOCUMENTS = 0.5  # A larger sample saves too little for what it costs in quality.

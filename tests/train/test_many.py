@@ -168,7 +168,7 @@ def test_samples_grow_and_only_the_last_pass_reads_everything(monkeypatch):
         monkeypatch.setattr(tuning, name, value)
     shares, part, planted = [], Trainer.select_part, plant(documents=3000)
     monkeypatch.setattr(
-        Trainer, "select_part", lambda self, share: shares.append(share) or part(self, share)
+        Trainer, "select_part", lambda *given: shares.append(given[1]) or part(*given)
     )
     model = fit_topics(planted.counts, planted.words, k=4)
     *sampled, last = shares[-model.summary["refine_passes"] :]

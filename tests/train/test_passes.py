@@ -6,6 +6,8 @@ from scipy.integrate import quad
 from scipy.sparse import csr_matrix
 from scipy.stats import beta
 
+from spark_anchor import fit_topics
+from spark_anchor.corpus.census import Census
 from spark_anchor.corpus.counts import Corpus
 from spark_anchor.corpus.hashing import hash_words
 from spark_anchor.infer.likelihood import compute_evidence_bound, split_tokens
@@ -16,7 +18,7 @@ from spark_anchor.topics.tables import DenseTable, SparseTable
 from spark_anchor.train.dense_pass import DensePass
 from spark_anchor.train.merging import merge_dense_topics
 from spark_anchor.train.passes import Constraints, Trainer
-from spark_anchor.train.schedules import plan_passes, plan_polish
+from spark_anchor.train.schedules import plan_passes, plan_polish, plan_rotation
 from spark_anchor.tuning import fit as tuning
 from tests.planted import plant, random_counts
 
@@ -160,3 +162,16 @@ def test_the_evidence_bound_is_just_below_the_integral():
         csr_matrix(n), np.full((1, 2), 0.5), word_topic, np.array([1.5, 2])
     )
     assert exact - 0.4 < bound < exact
+
+
+def test_a_large_corpus_is_read_a_window_at_a_time_and_loses_nothing_by_it(monkeypatch):
+    corpus = plant(documents=4000)
+    whole = fit_topics(corpus.counts, corpus.words, k=4)
+    sizes = {"FIRST_TOKENS": 320, "MOST_TOKENS": 900, "FEWEST_SAMPLED_DOCUMENTS": 1}
+    for name, size in (sizes | {"ROTATING_TOKENS": (200,) * 9 + (400,) * 2}).items():
+        monkeypatch.setattr(tuning, name, size)
+    windows = list(plan_rotation(Census(np.array([40]), np.array([4000]), 0, 0), 4).list_windows())
+    assert [8 * offset for offset, _ in windows] == [0, 1, 2, 3, 4, 5, 6, 7, 0, 1, 3]
+    rotated = fit_topics(corpus.counts, corpus.words, k=4)
+    assert rotated.topics.counts.sum() == pytest.approx(corpus.counts.sum(), rel=1e-3)
+    assert corpus.errors(rotated)[0].mean() < 1.1 * corpus.errors(whole)[0].mean()
