@@ -25,7 +25,7 @@ COUNTING, SKETCHING, REFINING = 650e-9, 0.18e-9, 3e-9  # seconds a token; times 
 SPARSE, SPLITTING = 600e-9, 7e-3  # seconds a token; of the driver, for a topic in a round
 DIRECT, SHUFFLED = 110e6, 21e6  # bytes a second
 JOB, FIXED = 0.3, 15  # seconds
-COUNT_BYTES = 4.5  # shuffled for each token
+COUNT_BYTES = 0.3  # shuffled for each token: keys, signatures and the words' frequencies
 TOPIC_BYTES = 10_000  # that a task sends for a topic in a sparse pass
 ROWS_PER_TOKEN = 0.0015  # anchor candidates
 EARLY_PASSES, DRIVER_CORES = 4, 2
@@ -65,7 +65,7 @@ class Fit:
         shuffled, to_driver = COUNT_BYTES * self.tokens, 0.0
         for size, times in sums:
             traffic = size * times * self.cores
-            if traffic <= self.heap / 12:
+            if traffic <= min(self.heap / 12, max(2 * size, 16 << 20)):
                 seconds, to_driver = seconds + JOB + traffic / DIRECT, to_driver + traffic
             else:
                 seconds += JOB + size * times / SHUFFLED

@@ -27,6 +27,7 @@ from events import StageClock, log_settings, stage_metrics
 from measure import PeakMemory
 from planted import TOPICS, Planted
 from pyspark.sql import SparkSession
+from scans import time_scan
 
 from spark_anchor import AnchorLDA
 from spark_anchor.runtime.progress import log
@@ -43,15 +44,20 @@ class Case:
     files: int = 12
     heap: int = 1024  # MB, of each executor
     k: int = TOPICS
+    tasks: int | None = None  # by default one for each executor
+    cores: int | None = None  # Everything is pinned to so many.
     params: dict[str, Any] = field(default_factory=dict)
 
 
 CASES = {
     "tenth": Case(30_000, 100_000),
-    "one-worker": Case(30_000, 100_000, workers=1),
+    "many-tasks": Case(30_000, 100_000, tasks=64),
+    "third": Case(90_000, 100_000),
     "small-files": Case(30_000, 100_000, files=3000),
     "one-file": Case(30_000, 100_000, files=1),
     "full": Case(300_000, 100_000),
+    "one-core": Case(300_000, 100_000, workers=1, cores=1),
+    "triple": Case(900_000, 100_000),
     "ten-thousand": Case(300_000, 100_000, k=10_000),
     "million": Case(300_000, 1_000_000, heap=2048),
     "million-sketch": Case(300_000, 1_000_000, heap=2048, params={"refinePasses": 0}),
@@ -74,13 +80,16 @@ def written(case: Case, folder: Path) -> Path:
 def fitted(case: Case, path: Path) -> dict[str, Any]:
     warnings.simplefilter("ignore")
     os.environ |= {"PYSPARK_PYTHON": sys.executable, "SPARK_LOCAL_IP": "127.0.0.1"}
+    if case.cores:
+        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: case.cores])
     planted, clock = Planted(case.documents, case.words, case.k), StageClock()
     with tempfile.TemporaryDirectory() as events:
         settings = {
             "spark.master": f"local-cluster[{case.workers},1,{case.heap}]",
             "spark.driver.memory": f"{DRIVER_HEAP}m",
             "spark.executor.memory": f"{case.heap}m",
-            "spark.default.parallelism": case.workers,
+            "spark.default.parallelism": case.tasks or case.workers,
+            **({"spark.driver.cores": case.cores} if case.cores else {}),
             "spark.ui.enabled": "false",
             "spark.ui.showConsoleProgress": "false",
             **log_settings(Path(events)),
@@ -92,14 +101,19 @@ def fitted(case: Case, path: Path) -> dict[str, Any]:
             estimator = AnchorLDA(k=case.k, inputCol="text", vocabulary=planted.vocabulary)
             log.setLevel(logging.INFO)
             log.addHandler(clock)
+            driver = time.process_time()
             start = time.perf_counter()
             with PeakMemory() as memory:
                 model = estimator.setParams(**case.params).fit(frame).topicModel
             seconds = time.perf_counter() - start
+            driver = time.process_time() - driver
+            clock.emit(logging.makeLogRecord({"stage": "scans"}))
+            scan = min(time_scan(frame) for _ in range(3))
         stages = stage_metrics(Path(events), clock)
     for stage, spent in model.summary["seconds"].items():
         stages[stage] = {"seconds": spent, **stages.get(stage, {})}
     sizes = {name: model.summary[name] for name in ("tokens", "words", "refine_passes")}
+    sizes["text MB"] = pq.read_table(path, columns=["text"]).nbytes / 1e6
     with tempfile.TemporaryDirectory() as folder:
         model.save(folder)
         sizes["model MB"] = sum(file.stat().st_size for file in Path(folder).iterdir()) / 1e6
@@ -109,8 +123,7 @@ def fitted(case: Case, path: Path) -> dict[str, Any]:
     else:
         recovery = planted.recovery(model.topic_word)
     return {
-        "fit": {"seconds": seconds, "times counting": seconds / stages["counts"]["seconds"]}
-        | sizes,
+        "fit": {"seconds": seconds, "a scan": scan, "driver's CPU": driver} | sizes,
         "peak GB": memory.peaks,
         "recovery": recovery,
         **stages,

@@ -38,6 +38,13 @@ def time_cpu(work: Callable[[], object]) -> float:
     return time.process_time() - start
 
 
+def time_scan(frame) -> float:
+    def count_rows(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        yield pa.record_batch([[sum(map(len, batches))]], ["rows"])
+
+    return time_wall(frame.select("text").mapInArrow(count_rows, "rows long").collect)
+
+
 def measure_peak(root: psutil.Popen) -> float:
     """Wait for a process, and return the most gigabytes that it and its children held."""
     peak = 0
@@ -56,9 +63,6 @@ def measure_on_spark(folder: str, arguments: argparse.Namespace) -> dict[str, fl
 
     from spark_anchor import AnchorLDA
 
-    def count_rows(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        yield pa.record_batch([[sum(map(len, batches))]], ["rows"])
-
     def finish(rows) -> None:
         rows.drop("text").write.format("noop").mode("overwrite").save()
 
@@ -67,7 +71,7 @@ def measure_on_spark(folder: str, arguments: argparse.Namespace) -> dict[str, fl
     spark = SparkSession.builder.master("local[2]").config(map=settings).getOrCreate()
     spark.sparkContext.setLogLevel("ERROR")
     frame = spark.read.parquet(folder)
-    scan = min(time_wall(frame.mapInArrow(count_rows, "rows long").collect) for _ in range(5))
+    scan = min(time_scan(frame) for _ in range(5))
 
     estimator = AnchorLDA(k=arguments.k, inputCol="text")
     first = time_wall(lambda: estimator.fit(frame))

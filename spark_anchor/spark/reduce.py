@@ -22,6 +22,8 @@ REDUCER_BYTES = 64 << 20  # what a reducing task reads, which Spark 3.5 makes on
 _BLOCK_BYTES = 256 << 10  # the JVM moves blocks of 2 MB at half the speed
 _STREAMED_SHARE = 1 / 7  # of a result's size: rows are copied more often than Arrow batches
 _FEW_TASKS = 4
+_SUMMED_BY_DRIVER = 2  # results of any size,
+_SMALL_BYTES = 16 << 20  # or any number that are so small in all
 
 
 def sum_arrays(
@@ -58,7 +60,8 @@ def sum_arrays(
     blocks = frame.mapInArrow(emit, SCHEMA)
     size = sum(sizes.values())
     room = result_bytes(frame.sparkSession)
-    if sent * size <= room:  # the driver does the sum: one job, and no shuffle
+    # The driver does a small sum itself, in one job. Otherwise its work would grow with the tasks.
+    if sent * size <= min(room, max(_SUMMED_BY_DRIVER * size, _SMALL_BYTES)):
         receive(blocks_in(collected(blocks)))
         return
     pieces = math.ceil(size / (room * _STREAMED_SHARE)) if size > room else sent

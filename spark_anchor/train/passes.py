@@ -170,12 +170,7 @@ class Trainer:
                 return
 
     def _make_pass(
-        self,
-        start: Table,
-        offset: float,
-        share: float,
-        schedule: Schedule,
-        constraints: Constraints,
+        self, start: Table, window: Window, schedule: Schedule, constraints: Constraints
     ) -> PassResult:
         offset, share = window
         self.passes += 1
