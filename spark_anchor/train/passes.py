@@ -23,7 +23,7 @@ from spark_anchor.topics.tables import DenseTable, Table, as_table
 from spark_anchor.train.dense_pass import DensePass
 from spark_anchor.train.heldout import HeldOut
 from spark_anchor.train.pass_inputs import PassInputs, Totals
-from spark_anchor.train.schedules import Schedule
+from spark_anchor.train.schedules import Schedule, Window
 from spark_anchor.train.sparse_pass import SparsePass
 from spark_anchor.tuning import fit as tuning
 from spark_anchor.tuning.teaching import TAUGHT_TOKENS
