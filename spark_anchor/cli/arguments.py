@@ -6,7 +6,7 @@ from dataclasses import fields
 from typing import Any, NoReturn
 
 from spark_anchor.errors import InputError, respelled, suggestion
-from spark_anchor.settings.base import Settings, flag, switch
+from spark_anchor.settings.base import Options, Settings, flag, switch
 from spark_anchor.settings.words import Listed, Typed
 
 if sys.version_info >= (3, 11):
@@ -91,15 +91,13 @@ def with_flags(message: str) -> str:
     return respelled(message, flag)
 
 
-def require(values: dict[str, Any], name: str, example: str) -> Any:
+def require(values: Options, name: str, example: str) -> Any:
     if values[name] in (None, ""):
         raise InputError(f"{flag(name)} is required. Add, for example, {flag(name)} {example}.")
     return values[name]
 
 
-def apply_config(
-    values: dict[str, Any], content: bytes, command: str, parsers: dict[str, Parser]
-) -> None:
+def apply_config(values: Options, content: bytes, command: str, parsers: dict[str, Parser]) -> None:
     """Fill in options that the command line left out.
 
     Top-level keys serve each command that has such an option; a table serves one command.

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from spark_anchor.cli.arguments import Parser
 from spark_anchor.cli.run import Run
 from spark_anchor.errors import InputError
-from spark_anchor.settings.base import checked, whole
+from spark_anchor.settings.base import Options, checked, whole
 from spark_anchor.settings.base import number as read_number
 from spark_anchor.settings.inputs import InputSettings
 
@@ -61,7 +61,7 @@ def run(run: Run) -> None:
     run.finish(*lines)
 
 
-def _check_request(values: dict[str, Any], asked: dict[str, list[str]]) -> None:
+def _check_request(values: Options, asked: dict[str, list[str]]) -> None:
     has_edit = any(asked.values()) or values["edits"]
     if values["undo"] and has_edit:
         raise InputError("--undo changes the topics' numbers. Undo first, and then make the edit.")

@@ -1,10 +1,11 @@
 """Choose where a command runs: in this process, or on Spark."""
 
 import os
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from spark_anchor.cli.session import is_submitted, remote_address
 from spark_anchor.errors import InputError
+from spark_anchor.settings.base import Options
 from spark_anchor.settings.inputs import AnnotatedInputSettings
 from spark_anchor.storage.files import ArrowFiles, scheme
 from spark_anchor.text.limits import format_size
@@ -37,12 +38,12 @@ class Engine(NamedTuple):
     fault: InputError | None = None  # found in the input, and raised when that is to be read
 
 
-def given_paths(values: dict[str, Any], names: tuple[str, ...] = PATHS) -> list[str]:
+def given_paths(values: Options, names: tuple[str, ...] = PATHS) -> list[str]:
     given = [values.get(name) or [] for name in names]
     return [str(one) for some in given for one in (some if isinstance(some, list) else [some])]
 
 
-def choose_engine(command: str, values: dict[str, Any]) -> Engine:
+def choose_engine(command: str, values: Options) -> Engine:
     """A local input is listed here, so that a fault in it never waits for a JVM."""
     asked = values["engine"] or "auto"
     inputs = values.get("inputs") or []
@@ -73,7 +74,7 @@ def choose_engine(command: str, values: dict[str, Any]) -> Engine:
     return Engine("local", f"the input is under {format_size(LOCAL_BYTES)}", input)
 
 
-def _reason_in_options(command: str, values: dict[str, Any]) -> str | None:
+def _reason_in_options(command: str, values: Options) -> str | None:
     if values["engine"] == "spark":
         return "--engine spark was given"
     if command == "demo":

@@ -12,7 +12,7 @@ from spark_anchor.cli.engine import HADOOP_SETTINGS, Engine, choose_engine, give
 from spark_anchor.cli.session import is_submitted, remote_address, spark_session
 from spark_anchor.errors import InputError
 from spark_anchor.runtime.progress import log, note, stage
-from spark_anchor.settings.base import checked, strings
+from spark_anchor.settings.base import Options, checked, strings
 from spark_anchor.settings.inputs import AnnotatedInputSettings
 from spark_anchor.storage.files import ArrowFiles, Files, overlapping, scheme
 
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 class Run:
     """Imports here are late, so that `--help` and `topics` need neither PySpark nor a JVM."""
 
-    values: dict[str, Any]
+    values: Options
     console: Console
     closing: ExitStack
     seconds: dict[str, float]  # spent in each stage

@@ -8,7 +8,7 @@ The counts stay where they were read. Only the keys are shuffled, to find the co
 from collections import deque
 from collections.abc import Callable, Iterable
 from copy import copy
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -22,10 +22,9 @@ from spark_anchor.corpus.census import (
     tally_documents,
 )
 from spark_anchor.corpus.packing import ENTRY, PACKED, pack_counts, unpack_batches, unpack_cells
-from spark_anchor.dataset.base import Arrays, Batches, Dataset
+from spark_anchor.dataset.base import Arrays, Batches, Dataset, Shared, Totals
 from spark_anchor.dataset.local import LocalDataset
 
-Shared = TypeVar("Shared")
 CountBatches = Iterable[sp.csr_matrix]
 Transform = Callable[[sp.csr_matrix], sp.csr_matrix]
 
@@ -99,7 +98,7 @@ class Corpus:
         self,
         task: Callable[[CountBatches, Shared], Arrays],
         shared: Shared,
-        totals: dict[str, np.ndarray | sp.csr_matrix],
+        totals: Totals,
         part: Part = EVERYTHING,
         task_bytes: int = 0,
     ) -> None:

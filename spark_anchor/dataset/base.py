@@ -12,13 +12,17 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 import pyarrow as pa
+import scipy.sparse as sp
 
 from spark_anchor.errors import InputError, suggestion
 
 Batches: TypeAlias = Iterable[pa.RecordBatch]
 Arrays = Iterable[tuple[str, np.ndarray]]
 Path = tuple[str, ...]  # a column, and then the fields of structs
+Totals: TypeAlias = dict[str, np.ndarray | sp.csr_matrix]
+Shared = TypeVar("Shared")
 Total = TypeVar("Total")
+NOTHING: Any = None  # what a task that shares nothing is given
 
 # How a task names a row in a message: the number of its first row, and then words such as
 # " of partition 3".
@@ -61,7 +65,10 @@ class Dataset(ABC):
 
     @abstractmethod
     def map(
-        self, task: Callable[[Batches, Any], Batches], schema: pa.Schema, shared: Any = None
+        self,
+        task: Callable[[Batches, Shared], Batches],
+        schema: pa.Schema,
+        shared: Shared = NOTHING,
     ) -> "Dataset": ...
 
     @abstractmethod
@@ -98,9 +105,9 @@ class Dataset(ABC):
     @abstractmethod
     def reduce(
         self,
-        task: Callable[[Batches, Any], Arrays],
-        shared: Any,
-        totals: dict[str, Any],
+        task: Callable[[Batches, Shared], Arrays],
+        shared: Shared,
+        totals: Totals,
         rounds: int = 1,
         task_bytes: int = 0,
     ) -> None:
@@ -111,7 +118,9 @@ class Dataset(ABC):
         """
 
     @abstractmethod
-    def merge(self, task: Callable[[Batches, Any], Total], shared: Any, total: Total) -> Total:
+    def merge(
+        self, task: Callable[[Batches, Shared], Total], shared: Shared, total: Total
+    ) -> Total:
         """As `reduce`, for small results that are not sums and have a `merge` method."""
 
     @abstractmethod

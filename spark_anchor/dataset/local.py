@@ -6,13 +6,22 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
 from functools import partial
 from itertools import chain
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_anchor.dataset.base import ORIGIN, Arrays, Batches, Dataset, Path, Total
+from spark_anchor.dataset.base import (
+    NOTHING,
+    ORIGIN,
+    Arrays,
+    Batches,
+    Dataset,
+    Path,
+    Shared,
+    Total,
+    Totals,
+)
 from spark_anchor.runtime.threads import single_threaded_blas, thread_count
 
 Partition = Callable[[], Batches]
@@ -73,7 +82,10 @@ class LocalDataset(Dataset):
         return self.map(kept, self.schema, others.collect()[column].combine_chunks())
 
     def map(
-        self, task: Callable[[Batches, Any], Batches], schema: pa.Schema, shared: Any = None
+        self,
+        task: Callable[[Batches, Shared], Batches],
+        schema: pa.Schema,
+        shared: Shared = NOTHING,
     ) -> Dataset:
         def mapped(partition: Partition) -> Batches:
             return task(partition(), shared)
@@ -126,9 +138,9 @@ class LocalDataset(Dataset):
 
     def reduce(
         self,
-        task: Callable[[Batches, Any], Arrays],
-        shared: Any,
-        totals: dict[str, Any],
+        task: Callable[[Batches, Shared], Arrays],
+        shared: Shared,
+        totals: Totals,
         rounds: int = 1,
         task_bytes: int = 0,
     ) -> None:
@@ -138,7 +150,9 @@ class LocalDataset(Dataset):
             for name, array in arrays:
                 totals[name] += array
 
-    def merge(self, task: Callable[[Batches, Any], Total], shared: Any, total: Total) -> Total:
+    def merge(
+        self, task: Callable[[Batches, Shared], Total], shared: Shared, total: Total
+    ) -> Total:
         for part in _run(lambda rows: task(rows, shared), self._joined(self.slots), self.slots):
             total.merge(part)  # type: ignore[attr-defined]
         return total
@@ -163,7 +177,9 @@ class LocalDataset(Dataset):
         return [partial(rows, first) for first in range(min(count, len(self._partitions)))]
 
 
-def _run(work: Callable[[Batches], Any], partitions: list[Partition], threads: int) -> Iterator:
+def _run(
+    work: Callable[[Batches], Total], partitions: list[Partition], threads: int
+) -> Iterator[Total]:
     """The results in order. Threads stay only a little ahead of the caller."""
     if len(partitions) == 1:
         yield copy_context().run(lambda: work(partitions[0]()))

@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import scipy.sparse as sp
 
-from spark_anchor.corpus.documents import Documents, as_column
+from spark_anchor.corpus.documents import Documents, as_column, is_matrix
 from spark_anchor.corpus.packing import count_tokens
 from spark_anchor.dataset.base import Arrays, Batches
 from spark_anchor.errors import InputError
@@ -145,7 +145,7 @@ def wrap_query(query: object) -> list[object] | np.ndarray | sp.spmatrix:
     """Return a query as documents, of which there should be one."""
     if isinstance(query, np.ndarray) and query.dtype.kind in "iuf":
         return np.atleast_2d(query)
-    return query if sp.issparse(query) else [query]
+    return query if is_matrix(query) else [query]
 
 
 def _mark_minor_words(reader: Reader, words: pa.Array, is_unknown: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from pyspark.ml.util import DefaultParamsReadable, DefaultParamsWritable, MLWrit
 from pyspark.sql import DataFrame
 
 from spark_anchor.api.annotating import name_annotations
-from spark_anchor.api.corpus_sketch import CorpusSketch
+from spark_anchor.api.corpus_sketch import CorpusSketch, SketchLike
 from spark_anchor.api.fitting import Sweep, fit_topics, sweep_topics
 from spark_anchor.api.sketching import merge_sketches, sketch_documents
 from spark_anchor.corpus.documents import Documents
@@ -86,7 +86,7 @@ class AnchorLDA(
         return sketch_documents(documents, like=like, same_vocabulary=sameVocabulary, **options)
 
     @on_spark()
-    def fitSketch(self, sketch: Any, dataset: DataFrame | None = None) -> AnchorLDAModel:
+    def fitSketch(self, sketch: SketchLike, dataset: DataFrame | None = None) -> AnchorLDAModel:
         """Fit topics from a sketch.
 
         Args:
@@ -100,7 +100,7 @@ class AnchorLDA(
 
     @staticmethod
     @on_spark()
-    def mergeSketches(sketches: Iterable[Any], vocabSize: int | None = None) -> CorpusSketch:
+    def mergeSketches(sketches: Iterable[SketchLike], vocabSize: int | None = None) -> CorpusSketch:
         """Add sketches up.
 
         Args:
@@ -159,7 +159,7 @@ class AnchorLDA(
     def _fit(self, dataset: DataFrame) -> AnchorLDAModel:
         return self._model(self._corpus(dataset), None)
 
-    def _model(self, documents: Documents | None, sketch: Any) -> AnchorLDAModel:
+    def _model(self, documents: Documents | None, sketch: SketchLike | None) -> AnchorLDAModel:
         k = self._value("k")
         if alpha := self._settings(InferenceSettings).alpha:
             alpha_per_topic(alpha, k)  # a wrong length is refused before the fit

@@ -42,7 +42,7 @@ def as_csv(rows: Rows, names: list[str]) -> str:
     return text.getvalue().rstrip("\n")
 
 
-def as_json(value: Any) -> str:
+def as_json(value: object) -> str:
     text = json.dumps(value, ensure_ascii=False, indent=2, allow_nan=False)
     return _CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 

@@ -7,15 +7,19 @@ any shape, and are not bounds-checked.
 """
 
 import operator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.typing import Context, Signature
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 LANES = 16
+Lowering = tuple[Signature, Callable[..., ir.Value]] | None  # None if the types do not fit
 intrinsic: Any = extending.intrinsic  # its annotations keep the typing context as an argument
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _INDEX = ir.IntType(32)
@@ -31,7 +35,7 @@ _vector = _VectorType()
 
 @register_model(_VectorType)
 class _VectorModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: Any):
+    def __init__(self, manager: object, kind: types.Type):
         super().__init__(manager, kind, _VECTOR)
 
 
@@ -47,10 +51,12 @@ def aligned_zeros(*shape: int, dtype: type = np.float32) -> np.ndarray:
 
 
 @intrinsic
-def load(typing: Any, array: Any, offset: Any) -> Any:
+def load(typing: Context, array: types.Array, offset: types.Type) -> Lowering:
     """From float32, or from int16, which takes half the room in the cache."""
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def emit(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: list[ir.Value]
+    ) -> ir.Value:
         vector = builder.load(_address(context, builder, signature, values), align=2)
         return vector if _is_plain(array) else builder.sitofp(vector, _VECTOR)
 
@@ -59,18 +65,22 @@ def load(typing: Any, array: Any, offset: Any) -> Any:
 
 
 @intrinsic
-def store(typing: Any, array: Any, offset: Any, vector: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+def store(typing: Context, array: types.Array, offset: types.Type, vector: types.Type) -> Lowering:
+    def emit(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: list[ir.Value]
+    ) -> None:
         builder.store(values[2], _address(context, builder, signature, values), align=4)
 
     return (types.void(array, types.intp, _vector), emit) if _is_plain(array) else None
 
 
 @intrinsic
-def prefetch(typing: Any, array: Any, offset: Any) -> Any:
+def prefetch(typing: Context, array: types.Type, offset: types.Type) -> Lowering:
     """Start to bring an element's line into the cache. The array may be of any type."""
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+    def emit(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: list[ir.Value]
+    ) -> None:
         address = builder.bitcast(_address(context, builder, signature, values), cgutils.voidptr_t)
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INDEX, _INDEX, _INDEX])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
@@ -80,10 +90,12 @@ def prefetch(typing: Any, array: Any, offset: Any) -> Any:
 
 
 @intrinsic
-def spread(typing: Any, value: Any) -> Any:
+def spread(typing: Context, value: types.Type) -> Lowering:
     """The same number in every lane."""
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def emit(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: list[ir.Value]
+    ) -> ir.Value:
         first = builder.insert_element(_VECTOR(None), values[0], _INDEX(0))
         return builder.shuffle_vector(first, first, ir.VectorType(_INDEX, LANES)(None))
 
@@ -91,16 +103,20 @@ def spread(typing: Any, value: Any) -> Any:
 
 
 @intrinsic
-def larger(typing: Any, first: Any, second: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+def larger(typing: Context, first: types.Type, second: types.Type) -> Lowering:
+    def emit(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: list[ir.Value]
+    ) -> ir.Value:
         return builder.select(builder.fcmp_ordered(">", *values), *values)
 
     return _vector(_vector, _vector), emit
 
 
 @intrinsic
-def lane_max(typing: Any, vector: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+def lane_max(typing: Context, vector: types.Type) -> Lowering:
+    def emit(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: list[ir.Value]
+    ) -> ir.Value:
         best = values[0]
         width = LANES
         while width := width // 2:
@@ -113,8 +129,10 @@ def lane_max(typing: Any, vector: Any) -> Any:
 
 
 @intrinsic
-def lane_sum(typing: Any, vector: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+def lane_sum(typing: Context, vector: types.Type) -> Lowering:
+    def emit(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: list[ir.Value]
+    ) -> ir.Value:
         total = values[0]
         width = LANES
         while width := width // 2:
@@ -125,23 +143,27 @@ def lane_sum(typing: Any, vector: Any) -> Any:
     return types.float32(_vector), emit
 
 
-def _is_plain(array: Any, dtype: Any = types.float32) -> bool:
+def _is_plain(array: types.Type, dtype: types.Type = types.float32) -> bool:
     return isinstance(array, types.Array) and array.layout == "C" and array.dtype == dtype
 
 
-def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+def _address(
+    context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: list[ir.Value]
+) -> ir.Value:
     data = context.make_array(signature.args[0])(context, builder, values[0]).data
     vector = ir.VectorType(context.get_data_type(signature.args[0].dtype), LANES)
     return builder.bitcast(builder.gep(data, [values[1]]), vector.as_pointer())
 
 
-def _define(operation: Any, instruction: str) -> None:
+def _define(operation: Callable[..., object], instruction: str) -> None:
     @type_callable(operation)
-    def typer(context: Any) -> Any:
+    def typer(context: Context) -> Callable[..., types.Type | None]:
         return lambda first, second: _vector if first == second == _vector else None
 
     @lower_builtin(operation, _VectorType, _VectorType)
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def emit(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: list[ir.Value]
+    ) -> ir.Value:
         return getattr(builder, instruction)(*values, flags=["contract"])
 
 

@@ -75,7 +75,7 @@ class Settings:
         return cls(**{name: values[name] for name in cls.names() if name in values})
 
 
-def number(value: Any) -> int | float:
+def number(value: object) -> int | float:
     """Read a number, keeping the difference between 1 and 1.0. Anything else gives NaN."""
     if isinstance(value, str):
         for kind in (int, float):
@@ -89,7 +89,7 @@ def number(value: Any) -> int | float:
 
 
 def whole(low: int, high: float = math.inf) -> Check:
-    def check(value: Any) -> int:
+    def check(value: object) -> int:
         read = number(value)
         if not (low <= read <= high and read % 1 == 0):
             span = f"of at least {low}" if high == math.inf else f"from {low} to {high}"
@@ -100,7 +100,7 @@ def whole(low: int, high: float = math.inf) -> Check:
 
 
 def positive(high: float = math.inf) -> Check:
-    def check(value: Any) -> float:
+    def check(value: object) -> float:
         read = number(value)
         if not (0 < read <= high and math.isfinite(read)):
             raise ValueError(
@@ -132,7 +132,7 @@ def auto_or(other: Check) -> Check:
     return check
 
 
-def switch(value: Any) -> bool:
+def switch(value: object) -> bool:
     """The check of a flag that takes no value."""
     if not isinstance(value, bool):
         raise ValueError("true or false")
@@ -145,7 +145,7 @@ def string(value: Any) -> str:
     return os.fspath(value)
 
 
-def strings(value: Any) -> tuple[str, ...]:
+def strings(value: object) -> tuple[str, ...]:
     if isinstance(value, str | os.PathLike):
         value = [value]
     items: list[Any] = list(value) if isinstance(value, Iterable) else [None]

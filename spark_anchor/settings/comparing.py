@@ -10,7 +10,7 @@ from spark_anchor.settings.report import time_format_option, time_unit_option
 from spark_anchor.settings.words import Typed
 
 
-def columns(value: Any) -> tuple[str, ...]:
+def columns(value: object) -> tuple[str, ...]:
     """On the command line, commas part the names."""
     given = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
     strings(given)

@@ -27,7 +27,7 @@ MOST_POOLED = 10_000  # topics of all runs, each of which is compared with each
 SeedLists = tuple[tuple[str | None, tuple[str, ...]], ...]  # each topic's name and words
 
 
-def topic_counts(value: Any) -> tuple[int, ...]:
+def topic_counts(value: object) -> tuple[int, ...]:
     if isinstance(value, str):
         value = value.split(",")
     try:
@@ -39,7 +39,7 @@ def topic_counts(value: Any) -> tuple[int, ...]:
     raise ValueError("a list of whole numbers from 2 to 10000, such as 10,20,50")
 
 
-def seed_lists(value: Any) -> str | SeedLists:
+def seed_lists(value: object) -> str | SeedLists:
     """A file's path, a mapping from names to words, or a list of lists of words."""
     if isinstance(value, str | os.PathLike):
         return str(os.fspath(value))

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
 from spark_anchor.errors import InputError
 from spark_anchor.settings.base import (
@@ -25,7 +24,7 @@ PROBLEM_OF = {solver: problem for problem, solvers in SOLVERS.items() for solver
 SMALLEST_EPSILON = 1e-150  # the solvers square 1 / theta
 
 
-def concentration(value: Any) -> tuple[float, ...]:
+def concentration(value: object) -> tuple[float, ...]:
     """A Dirichlet parameter: one number for all topics, or one for each."""
     if hasattr(value, "tolist"):
         value = value.tolist()
@@ -37,7 +36,7 @@ def concentration(value: Any) -> tuple[float, ...]:
         raise ValueError("a number above 0, or one such number for each topic") from None
 
 
-def least_share(value: Any) -> float:
+def least_share(value: object) -> float:
     read = number(value)
     if not (read == 0 or SMALLEST_EPSILON <= read <= 1):
         raise ValueError(f"0, or a number from {SMALLEST_EPSILON} to 1")

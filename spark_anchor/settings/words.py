@@ -8,7 +8,7 @@ from typing import Any
 from spark_anchor.settings.base import Settings, auto_or, number, option, strings, whole
 
 
-def count_or_share(value: Any) -> int | float:
+def count_or_share(value: object) -> int | float:
     """An int is a number of documents, and a float up to 1.0 is a share of them."""
     read = number(value)
     if isinstance(read, float) and 0 <= read <= 1:
@@ -18,7 +18,7 @@ def count_or_share(value: Any) -> int | float:
     raise ValueError("a number of documents, such as 5, or a share from 0.0 to 1.0")
 
 
-def languages(value: Any) -> tuple[str, ...] | None:
+def languages(value: object) -> tuple[str, ...] | None:
     names = tuple(name.strip() for text in strings(value) for name in text.split(","))
     return None if names in ((), ("auto",)) else names
 
@@ -31,7 +31,7 @@ class Listed(str):
     """An item of a list in a config file or a saved pipeline: a language, a file or a word."""
 
 
-def stop_sources(value: Any) -> tuple[str, ...]:
+def stop_sources(value: object) -> tuple[str, ...]:
     """Each item keeps its class, since a plain string in a list is a word and no language."""
     if isinstance(value, str | os.PathLike):
         return (Typed(os.fspath(value)),)
@@ -51,13 +51,13 @@ _YES = {"true", "yes", "on", "auto"}
 _NO = {"false", "no", "off", "none"}
 
 
-def on_or_off(value: Any) -> bool:
+def on_or_off(value: object) -> bool:
     if str(value).lower() not in _YES | _NO:
         raise ValueError("on or off")
     return str(value).lower() in _YES
 
 
-def phrase_sources(value: Any) -> tuple[str, ...]:
+def phrase_sources(value: object) -> tuple[str, ...]:
     """Whether to learn phrases, as "auto" or "none", and then the user's own."""
     items = strings(str(value) if isinstance(value, bool) else value)
     own = [item for item in items if item.lower() not in _YES | _NO]

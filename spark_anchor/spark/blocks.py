@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -35,9 +34,11 @@ def blocks_in(batches: Batches) -> Iterator[tuple[str, int, pa.Buffer, pa.Buffer
             yield name.as_py(), start.as_py(), filled.as_buffer(), values.as_buffer()
 
 
-def encode(name: str, start: int, block: Any, layout: Layout) -> Iterator[pa.RecordBatch]:
+def encode(
+    name: str, start: int, block: np.ndarray | sp.csr_matrix, layout: Layout
+) -> Iterator[pa.RecordBatch]:
     """`filled` has a bit for each cell, or for a sparse block its row starts and then columns."""
-    if layout.is_sparse:
+    if not isinstance(block, np.ndarray):
         values = block.data.astype(layout.dtype)
         count = block.nnz
         filled = np.r_[block.indptr, block.indices].astype(np.int32)
@@ -55,9 +56,9 @@ class BlockSums:
 
     def __init__(self, layouts: Mapping[str, Layout]):
         self.layouts = layouts
-        self.sums = dict[tuple[str, int], Any]()
+        self.sums = dict[tuple[str, int], np.ndarray | sp.csr_matrix]()
 
-    def add(self, name: str, start: int, filled: Any, values: Any) -> None:
+    def add(self, name: str, start: int, filled: pa.Buffer, values: pa.Buffer) -> None:
         layout = self.layouts[name]
         shape = min(layout.step, layout.shape[0] - start), *layout.shape[1:]
         if layout.is_sparse:
@@ -95,7 +96,7 @@ def add_blocks(
             totals[name] += summed.sparse(name)
 
 
-def add_block(target: np.ndarray, filled: Any, values: Any, layout: Layout) -> None:
+def add_block(target: np.ndarray, filled: pa.Buffer, values: pa.Buffer, layout: Layout) -> None:
     """`target` starts at the block's first row."""
     rows = target[: layout.step]
     block = np.frombuffer(values, layout.dtype)

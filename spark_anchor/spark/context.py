@@ -41,13 +41,13 @@ def is_local(master: str) -> bool:
     return bool(re.fullmatch(r"local(\[.*\])?", master))
 
 
-def broadcast(spark: SparkSession, value: Any) -> Any:
+def broadcast(spark: SparkSession, value: object) -> Any:
     """Return a handle whose `.value` executors can read, until `.destroy()` or its last use."""
     context = spark_context(spark)
     return broadcasts_of(context).new(context, value) if context else ship(spark, value)
 
 
-def broadcast_once(spark: SparkSession, value: Any) -> Any:
+def broadcast_once(spark: SparkSession, value: object) -> Any:
     """For a value that is likely to be sent again, as a model is. Never destroy the handle."""
     context = spark_context(spark)
     return broadcasts_of(context).reused(context, value) if context else ship(spark, value)

@@ -20,7 +20,17 @@ from pyspark.sql.types import (
     UserDefinedType,
 )
 
-from spark_anchor.dataset.base import Arrays, Batches, Dataset, Needs, Path, Total
+from spark_anchor.dataset.base import (
+    NOTHING,
+    Arrays,
+    Batches,
+    Dataset,
+    Needs,
+    Path,
+    Shared,
+    Total,
+    Totals,
+)
 from spark_anchor.dataset.cells import table_from_bytes, table_to_bytes
 from spark_anchor.errors import InputError
 from spark_anchor.spark.columns import named
@@ -78,7 +88,10 @@ class SparkDataset(Dataset):
         return self._with(self.frame.join(others.frame, column, "left_anti"))
 
     def map(
-        self, task: Callable[[Batches, Any], Batches], schema: pa.Schema, shared: Any = None
+        self,
+        task: Callable[[Batches, Shared], Batches],
+        schema: pa.Schema,
+        shared: Shared = NOTHING,
     ) -> Dataset:
         run, _ = self._bound(task, shared)
         return self._with(self.frame.mapInArrow(lambda b: iter(run(b)), from_arrow_schema(schema)))
@@ -113,9 +126,9 @@ class SparkDataset(Dataset):
 
     def reduce(
         self,
-        task: Callable[[Batches, Any], Arrays],
-        shared: Any,
-        totals: dict[str, Any],
+        task: Callable[[Batches, Shared], Arrays],
+        shared: Shared,
+        totals: Totals,
         rounds: int = 1,
         task_bytes: int = 0,
     ) -> None:
@@ -125,7 +138,9 @@ class SparkDataset(Dataset):
                 self.frame.coalesce(self.slots), self.slots * rounds, run, totals, task_bytes
             )
 
-    def merge(self, task: Callable[[Batches, Any], Total], shared: Any, total: Total) -> Total:
+    def merge(
+        self, task: Callable[[Batches, Shared], Total], shared: Shared, total: Total
+    ) -> Total:
         with self._once(task, shared) as run:
             tasks = self.slots
             parts = self.frame.coalesce(tasks).mapInArrow(_pickling(run), "part binary")
@@ -172,7 +187,7 @@ class SparkDataset(Dataset):
         kind: Any = reduce(lambda outer, name: outer[name].dataType, path, self.frame.schema)  # type: ignore[arg-type, return-value]
         return F.unwrap_udt(column) if isinstance(kind, UserDefinedType) else column
 
-    def _bound(self, task: Callable, shared: Any) -> tuple[Callable[[Batches], Any], Any]:
+    def _bound(self, task: Callable, shared: object) -> tuple[Callable[[Batches], Any], Any]:
         check_executors(self.frame.sparkSession)
         handle = None if shared is None else broadcast(self.frame.sparkSession, shared)
 
@@ -184,7 +199,7 @@ class SparkDataset(Dataset):
         return run, handle
 
     @contextmanager
-    def _once(self, task: Callable, shared: Any) -> Iterator[Callable[[Batches], Any]]:
+    def _once(self, task: Callable, shared: object) -> Iterator[Callable[[Batches], Any]]:
         run, handle = self._bound(task, shared)
         try:
             with self._running():
@@ -217,7 +232,7 @@ def _arrow_type(kind: DataType) -> pa.DataType:
     return pa.binary()  # such a column is only ever carried along, inside the JVM
 
 
-def _pickling(work: Callable[[Batches], Any]) -> Callable[[Batches], Iterator[pa.RecordBatch]]:
+def _pickling(work: Callable[[Batches], object]) -> Callable[[Batches], Iterator[pa.RecordBatch]]:
     def emit(batches: Batches) -> Iterator[pa.RecordBatch]:
         if (part := work(batches)) is not None:
             yield pa.record_batch([[pickle.dumps(part)]], ["part"])

@@ -7,13 +7,12 @@ comes near spark.driver.maxResultSize.
 
 import math
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
 
 import pyarrow as pa
 from pyspark import StorageLevel
 from pyspark.sql import DataFrame
 
-from spark_anchor.dataset.base import Arrays, Batches
+from spark_anchor.dataset.base import Arrays, Batches, Totals
 from spark_anchor.runtime.threads import chunks
 from spark_anchor.spark.blocks import SCHEMA, BlockSums, Layout, add_blocks, blocks_in, encode
 from spark_anchor.spark.context import collected, kept, released, result_bytes, streamed
@@ -30,7 +29,7 @@ def sum_arrays(
     frame: DataFrame,
     sent: int,
     task: Callable[[Batches], Arrays],
-    totals: dict[str, Any],
+    totals: Totals,
     sparse_bytes: int = 0,
 ) -> None:
     """Run `task` on each of the frame's partitions, and add its arrays into `totals`.

@@ -35,7 +35,7 @@ class Broadcasts:
         self._recent: dict[bytes, Any] = {}
         self._alive, self._lock = (0, 0), threading.RLock()  # files and bytes, after a collection
 
-    def new(self, context: Any, value: Any) -> Any:
+    def new(self, context: Any, value: object) -> Any:
         with self._lock:
             count, size = self._measured()
             if count > self._alive[0] + MOST_FILES or size > self._alive[1] + _MOST_BYTES:
@@ -52,7 +52,7 @@ class Broadcasts:
             self._files[handle._path] = context._jvm.java.lang.ref.WeakReference(handle._jbroadcast)
             return handle
 
-    def reused(self, context: Any, value: Any) -> Any:
+    def reused(self, context: Any, value: object) -> Any:
         digest = hashlib.sha256()
         pickle.dump(value, SimpleNamespace(write=digest.update), protocol=4)
         with self._lock:
@@ -93,7 +93,7 @@ class Shipped:
         """The server keeps a session's files until the session ends."""
 
 
-def ship(spark: SparkSession, value: Any) -> Shipped:
+def ship(spark: SparkSession, value: object) -> Shipped:
     content = pickle.dumps(value, protocol=5)
     if len(content) <= CLOSURE_BYTES:
         return Shipped(content)

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from fnmatch import fnmatchcase
 from functools import lru_cache
-from typing import IO, Any, NamedTuple, Protocol
+from typing import IO, Any, NamedTuple, Protocol, TypeVar
 from urllib.parse import quote, unquote, urlencode, urlsplit
 
 import pyarrow as pa
@@ -134,7 +134,11 @@ def overlapping(
     return None
 
 
-def at_once(request: Callable[[Any], Any], items: list[Any]) -> list[Any]:
+Item = TypeVar("Item")
+Reply = TypeVar("Reply")
+
+
+def at_once(request: Callable[[Item], Reply], items: list[Item]) -> list[Reply]:
     """A request to remote storage mostly waits, so many are made at a time."""
     with ThreadPoolExecutor(16) as pool:
         return list(pool.map(request, items))
