@@ -75,7 +75,7 @@ def store(typing: Context, array: types.Array, offset: types.Type, vector: types
 
 
 @intrinsic
-def prefetch(typing: Context, array: types.Type, offset: types.Type) -> Lowering:
+def prefetch(typing: Context, array: types.Array, offset: types.Type) -> Lowering:
     """Start to bring an element's line into the cache. The array may be of any type."""
 
     def emit(
@@ -107,40 +107,41 @@ def larger(typing: Context, first: types.Type, second: types.Type) -> Lowering:
     def emit(
         context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: list[ir.Value]
     ) -> ir.Value:
-        return builder.select(builder.fcmp_ordered(">", *values), *values)
+        return _select_larger(builder, *values)
 
     return _vector(_vector, _vector), emit
 
 
 @intrinsic
 def lane_max(typing: Context, vector: types.Type) -> Lowering:
-    def emit(
-        context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: list[ir.Value]
-    ) -> ir.Value:
-        best = values[0]
-        width = LANES
-        while width := width // 2:
-            halves = (ir.VectorType(_INDEX, width)(list(range(s, s + width))) for s in (0, width))
-            low, high = (builder.shuffle_vector(best, best, half) for half in halves)
-            best = builder.select(builder.fcmp_ordered(">", low, high), low, high)
-        return builder.extract_element(best, _INDEX(0))
-
-    return types.float32(_vector), emit
+    """The largest of the lanes."""
+    return types.float32(_vector), _fold_lanes(_select_larger)
 
 
 @intrinsic
 def lane_sum(typing: Context, vector: types.Type) -> Lowering:
+    """The sum of the lanes."""
+    return types.float32(_vector), _fold_lanes(ir.IRBuilder.fadd)
+
+
+def _select_larger(builder: ir.IRBuilder, first: ir.Value, second: ir.Value) -> ir.Value:
+    return builder.select(builder.fcmp_ordered(">", first, second), first, second)
+
+
+def _fold_lanes(combine: Callable[..., ir.Value]) -> Callable[..., ir.Value]:
+    """Return what combines a vector's two halves, again and again, down to one number."""
+
     def emit(
         context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: list[ir.Value]
     ) -> ir.Value:
-        total = values[0]
+        rest = values[0]
         width = LANES
         while width := width // 2:
             halves = (ir.VectorType(_INDEX, width)(list(range(s, s + width))) for s in (0, width))
-            total = builder.fadd(*[builder.shuffle_vector(total, total, half) for half in halves])
-        return builder.extract_element(total, _INDEX(0))
+            rest = combine(builder, *[builder.shuffle_vector(rest, rest, half) for half in halves])
+        return builder.extract_element(rest, _INDEX(0))
 
-    return types.float32(_vector), emit
+    return emit
 
 
 def _is_plain(array: types.Type, dtype: types.Type = types.float32) -> bool:
