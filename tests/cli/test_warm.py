@@ -60,7 +60,7 @@ def test_labelling_a_text_file_imports_neither_pandas_nor_the_compiler(tmp_path)
         run = subprocess.run(command, capture_output=True, text=True, check=True)
         if "Compiling" not in run.stderr:
             break
-    status, *modules = run.stdout.split()
+    status, *modules = run.stdout.splitlines()[-1].split()
     assert status == "0"
     assert not {"pandas", "numba.np.linalg", "scipy.special", "chardet"} & set(modules)
 

@@ -163,6 +163,7 @@ def test_samples_grow_and_only_the_last_pass_reads_everything(monkeypatch):
     for name, value in {
         "FIRST_TOKENS": 100,
         "MOST_TOKENS": 300,
+        "ROTATING_TOKENS": (100,) * 8 + (150,) * 2,
         "FEWEST_SAMPLED_DOCUMENTS": 1,
     }.items():
         monkeypatch.setattr(tuning, name, value)
