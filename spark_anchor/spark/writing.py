@@ -102,14 +102,15 @@ def _written(
     seen = Observation()
     metrics = [F.coalesce(F.sum(column), F.lit(0)).alias(name) for name, column in sums.items()]
     if TALLY in frame.columns:
-        metrics.append(F.collect_list(TALLY).alias(TALLY))
+        # Spark 3.5 cannot hand an observed list to Python, so the tallies travel as lines.
+        metrics.append(F.concat_ws("\n", F.collect_list(TALLY)).alias(TALLY))
     with input_errors_unwrapped():
         write(frame.observe(seen, *metrics), files.qualified(folder))
     names = [name for name in files.names(folder) if name.startswith("part-")]
     names.sort(key=lambda name: (int(name.split("-")[1]), name))
     observed = dict(seen.get)
     totals = Totals()
-    for tally in observed.pop(TALLY, ()):
+    for tally in observed.pop(TALLY, "").splitlines():
         totals.add_encoded(tally)
     totals.update(observed)
     return totals, [f"{folder}/{name}" for name in names]
