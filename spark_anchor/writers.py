@@ -67,6 +67,7 @@ class Totals(Counter[str]):
     def __init__(self) -> None:
         super().__init__()
         self.tally: Counter[tuple[Any, ...]] = Counter()
+        self.unread_parts: list[str] = []  # written files whose rows the tally still lacks
 
     def count_values(self, table: pa.Table, names: Sequence[str]) -> None:
         """Add these rows to the tally."""
@@ -88,6 +89,9 @@ class Sink:
 
     def check_reach(self, path: str) -> None:
         """Refuse a path that those who would write the rows cannot reach."""
+
+    def finish_tally(self, totals: Totals, wanted: Wanted) -> None:
+        """Tally what could not be tallied on its way, once all rows are known to have arrived."""
 
     def lines(self, blocks: Dataset, start: bytes, path: str) -> Totals:
         totals = Totals()
@@ -190,6 +194,7 @@ def write_rows(
             totals = sink.parquet(rows, wanted, new)
             sink.files.write(f"{new}/{MARKER}", b"")
         _check_complete(sink.own_files, new, path, totals)
+        sink.finish_tally(totals, wanted)
     del totals[BYTES]
     if delimiter and totals["rows"] >= EXCEL_ROWS:
         log.warning(f"Excel shows only {EXCEL_ROWS - 1:,} of the {totals['rows']:,} rows.")

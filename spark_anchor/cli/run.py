@@ -193,7 +193,9 @@ class Run:
         self._announce_engine()
         if self.rejected:
             lines += (f"Malformed records: {self.rejected:,}, now in {self.values['rejects']}",)
-        log.info("\n".join([*lines, seconds_text(self.seconds)]), extra={"stage": ""})
+        if self.seconds:
+            lines += (seconds_text(self.seconds),)
+        log.info("\n".join(lines), extra={"stage": ""})
 
     def _plain_paths_may_be_remote(self, path: str) -> bool:
         """Where Hadoop is configured, a path with no scheme is on its default file system."""

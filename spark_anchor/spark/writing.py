@@ -70,11 +70,15 @@ class SparkSink(Sink):
         frame = rows.frame.drop(*HIDDEN)
         totals, parts = _written(frame, columns, lambda f, to: _writer(f).parquet(to), files, path)
         if wanted.tallied and totals["rows"]:
-            # Spark cannot observe groups. Reading these columns back costs next to nothing.
-            written = self._spark.read.parquet(*map(for_spark, parts))
+            totals.unread_parts = parts
+        return totals
+
+    def finish_tally(self, totals: Totals, wanted: Wanted) -> None:
+        """Spark cannot observe groups. Reading these columns back costs next to nothing."""
+        if totals.unread_parts:
+            written = self._spark.read.parquet(*map(for_spark, totals.unread_parts))
             for *values, count in written.groupBy(*map(named, wanted.tallied)).count().collect():
                 totals.tally[tuple(values)] = count
-        return totals
 
     def _can_executors_write(self, path: str) -> bool:
         if not isinstance(self.files, ConnectFiles):

@@ -18,10 +18,13 @@ pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::spark_anchor
 CORPUS = plant(k=10, size=400, documents=700, spread=0.3)
 CORPUS.words[:6] = "fleet", "ships", "bank", "nasa", "orbit", "hockey"
 OWN_TESTS = {"deployment", "reference"}  # one needs servers, and the other has only signatures
-ENGLISH = "this is what we have been and they were not there with all of it "
+ENGLISH = (
+    "this is what we have been and they were not there with all of it the for that but you your "
+    "from when which would about"
+)
 GERMAN = (
     "das ist nicht der und die sie wir haben mit auf für von dem den ein eine auch aber oder wenn "
-    "sich sind wird bei nach aus "
+    "sich sind wird bei nach aus"
 )
 RUN = [
     page
@@ -48,12 +51,14 @@ def model(table):
 def inputs(tmp_path_factory, table, model):
     folder = tmp_path_factory.mktemp("inputs")
     table.to_csv(folder / "reviews.csv", index=False)
-    table[::3].to_csv(folder / "new-reviews.csv", index=False)
+    later = table.assign(text=table.text + " " + np.roll(table.text, 1))
+    later[::3].to_csv(folder / "new-reviews.csv", index=False)
     tickets = table.assign(team=CORPUS.mixtures.argmax(axis=1) % 3)
     tickets.assign(team=tickets.team.where(table.id < 200)).to_csv(folder / "tickets.csv")
     tickets[200:220].to_csv(folder / "corrections.csv")
-    frames = np.resize([ENGLISH, GERMAN], len(table))
-    table.assign(text=frames + table.text).to_csv(folder / "feedback.csv")
+    shuffle = np.random.default_rng(0).permutation  # or they would be left out, as a footer is
+    frames = [" ".join(shuffle((ENGLISH, GERMAN)[row % 2].split())) for row in table.id]
+    table.assign(text=table.text + " " + frames).to_csv(folder / "feedback.csv")
     model.save(folder / "demo-output/model")
     speakers = table.author.replace({"label 0": "Ronald Reagan"})
     addresses = table.assign(year=1900 + table.id % 90, president=speakers)
@@ -61,7 +66,7 @@ def inputs(tmp_path_factory, table, model):
     table.to_parquet(folder / "corpus.parquet")
     table.to_parquet(folder / "news.parquet")
     table[::2].to_parquet(folder / "monday.parquet")
-    table[1::2].to_parquet(folder / "tuesday.parquet")
+    later[1::2].to_parquet(folder / "tuesday.parquet")
     for day in range(3):
         (folder / f"news/day=2024-01-0{day + 1}").mkdir(parents=True)
         table[day::3].to_parquet(folder / f"news/day=2024-01-0{day + 1}/part.parquet")
