@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from spark_anchor.errors import InputError, SparkAnchorError, TopicWarning
     from spark_anchor.ml.estimator import AnchorLDA
     from spark_anchor.ml.model import AnchorLDAModel
+    from spark_anchor.ml.streaming import update_each_batch
     from spark_anchor.readers.table import read_table
     from spark_anchor.report.result import Report
     from spark_anchor.spark.reading import read_documents
@@ -41,6 +42,7 @@ __all__ = [
     "report_topics",
     "sketch_documents",
     "sweep_topics",
+    "update_each_batch",
 ]
 
 _MODULES = {
@@ -60,6 +62,7 @@ _MODULES = {
     "report_topics": "api.reporting",
     "sketch_documents": "api.sketching",
     "sweep_topics": "api.fitting",
+    "update_each_batch": "ml.streaming",
 }
 
 

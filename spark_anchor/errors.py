@@ -29,6 +29,10 @@ class InputError(SparkAnchorError, ValueError):
     """A fault in the caller's data or options. The message gives the cause and the fix."""
 
 
+class NothingToLearn(InputError):
+    """The documents are sound, but none of them is both new and of any use."""
+
+
 class TopicWarning(_Message, UserWarning):
     """The work went ahead, but its result may not be what the caller wants."""
 

@@ -1,4 +1,4 @@
-"""Put tags and embeddings beside the documents, as columns."""
+"""Put tags, embeddings and dates beside the documents, as columns."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -19,12 +19,13 @@ def annotate(
     documents: Documents | None,
     categories: Iterable[object] | None,
     embeddings: EmbeddingsLike | None = None,
+    dates: Iterable[object] | None = None,
 ) -> Documents | None:
-    """Return the documents with a column for each of the two that is given."""
-    if categories is None and embeddings is None:
+    """Return the documents with a column for each of the three that is given."""
+    if categories is None and embeddings is None and dates is None:
         return documents
     if documents is None:
-        raise InputError("Categories and embeddings belong to documents. Give those too.")
+        raise InputError("Categories, embeddings and dates belong to documents. Give those too.")
     table = documents.rows.select({"document": documents.column}).collect()
     if categories is not None:
         tags = [_write_tag(tag) for tag in _list_by_row(categories, len(table), "categories")]
@@ -32,12 +33,16 @@ def annotate(
     if embeddings is not None:
         rows = _list_by_row(embeddings, len(table), "embeddings")
         table = table.append_column("embedding", _make_lists(rows))
+    if dates is not None:
+        cells = map(_write_tag, _list_by_row(dates, len(table), "dates"))
+        table = table.append_column("dates", pa.array(cells, pa.string()))
     return replace(
         documents,
         rows=LocalDataset.of(table),
         column="document",
         category_column=None if categories is None else "category",
         embedding_column=None if embeddings is None else "embedding",
+        date_column=None if dates is None else "dates",
     )
 
 

@@ -181,6 +181,8 @@ class TopicModel(Answering):
         vocabulary: Iterable[str] | None = None,
         categories: Iterable[object] | None = None,
         encoder: Encoder | None = None,
+        dates: Iterable[object] | None = None,
+        time_format: str | None = None,
     ) -> "TopicModel":
         """Learn from more documents, or from a sketch of them.
 
@@ -193,15 +195,26 @@ class TopicModel(Answering):
             categories: A tag for some of the documents, as for `fit_topics`. They may correct the
                 model, also on rows that it has counted, or name new categories.
             encoder: As for `fit_topics`. It places each new word beside known ones like it.
+            dates: Each document's date. `remember` is then for each day, and not each update.
+            time_format: How those are written, if they are text that can be read in two ways.
 
         Returns:
             A new model, whose topics keep their ids and names.
         """
+        from spark_anchor.api.dating import read_days
         from spark_anchor.train.update import update_model
 
-        settings = UpdateSettings(remember=remember, new_topics=new_topics, encoder=encoder)  # type: ignore[arg-type]
         given = None if documents is None else as_documents(documents, vocabulary)
-        given = annotate(given, categories)
+        given = annotate(given, categories, dates=dates)
+        settings = UpdateSettings(
+            remember=remember,
+            new_topics=new_topics,  # type: ignore[arg-type]
+            encoder=encoder,
+            time_col=given.date_column if given else None,
+            time_format=time_format,
+        )
+        if given and given.date_column:
+            given = read_days(given, settings.time_format)
         model = update_model(self, given, None if sketch is None else open_sketch(sketch), settings)
         issue_warnings(model)
         return model

@@ -72,8 +72,8 @@ def run(run: Run) -> None:
 
 
 def require_input_for_columns(run: Run) -> None:
-    """Refuse a column of tags or of embeddings when there is only a sketch."""
-    for name in ("category_col", "embedding_col"):
+    """Refuse a column of tags, embeddings or dates when there is only a sketch."""
+    for name in ("category_col", "embedding_col", "time_col"):
         if run.values.get(name) and not run.values["inputs"]:
             raise InputError(f"{flag(name)} names a column, and a sketch has none. Give an INPUT.")
 

@@ -1,5 +1,7 @@
 """Move a model on by more documents, keeping its topics' ids and names."""
 
+from dataclasses import replace
+
 from spark_anchor.cli import fit
 from spark_anchor.cli.arguments import Parser, require
 from spark_anchor.cli.run import Run
@@ -44,8 +46,11 @@ def run(run: Run) -> None:
     others = map(TopicModel.load, checked("align_to", strings, values["align_to"] or ()))
     old = reserve_later_ids(old, list(others))
     run.protect(filter(None, [values["sketch"]]))
-    documents = run.read_documents() if values["inputs"] else None
-    model = old.update(documents, values["sketch"], **vars(settings))
+    documents = None
+    if values["inputs"]:
+        documents = replace(run.read_documents(), date_column=settings.time_col)
+    options = {name: value for name, value in vars(settings).items() if name != "time_col"}
+    model = old.update(documents, values["sketch"], **options)
     fit.save(run, model, output)
     run.console.result(changes_text(list_changes(model, old), only_changed=True))
     summary = model.summary

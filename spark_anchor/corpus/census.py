@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from spark_anchor.dataset.base import Batches
-from spark_anchor.errors import InputError
+from spark_anchor.errors import NothingToLearn
 
 MIN_TOKENS = 2  # A shorter document holds no pair of tokens.
 MOST_LISTED_COPIES = 100_000  # The tasks of every pass are told of up to so many.
@@ -44,7 +44,7 @@ class Census:
     def require_documents(self) -> None:
         """Refuse a corpus from which nothing can be learned."""
         if self.documents == 0:
-            raise InputError(
+            raise NothingToLearn(
                 f"None of the {self.skipped:,} documents has {MIN_TOKENS} or more words of the "
                 "vocabulary, and topics are learned from words that occur together. Check "
                 "--text-col, or lower --min-df."

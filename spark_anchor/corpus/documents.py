@@ -39,6 +39,7 @@ class Documents:
     width: int | None = None  # how many words a bag-of-words file numbers
     category_column: str | None = None  # It has the user's tag for some rows.
     embedding_column: str | None = None  # It has an embedding for some rows.
+    date_column: str | None = None  # An update forgets by its dates.
 
     def __post_init__(self) -> None:
         if self.kind is None:

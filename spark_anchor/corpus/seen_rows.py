@@ -184,7 +184,8 @@ def leave_out(
     documents: Documents, overlap: Overlap, new: SeenRows, word_keys: np.ndarray | None
 ) -> Documents:
     """Return the documents without the repeats. `new` is the memory of all of them."""
-    rows = documents.prepare_for_pass()
+    dates = {documents.date_column: documents.date_column} if documents.date_column else {}
+    rows = documents.rows.select({"document": documents.column, **dates}).spread()
     hashed = pa.schema([*rows.schema, ("row", pa.int64())])
     rows = rows.map(_add_hashes, hashed, word_keys)
     if (overlap.counts < new.counts[np.searchsorted(new.hashes, overlap.hashes)]).any():

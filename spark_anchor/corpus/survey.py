@@ -13,6 +13,7 @@ from spark_anchor.dataset.base import Batches, Dataset
 from spark_anchor.text.bags import Bags
 from spark_anchor.text.hashes import hash_strings
 from spark_anchor.text.learning import mark_boilerplate, teach_tokenizer
+from spark_anchor.text.new_languages import add_languages, count_frequencies
 from spark_anchor.text.scanner import scan_words
 from spark_anchor.text.tokenizer import Tokenizer
 from spark_anchor.tuning import words as tuning
@@ -47,7 +48,11 @@ class TextSample:
         return tokenizer.translate(Bags.from_lists(lists))
 
     def teach(
-        self, tokenizer: Tokenizer, known: Mapping[str, float], skipping: Collection[str] = ()
+        self,
+        tokenizer: Tokenizer,
+        known: Mapping[str, float],
+        skipping: Collection[str] = (),
+        notices_languages: bool = False,
     ) -> Tokenizer:
         """Return a tokeniser with what these texts teach, except for the lessons in `skipping`.
 
@@ -56,6 +61,8 @@ class TextSample:
         if not tokenizer.from_text:
             return tokenizer
         words = scan_words(self.texts, tokenizer)
+        if notices_languages:
+            tokenizer = add_languages(tokenizer, count_frequencies(words))
         words = words.remove(mark_boilerplate(words, tokenizer))
         lessons = set(tokenizer.learns).difference(skipping)
         return teach_tokenizer(tokenizer, self.texts, words, known, lessons)[0]

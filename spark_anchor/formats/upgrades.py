@@ -10,13 +10,14 @@ from spark_anchor.text.arrays import as_strings
 from spark_anchor.text.hashes import hash_strings
 from spark_anchor.text.pruning import prune_tokenizer
 from spark_anchor.text.tokenizer import IN_BOILERPLATE, TOO_COMMON, Tokenizer
-from spark_anchor.topics.history import History, hash_waiting
+from spark_anchor.topics.history import History, Life, Subject, hash_waiting
 from spark_anchor.topics.probabilities import Probabilities
 from spark_anchor.topics.tables import Matrix, SparseTable
 
 # These were the constants of the releases that wrote those formats, and must not follow `tuning`.
 _SMOOTHING = 0.02
 _NOMINAL_TOKENS = 1e6
+_YOUTH = 0.3
 
 
 def upgrade_manifest(manifest: Json, version: int) -> Json:
@@ -29,7 +30,27 @@ def upgrade_manifest(manifest: Json, version: int) -> Json:
     history["first_k"] = history.get("first_k") or manifest["k"]
     if history.get("is_fixed") is None:  # Counts, whose words are fixed, have no language.
         history["is_fixed"] = not manifest["tokenizer"]["languages"]
+    if version == 2:
+        history |= _derive_lives(history, manifest)
+        history.pop("born", None)
+        history.pop("peaks", None)
     return manifest | {"history": history}
+
+
+def _derive_lives(history: Json, manifest: Json) -> Json:
+    """Format 2 knew the ids that its last updates gave, the peaks, and the named topics' words."""
+    shares = dict(zip(map(str, manifest["topic_ids"]), manifest["prevalence"], strict=True))
+    young = {str(topic_id) for day in history.get("born", ()) for topic_id in day}
+    lives = {
+        key: Life(peak=peak, recent=shares.get(key, 0), youth=_YOUTH * (key in young))
+        for key, peak in history.get("peaks", {}).items()
+    }
+    named = {}
+    for key, words in history.get("named", {}).items():
+        share = shares.get(key.split()[0], 0)
+        recent = {word: share * chance for word, chance in words.items()}
+        named[key] = Subject(words=words, recent=recent, is_held=False)
+    return {"lives": lives, "named": named}
 
 
 def derive_counts(probabilities: Probabilities, manifest: Json) -> Matrix:

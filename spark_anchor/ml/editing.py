@@ -1,6 +1,7 @@
 """The methods of AnchorLDAModel that update and edit it. Each leaves the model as it is."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from pyspark.sql import DataFrame
@@ -34,6 +35,8 @@ class Editing:
         *,
         categoryCol: str | None = None,
         encoder: Encoder | None = None,
+        timeCol: str | None = None,
+        timeFormat: str | None = None,
     ) -> Self:
         """Learn from more documents, as `TopicModel.update` does, on the executors.
 
@@ -44,6 +47,8 @@ class Editing:
             newTopics: The most topics to add. With 0, none retires either.
             categoryCol: The column with a tag for some rows, which may correct the model.
             encoder: As for `AnchorLDA`. It places each new word beside known ones like it.
+            timeCol: The column of dates. `remember` is then for each day, and not each update.
+            timeFormat: How those are written, if they are text that can be read in two ways.
 
         Returns:
             A new model.
@@ -51,9 +56,13 @@ class Editing:
         documents = None
         if dataset is not None:
             documents = name_annotations(self._documents(dataset), categoryCol)
-        elif categoryCol is not None:
-            raise InputError("categoryCol names a column, and a sketch has none. Give a dataset.")
-        updated = self._topics.update(documents, sketch, remember, newTopics, encoder=encoder)
+            documents = replace(documents, date_column=timeCol)
+        elif categoryCol is not None or timeCol is not None:
+            name = "timeCol" if categoryCol is None else "categoryCol"
+            raise InputError(f"{name} names a column, and a sketch has none. Give a dataset.")
+        updated = self._topics.update(
+            documents, sketch, remember, newTopics, encoder=encoder, time_format=timeFormat
+        )
         return self._holding(updated)
 
     @on_spark()

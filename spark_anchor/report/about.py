@@ -156,6 +156,6 @@ def _fit(model: Model) -> list[str]:
         *[f"Documents of up to {longest:.0f} tokens were taken to have one topic."]
         * bool(1 <= longest < np.inf),
         *["Each document was taken to have one topic."] * (longest == np.inf),
-        *["The model was then updated with later documents."] * bool(model.history.born),
+        *["The model was then updated with later documents."] * ("updated_documents" in summary),
         *[f"It was edited afterwards ({edits})."] * bool(edits),
     ]

@@ -134,11 +134,11 @@ class TokenizerChoice:
         """Return the stop words of every document, and those of documents in each language."""
         everywhere: set[str] = set()
         for code in self._lists.languages:
-            everywhere |= _load_stop_list(code, segmenters)
+            everywhere |= load_stop_list(code, segmenters)
         if not (self._has_own_lists and languages):
             return everywhere, {}
         everywhere.update(_QUOTED_ENGLISH)
-        by_language = {code: _load_stop_list(code, segmenters) for code in languages}
+        by_language = {code: load_stop_list(code, segmenters) for code in languages}
         if len(languages) == 1 or not self._is_text:
             return everywhere.union(*by_language.values()), {}
         return everywhere, by_language
@@ -148,7 +148,8 @@ def _fold_all(words: Iterable[str], languages: tuple[str, ...] = ()) -> list[str
     return as_list(fold_words(as_strings(words), languages))
 
 
-def _load_stop_list(code: str, segmenters: tuple[str, ...]) -> set[str]:
+def load_stop_list(code: str, segmenters: tuple[str, ...]) -> set[str]:
+    """Return a language's function words, both as they are written and folded."""
     words = set(load_function_words(code))
     if code == "zh" and TRADITIONAL in segmenters:
         words.update(convert_to_traditional(words))

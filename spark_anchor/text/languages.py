@@ -1,7 +1,7 @@
 """The languages that have stop lists, and their detection from the most frequent words."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from importlib import resources
 
@@ -65,14 +65,18 @@ def load_common_words(code: str) -> frozenset[str]:
     return frozenset(written | {fold(word) for word in written})
 
 
-def detect_languages(frequencies: Mapping[str, int]) -> tuple[str, ...]:
+def detect_languages(frequencies: Mapping[str, int], known: Sequence[str] = ()) -> tuple[str, ...]:
     """Return the languages that have a fair share of a corpus, from the df of its top words.
 
-    Each must explain words that those before it do not, which keeps near relatives out.
+    Each must explain words that those before it do not, which keeps near relatives out. The
+    `known` languages come first, whatever their share.
     """
     total = sum(frequencies.values())
-    found = _detect_scripts(frequencies)
+    found = list(dict.fromkeys([*known, *_detect_scripts(frequencies)]))
     unexplained = {word: df for word, df in frequencies.items() if len(word) > 1}
+    for code in known:
+        for word in load_common_words(code):
+            unexplained.pop(word, None)
 
     def weigh_evidence(code: str) -> int:
         """Sum the df of the list's words, so that no few of them can decide."""

@@ -53,6 +53,7 @@ def list_changes(model: Model, earlier: Model) -> pa.Table:
     old_probabilities = earlier.topics.probabilities
     old_corpus = old_probabilities.mix(earlier.prevalence)
     then = np.zeros(len(model.vocabulary))
+    shares_then = _measure_earlier_shares(model, earlier, pairs)
     rows = []
     for topic, name in enumerate(model.topic_names):
         row = {"topic": topic, "topicId": model.topic_ids[topic], "name": name}
@@ -63,7 +64,7 @@ def list_changes(model: Model, earlier: Model) -> pa.Table:
             then[ours] = old_probabilities.get_topic(old, theirs)
             row["status"] = "drifted" if similarity[topic, old] < tuning.DRIFTED else "same"
             row["similarity"] = similarity[topic, old]
-            row["prevalenceThen"] = earlier.prevalence[old]
+            row["prevalenceThen"] = shares_then[old]
             row["earlierTopicId"] = earlier.topic_ids[old]
         rising = _find_rising_words(model.topics.probabilities.get_topic(topic), then)
         row["risingWords"] = [model.vocabulary[word] for word in rising]
@@ -83,6 +84,19 @@ def list_changes(model: Model, earlier: Model) -> pa.Table:
             }
         )
     return pa.Table.from_pylist(rows, _SCHEMA)
+
+
+def _measure_earlier_shares(model: Model, earlier: Model, pairs: dict[int, int]) -> np.ndarray:
+    """Return the earlier prevalence among the topics that are still shown.
+
+    A drop takes a topic's text out of the whole, which is no rise of the other topics.
+    """
+    dropped = model.topics.dropped
+    is_dropped = np.isin(earlier.topic_ids, dropped.ids if dropped else [])
+    is_dropped[list(pairs.values())] = False
+    if not is_dropped.any():
+        return earlier.prevalence
+    return earlier.prevalence / max(earlier.prevalence[~is_dropped].sum(), 1e-12)
 
 
 def _find_rising_words(now: np.ndarray, then: np.ndarray) -> np.ndarray:

@@ -74,9 +74,15 @@ def admit_words(
 
 
 def _list_barred_keys(model: Model, tokenizer: Tokenizer) -> set[str]:
-    """Return the keys of the words that an edit dropped, or that the fit found too common."""
+    """Return the keys of the words that an edit dropped, or that the fit found too common.
+
+    So are those of a language that is new, since a sketch may have counted its function words.
+    """
     dropped = model.history.dropped_words
     terms = [*as_list(tokenizer.find_terms(dropped)), *tokenizer.list_dropped(TOO_COMMON)]
+    old = model.reader.tokenizer
+    for code in tokenizer.stop_lists.keys() - {*old.languages, *old.stop_lists}:
+        terms += as_list(tokenizer.find_terms(tokenizer.stop_lists[code]))
     return {*dropped, *as_list(tokenizer.find_keys(terms))}
 
 

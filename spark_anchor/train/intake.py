@@ -22,6 +22,7 @@ from spark_anchor.text.acronyms import add_acronyms
 from spark_anchor.text.arrays import WordMap
 from spark_anchor.text.bags import Bags
 from spark_anchor.text.loose_phrases import LoosePhrases
+from spark_anchor.text.new_languages import add_languages
 from spark_anchor.text.reader import Reader
 from spark_anchor.text.tokenizer import Tokenizer
 from spark_anchor.topics.model import Model
@@ -138,7 +139,7 @@ def _learn_from_documents(
     tokens = model.topics.restore_dropped().counts.sum_words()
     known = dict(zip(model.vocabulary, tokens.tolist(), strict=True))
     if sample is not None:
-        return sample.teach(tokenizer, known)
+        return sample.teach(tokenizer, known, notices_languages=True)
     sample = Survey.take(documents.prepare_for_pass()).sample
     return sample.teach(tokenizer, known, skipping=("phrases", "boilerplate"))
 
@@ -158,6 +159,7 @@ def _learn_from_sketch(model: Model, ours: Tokenizer, sketch: MergeableSketch) -
         )
     if not ours.from_text:
         return ours
+    ours = add_languages(ours, sketch.body.words.select(["word", "df"]))
     known = set(model.reader.keys)
 
     def extend(own: WordMap, more: WordMap) -> WordMap:

@@ -2,9 +2,11 @@
 
 A topic has *faded* if little of the text is about it now, and has *turned* if its words are now
 another subject's. Either makes it *retire*, unless the user has named it or has *dropped* it. A
-dropped topic is hidden, and still takes its words so that no other topic has to.
+dropped topic is hidden, and still takes its words so that no other topic has to. A named one is
+held to its subject, as `named.py` explains.
 """
 
+import math
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -13,10 +15,11 @@ import numpy as np
 from spark_anchor.runtime.progress import log
 from spark_anchor.settings.updating import UpdateSettings
 from spark_anchor.topics.correlations import select_correlations
-from spark_anchor.topics.history import History, Profile
+from spark_anchor.topics.history import History, Life, Profile, Subject
 from spark_anchor.topics.similarity import compare_to_topic, compare_to_topics
 from spark_anchor.topics.tables import Table
 from spark_anchor.topics.topics import NO_ID, Topics, share_out_alpha
+from spark_anchor.train.named import begin_subject, follow_subject, keep_to_subject, must_hold
 from spark_anchor.tuning import update as tuning
 from spark_anchor.tuning.answers import DRIFTED, SAME_TOPIC
 
@@ -25,11 +28,12 @@ class Movement(NamedTuple):
     """What the passes made of the topics. In all but `before`, new subjects follow the old ones."""
 
     before: Table
+    found: Table  # in the input, at its weight
     after: Table  # the faded memory and the input
     guided: Table  # the same, had no topic been let fade
     correlations: Table
     faded_size: float  # in tokens
-    input_shares: np.ndarray  # each topic's share of the input
+    input_share: float  # of `after`
     passes: int
 
 
@@ -53,6 +57,7 @@ class _Member:
     category: str | None = None
     is_dropped: bool = False
     is_leaving: bool = False
+    is_held: bool = False  # to the words of its subject
     own_counts: np.ndarray | None = None  # if they are no longer those of its column
 
     @property
@@ -80,13 +85,18 @@ class Lifetimes:
         self._is_set_fixed = settings.new_topics == 0  # No topic may come or go.
         self._next_id = topics.next_id
         self._members: list[_Member] = []
-        self._peaks: dict[str, float] = {}
-        self._named: dict[str, Profile] = {}
+        self._lives: dict[str, Life] = {}
+        self._named: dict[str, Subject] = {}
+        self._released = np.zeros(len(vocabulary), np.float32)  # by the topics that are held
         self._warnings: list[str] = []
 
     def settle(self, movement: Movement) -> Outcome:
         """Decide each topic's fate."""
         self._movement = movement
+        self._input_tokens = movement.found.sum()
+        self._input_shares = movement.found.sum_topics() / self._input_tokens
+        # What is recent depends on the amount of text, and not on the number of updates.
+        self._recency = -math.expm1(-movement.input_share / tuning.RECENT_SHARE)
         old = self._old
         sizes = movement.after.sum_topics()
         self._members = [_Member(NO_ID, topic, size) for topic, size in enumerate(sizes.tolist())]
@@ -98,7 +108,8 @@ class Lifetimes:
             member.anchor = old.anchors[topic]
             member.category = old.categories[topic]
             member.is_dropped = topic >= self._shown_k
-            self._note_peak(member, old_sizes[topic] / old_sizes.sum())
+            old_share = float(old_sizes[topic] / old_sizes.sum())
+            self._note_life(member, old_share)
             self._review(member, old_sizes[topic], sizes.sum())
         self._join_twins()
         if not self._is_set_fixed:
@@ -115,17 +126,33 @@ class Lifetimes:
             if member.is_leaving
         ]
         retired = [entry for entry in retired if entry[0] not in living][-tuning.MOST_RETIRED :]
-        history = replace(self._history, retired=retired, named=self._named, peaks=self._peaks)
+        lives = {key: life for key, life in self._lives.items() if int(key) in living}
+        history = replace(self._history, retired=retired, named=self._named, lives=lives)
         return Outcome(self._assemble(), history, self._warnings)
 
-    def _note_peak(self, member: _Member, share: float) -> None:
+    def _note_life(self, member: _Member, old_share: float) -> None:
+        """Add this input to what is known of a topic, and of its subject if it has a name."""
         key = str(member.id)
-        self._peaks[key] = max(self._history.peaks.get(key, 0), float(share))
+        life = self._history.lives.get(key) or Life(peak=0, recent=old_share, youth=0)
+        change = float(self._input_shares[member.source]) - life["recent"]
+        self._lives[key] = Life(
+            peak=max(life["peak"], old_share),
+            recent=life["recent"] + self._recency * change,
+            youth=max(life["youth"] - float(self._movement.input_share), 0),
+        )
+        if member.name:
+            key = f"{member.id} {member.name}"
+            subject = self._history.named.get(key)
+            if subject is None:
+                counts = self._movement.before.get_topic(member.source)
+                subject = begin_subject(make_profile(counts, self._vocabulary), life["recent"])
+            found = self._movement.found.get_topic(member.source) / self._input_tokens
+            self._named[key] = follow_subject(subject, found, self._places, self._recency)
 
     def _review(self, member: _Member, old_size: float, total: float) -> None:
         """Deal with an old topic that has faded, or whose words have turned to another subject."""
         movement = self._movement
-        peak_size = self._peaks[str(member.id)] * total
+        peak_size = self._lives[str(member.id)]["peak"] * total
         has_shrunk = self._remember < 1 and member.size < peak_size / 2
         has_faded = has_shrunk and member.size < movement.faded_size and self._is_quiet(member)
         is_outweighed = member.size > 2 * self._remember * old_size
@@ -146,12 +173,12 @@ class Lifetimes:
             if not has_faded:  # Its counts go on as a new topic.
                 self._members.append(_Member(NO_ID, member.source, member.size))
                 member.set_counts(np.zeros(len(self._vocabulary), np.float32))
-        if member.name:
-            self._check_name(member, has_faded or has_turned)
+        if member.name and not (member.category or member.is_dropped):
+            self._hold_to_subject(member, has_faded or has_turned)
 
     def _is_quiet(self, member: _Member) -> bool:
         mean_share = 1 / self._history.first_k
-        return bool(self._movement.input_shares[member.source] < 2 * tuning.FADED_SIZE * mean_share)
+        return self._lives[str(member.id)]["recent"] < 2 * tuning.FADED_SIZE * mean_share
 
     def _has_turned(self, member: _Member) -> bool:
         then = self._movement.before.get_topic(member.source)
@@ -161,22 +188,27 @@ class Lifetimes:
             return False
         return compare_to_topic(then, self._movement.after, member.source) < SAME_TOPIC
 
-    def _check_name(self, member: _Member, has_faded: bool) -> None:
-        """Warn if a named topic is no longer what it was when it was named."""
-        key = f"{member.id} {member.name}"
-        self._named[key] = self._history.named.get(key) or make_profile(
-            self._movement.before.get_topic(member.source), self._vocabulary
-        )
-        if has_faded:
+    def _hold_to_subject(self, member: _Member, has_faded: bool) -> None:
+        """Keep a named topic from other subjects while its own is quiet, and say so once."""
+        subject = self._named[f"{member.id} {member.name}"]
+        member.is_held = has_faded or must_hold(subject, self._lives[str(member.id)]["recent"])
+        if subject["is_held"] and self._is_quiet(member):
+            member.is_held = True
+        if member.is_held:
+            counts = self._get_counts(member)
+            kept = keep_to_subject(subject, counts, self._places, self._movement.faded_size)
+            if member.own_counts is None:  # Otherwise what it took has been dealt with.
+                self._released += (counts - kept).clip(0)
+            member.set_counts(kept)
+        if member.is_held and not subject["is_held"]:
             self._warnings.append(
-                f"Topic {member.name!r} has faded: little of the text is about it now. It stays "
-                "because it has a name. Take the name away, and it will retire."
+                f"Topic {member.name!r} has faded: little of the text is about its subject now. It "
+                "stays because it has a name, and takes only rows on that subject. Take the name "
+                "away, and it will retire."
             )
-        elif (similarity := self._compare(self._named[key], member)) < DRIFTED:
-            self._warnings.append(
-                f"Topic {member.name!r} has drifted since it was named (similarity "
-                f"{similarity:.2f}): it is now {self._list_terms(member)}. Rename it, or split it."
-            )
+        elif subject["is_held"] and not member.is_held:
+            log.info(f"  The subject of topic {member.name!r} is back")
+        subject["is_held"] = member.is_held
 
     def _join_twins(self) -> None:
         """Make one of the new topics that share their words or their documents."""
@@ -240,15 +272,20 @@ class Lifetimes:
             member.id = self._next_id
             self._next_id += 1
             log.info(f"  New topic, id {member.id}: {self._list_terms(member)}")
-        self._peaks[str(member.id)] = 1  # A burst of one day may go as soon as it is over.
+        # With a peak of 1, a burst may go once it is over, however small it was.
+        recent = float(self._input_shares[member.source])
+        self._lives[str(member.id)] = Life(peak=1, recent=recent, youth=tuning.YOUTH)
 
     def _assemble(self) -> Topics:
         """Return the topics that stay. What the others remembered goes to those with each word."""
         staying = [member for member in self._members if not member.is_leaving]
         counts = self._gather_counts(staying)
+        orphans = self._released
         if leaving := [member for member in self._members if member.is_leaving]:
-            orphans = self._gather_counts(leaving).sum_words()
-            counts = counts.scale(by_word=1 + orphans / counts.sum_words().clip(1))
+            orphans = orphans + self._gather_counts(leaving).sum_words()
+        if orphans.any():
+            heirs = counts.scale(by_topic=np.array([not member.is_held for member in staying]))
+            counts = counts + heirs.scale(by_word=orphans / heirs.sum_words().clip(1))
         alpha = share_out_alpha(self._old.alpha.sum(), counts.sum_topics())
         if np.ptp(self._old.alpha) == 0:  # One value for all stays so.
             alpha = np.full(counts.k, self._old.alpha[0])

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from spark_anchor.corpus.documents import Documents
 from spark_anchor.corpus.seen_rows import Overlap, SeenRows, leave_out
 from spark_anchor.corpus.survey import Survey, TextSample
-from spark_anchor.errors import InputError
+from spark_anchor.errors import InputError, NothingToLearn
 from spark_anchor.runtime.progress import log
 from spark_anchor.sketch.mergeable import MergeableSketch
 from spark_anchor.text.arrays import as_strings
@@ -20,7 +20,7 @@ _ALREADY_SEEN = (
 )
 
 
-class AlreadySeen(InputError):
+class AlreadySeen(NothingToLearn):
     """Every row of an input has been counted before."""
 
     def __init__(self, rows: int):
@@ -34,7 +34,12 @@ class NewRows(NamedTuple):
     documents: Documents | None
     sample: TextSample | None  # of all the documents
     repeats: int  # how many rows were left out
-    seen: SeenRows  # the model's memory of rows, with the new ones
+    seen: SeenRows  # the memory of the new ones
+
+    @property
+    def size(self) -> float:
+        """About how many rows are new."""
+        return self.seen.counts.sum() / self.seen.sampled_share
 
 
 def leave_out_seen_rows(
@@ -57,14 +62,14 @@ def leave_out_seen_rows(
         raise AlreadySeen(repeats)
     if sketch is not None:
         _refuse_many_repeats(overlap, overlap.share, "A sketch's rows cannot be told apart")
-        return NewRows(documents, sample, 0, memory.plus(new))
+        return NewRows(documents, sample, 0, new)
 
     unnoticed = overlap.share * (1 - min(memory.sampled_share, new.sampled_share))
     _refuse_many_repeats(overlap, unnoticed, "There are too many rows to remember each one")
     if documents is not None and repeats:
         log.info(f"  {repeats:,} rows ({overlap.share:.0%}) were seen before, and count only once")
         documents = leave_out(documents, overlap, new, word_keys)
-    return NewRows(documents, sample, repeats, memory.plus(new.without(overlap)))
+    return NewRows(documents, sample, repeats, new.without(overlap))
 
 
 def _refuse_many_repeats(overlap: Overlap, counted_twice: float, cause: str) -> None:

@@ -1,10 +1,11 @@
 """Find subjects that are new: words that surge together, and that no topic is about.
 
-A word in g documents, where the remembered text predicts e, scores g log(g / e) - g + e. The
-documents of a surging word start a topic, if that predicts held-out documents better.
+The documents of a surging word start a topic, if that predicts held-out documents better. A large
+subject does so at once. A small one must first show in more than one update.
 """
 
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -12,105 +13,124 @@ import scipy.sparse as sp
 from spark_anchor.corpus.packing import count_tokens
 from spark_anchor.topics.similarity import compare_to_topics
 from spark_anchor.topics.tables import Table
+from spark_anchor.train.surges import Surges, count_holders, sum_tokens
 from spark_anchor.tuning import update as tuning
 from spark_anchor.tuning.fit import SHORT_TOKENS, SMOOTHING
 
 _EM_STEPS = 10
 
 
-class _Surge:
-    """How far each word of a sample exceeds its remembered rate."""
+class NewSubject(NamedTuple):
+    """The start of a topic, by word."""
 
-    def __init__(self, counts: sp.csr_matrix, remembered: np.ndarray):
-        self.counts = counts
-        self.by_word = counts.tocsc()
-        self.tokens = _sum_tokens(counts)
-        self.frequencies = _count_holders(counts)
-        self.rates = remembered / remembered.sum()
-        self.ratios = (self.tokens / self.tokens.sum() / self.rates).clip(1e-9)
-        scores = self.frequencies * (np.log(self.ratios) - 1 + 1 / self.ratios)
-        self.scores = np.where(self.ratios > tuning.SURGE_RATIO, scores, 0)
-        self.fewest_documents = np.clip(
-            tuning.LEADER_SHARE * counts.shape[0],
+    tokens: np.ndarray  # in the sample of the input
+    earlier_tokens: np.ndarray  # that other topics took, in the updates before it was proven
+
+
+class _Candidates:
+    """Gathers and scores the documents of surging words."""
+
+    def __init__(self, counts: sp.csr_matrix, surges: Surges):
+        self._counts = counts
+        self._by_word = counts.tocsc()
+        self._surges = surges
+        self._fewest_documents = np.clip(
+            tuning.LEADER_SHARE * surges.span,
             tuning.FEWEST_LEADER_DOCUMENTS,
             tuning.ENOUGH_LEADER_DOCUMENTS,
         )
 
     def list_leaders(self) -> np.ndarray:
         """Return the words that may lead a subject, the strongest first."""
-        scores = np.where(self.frequencies >= self.fewest_documents, self.scores, 0)
-        return np.argsort(-scores, kind="stable")[
-            : min(tuning.MOST_LEADERS, np.count_nonzero(scores))
-        ]
+        surges = self._surges
+        can_lead = surges.holders >= self._fewest_documents
+        can_lead &= surges.holders_now >= tuning.FEWEST_DOCUMENTS_NOW
+        scores = np.where(can_lead, surges.scores, 0)
+        count = min(tuning.MOST_LEADERS, np.count_nonzero(scores))
+        return np.argsort(-scores, kind="stable")[:count]
 
     def gather_documents(self, leader: int, is_free: np.ndarray) -> np.ndarray | None:
         """Return the free documents of a word and of those that surge with it, if enough are."""
-        holders = self.by_word.indices[slice(*self.by_word.indptr[leader : leader + 2])]
+        holders = self._by_word.indices[slice(*self._by_word.indptr[leader : leader + 2])]
         rows = holders[is_free[holders]]
-        if len(rows) < max(self.fewest_documents, len(holders) / 2):
+        if len(rows) < max(tuning.FEWEST_DOCUMENTS_NOW, len(holders) / 2):
             return None
         for _ in range(tuning.JOINING_ROUNDS):
-            if _are_long(self.counts[rows]):  # A long document has a word of every subject.
+            if _are_long(self._counts[rows]):  # A long document has a word of every subject.
                 break
-            enough = np.maximum(tuning.JOINING_SHARE * self.frequencies, 3)
-            joins = _count_holders(self.counts[rows]) >= enough
-            joins &= self.ratios > 2 * tuning.SURGE_RATIO
-            rows = np.union1d(rows, self.by_word[:, joins].indices)
+            enough = np.maximum(tuning.JOINING_SHARE * self._surges.holders_now, 3)
+            joins = count_holders(self._counts[rows]) >= enough
+            joins &= self._surges.ratios > 2 * tuning.SURGE_RATIO
+            rows = np.union1d(rows, self._by_word[:, joins].indices)
             rows = rows[is_free[rows]]
         return rows
 
-    def score_subject(self, counts: sp.csr_matrix) -> float:
-        """Sum the scores of the words that are mostly in these documents.
+    def find_own_words(self, documents: sp.csr_matrix) -> np.ndarray:
+        """Return the surging words that are mostly in these documents."""
+        surges = self._surges
+        share = count_holders(documents) / surges.holders_now.clip(1)
+        is_own = (3 * share > 1) & (share * surges.holders >= self._fewest_documents / 2)
+        return np.flatnonzero(is_own & (surges.scores > 0))
 
-        The words of one story are not independent evidence, so each counts less than the last.
-        """
-        holders = _count_holders(counts)
-        is_own = (3 * holders > self.frequencies) & (holders >= self.fewest_documents / 2)
-        scores = np.sort(self.scores[is_own])[::-1]
+    def score_words(self, words: np.ndarray) -> float:
+        """Sum the scores. A story's words go together, so each counts less than the last."""
+        scores = np.sort(self._surges.scores[words])[::-1]
         return scores @ (1 / np.arange(1, len(scores) + 1))
+
+    def has_lasted(self, leader: int) -> bool:
+        """Say whether a word would lead a subject even without its best update."""
+        others = self._surges.holders[leader] - self._surges.most_at_once[leader]
+        return bool(others >= tuning.FEWEST_LEADER_DOCUMENTS)
 
 
 def find_new_subjects(
-    counts: sp.csr_matrix, memory: Table, further_tokens: np.ndarray, young: Iterable[int]
-) -> Iterator[np.ndarray]:
-    """Yield the tokens of each new subject, by word, the clearest first.
+    counts: sp.csr_matrix, surges: Surges, memory: Table, young: Iterable[int], scale: float
+) -> Iterator[NewSubject]:
+    """Yield each new subject, the clearest first, and end the surges that are settled.
 
     Args:
         counts: A sample of the new documents.
+        surges: The evidence of each word.
         memory: The topics so far.
-        further_tokens: What the remembered text had of each word, beyond `memory`.
         young: The topics whose stories are still bringing new words.
+        scale: The input's tokens for each of the sample's.
     """
-    remembered = memory.sum_words().astype(np.float64) + further_tokens + 1
-    surge = _Surge(counts, remembered)
+    remembered = memory.sum_words() + 1
     stories = [_find_heads(memory.get_topic(topic), remembered) for topic in young]
+    # The old topics are judged as they would be had they not taken the surging words.
+    usual = memory.scale(by_word=1 - surges.excess / memory.sum_words().clip(1e-9))
+    large_tokens = tuning.LARGE_SIZE * memory.sum() / memory.k / scale
+    large_documents = max(tuning.LARGE_DOCUMENTS, tuning.LARGE_SHARE * counts.shape[0])
+    candidates = _Candidates(counts, surges)
     is_free = np.ones(counts.shape[0], bool)
-    for leader in surge.list_leaders():
-        rows = surge.gather_documents(leader, is_free)
-        if rows is None or surge.score_subject(counts[rows]) < tuning.LEAST_SURGE_SCORE:
+    for leader in candidates.list_leaders():
+        rows = candidates.gather_documents(leader, is_free)
+        if rows is None:
+            continue
+        documents = counts[rows]
+        own = candidates.find_own_words(documents)
+        if candidates.score_words(own) < tuning.LEAST_SURGE_SCORE:
             continue
         is_free[rows] = False
-        documents = counts[rows]
-        subject = _sum_tokens(documents)
+        tokens = sum_tokens(documents)
         if _are_long(documents):  # They are about other things too.
-            subject = (subject - surge.rates * subject.sum()).clip(0)
+            tokens = (tokens - surges.rates * tokens.sum()).clip(0)
         elif _are_one_formula(documents):
+            surges.end(own)
             continue
+        is_large = len(rows) >= large_documents or tokens.sum() >= large_tokens
+        if not (is_large or candidates.has_lasted(leader)):
+            continue
+        surges.end(own)
+        earlier = np.zeros(len(tokens))
+        earlier[own] = surges.excess[own]
         if (
             not any(_continue_story(documents, heads) for heads in stories)
-            and compare_to_topics(subject, memory).max() < tuning.KNOWN_SIMILARITY
-            and _measure_gain(documents, memory) > tuning.LEAST_NOVELTY_GAIN
+            and compare_to_topics(tokens, usual).max() < tuning.KNOWN_SIMILARITY
+            and _measure_gain(documents, usual) > tuning.LEAST_NOVELTY_GAIN
         ):
-            stories.append(_find_heads(subject, remembered + surge.tokens))
-            yield subject.astype(np.float32)
-
-
-def _sum_tokens(counts: sp.csr_matrix) -> np.ndarray:
-    return np.bincount(counts.indices, counts.data, counts.shape[1])
-
-
-def _count_holders(counts: sp.csr_matrix) -> np.ndarray:
-    return np.bincount(counts.indices, minlength=counts.shape[1])
+            stories.append(_find_heads(tokens + earlier, remembered + surges.tokens_now))
+            yield NewSubject(tokens.astype(np.float32), earlier.astype(np.float32))
 
 
 def _are_long(counts: sp.csr_matrix) -> bool:
@@ -136,7 +156,7 @@ def _continue_story(counts: sp.csr_matrix, heads: np.ndarray) -> bool:
 def _are_one_formula(counts: sp.csr_matrix) -> bool:
     """Say whether documents are like one press release, sent with each of fifty cities' names."""
     documents = counts.shape[0]
-    holders = _count_holders(counts)
+    holders = count_holders(counts)
     fixed = holders[holders > tuning.FORMULA_WORD_SHARE * documents].sum()
     is_formula = fixed > tuning.FORMULA_SHARE * counts.nnz
     is_formula &= counts.data.mean() < tuning.FORMULA_REPEATS
@@ -150,8 +170,8 @@ def _measure_gain(counts: sp.csr_matrix, memory: Table) -> float:
 
     Its rival is the old topics, at their best mixture and with that first half added to them.
     """
-    first = _sum_tokens(counts[0::2])
-    second = _sum_tokens(counts[1::2])
+    first = sum_tokens(counts[0::2])
+    second = sum_tokens(counts[1::2])
     words = np.flatnonzero(first + second)
     first = first[words]
     second = second[words]

@@ -18,20 +18,23 @@ from spark_anchor.runtime.progress import log, stage, timing
 from spark_anchor.runtime.threads import single_threaded_blas
 from spark_anchor.settings.updating import UpdateSettings
 from spark_anchor.sketch.mergeable import MergeableSketch
+from spark_anchor.text.new_languages import describe_new_languages
 from spark_anchor.text.reader import Reader
 from spark_anchor.topics.anchors import refresh_anchors
 from spark_anchor.topics.correlations import correlate, round_for_storing, select_correlations
 from spark_anchor.topics.edits import keep_words
-from spark_anchor.topics.history import History
+from spark_anchor.topics.history import History, Surge
 from spark_anchor.topics.model import AnyModel, Model, Summary, derive_model
 from spark_anchor.topics.tables import Table
 from spark_anchor.topics.topics import Topics
+from spark_anchor.train.forgetting import Weights, choose_weights
 from spark_anchor.train.intake import Intake, take_in
 from spark_anchor.train.lifetimes import Lifetimes, Movement, make_profile
 from spark_anchor.train.new_rows import AlreadySeen, leave_out_seen_rows
 from spark_anchor.train.novelty import find_new_subjects
 from spark_anchor.train.passes import Constraints, Trainer
 from spark_anchor.train.schedules import plan_passes
+from spark_anchor.train.surges import Surges
 from spark_anchor.train.teaching.corrections import apply_corrections
 from spark_anchor.train.teaching.cue_rates import refresh_cues
 from spark_anchor.train.teaching.encoding import check_encoder
@@ -86,13 +89,15 @@ def _learn_from_input(
     sketch: MergeableSketch | None,
     settings: UpdateSettings,
 ) -> AnyModel:
-    remember = settings.remember
-    rows = leave_out_seen_rows(model, documents, sketch, remember)
-    with take_in(model, rows.documents, sketch, remember, rows.sample) as intake:
-        history = _record_input(model.history, intake, remember)
+    rows = leave_out_seen_rows(model, documents, sketch, settings.remember)
+    size = rows.size if sketch is None else sketch.summary["documents"]
+    weights = choose_weights(model, settings.remember, size, rows.documents)
+    settings = replace(settings, remember=weights.memory, time_col=None, time_format=None)
+    with take_in(model, rows.documents, sketch, weights.memory, rows.sample) as intake:
+        history = _record_input(model.history, intake, weights)
         placement = _place_words(intake, _choose_engine(documents), settings)
         with single_threaded_blas(), stage("update", "Updating the topics"):
-            movement = _move_topics(model, intake, placement, settings)
+            movement, surges = _move_topics(model, intake, placement, settings, weights.input)
             lifetimes = Lifetimes(intake.topics, intake.reader.vocabulary, history, settings)
             topics, history, warnings = lifetimes.settle(movement)
 
@@ -105,11 +110,12 @@ def _learn_from_input(
         )
     topics, vocabulary = _forget_words(model, topics, intake.reader.vocabulary)
     topics = refresh_anchors(topics, vocabulary, changed=np.ones(topics.k, bool))
-    born = sorted(set(topics.ids.tolist()) - set(model.topic_ids.tolist()))
-    history = replace(history, born=[*history.born, born][-tuning.YOUNG_UPDATES :])
+    history = replace(history, surges=_round_surges(surges, vocabulary))
     reader = Reader.for_vocabulary(intake.reader.tokenizer, vocabulary, history.dropped_words)
-    updated = replace(derive_model(model, topics, history, reader), seen=rows.seen)
-    updated.summary.update(_summarize(model, updated, intake, remember))
+    seen = model.seen.fade(weights.memory).plus(rows.seen)
+    updated = replace(derive_model(model, topics, history, reader), seen=seen)
+    updated.summary.update(_summarize(model, updated, intake, weights))
+    warnings += describe_new_languages(model.reader.tokenizer, reader.tokenizer)
     updated.summary.update(
         seen_documents=rows.repeats, refine_passes=movement.passes, warnings=warnings
     )
@@ -144,11 +150,16 @@ def reserve_later_ids(model: AnyModel, others: Sequence[Model]) -> AnyModel:
 
 
 def _move_topics(
-    model: Model, intake: Intake, placement: Placement | None, settings: UpdateSettings
-) -> Movement:
-    """Make the passes. Dropped topics take part, and new subjects join after the first pass.
+    model: Model,
+    intake: Intake,
+    placement: Placement | None,
+    settings: UpdateSettings,
+    input_weight: float,
+) -> tuple[Movement, dict[str, Surge]]:
+    """Make the passes, and return their outcome with the surges that no topic has taken up.
 
-    `before` is what the model remembers, and `found` what the latest pass found in the input.
+    Dropped topics take part, and new subjects join after the first pass. `before` is what the
+    model remembers, and `found` what the latest pass found in the input.
     """
     remember = settings.remember
     topics = intake.topics.restore_dropped()
@@ -157,7 +168,7 @@ def _move_topics(
     if "tokens" not in model.summary:  # Topics from elsewhere weigh as much as the input.
         before = before * (input_tokens / before.sum())
     sizes = before.sum_topics().clip(1e-9)
-    all_tokens = input_tokens + remember * sizes.sum()
+    all_tokens = input_weight * input_tokens + remember * sizes.sum()
     faded_size = tuning.FADED_SIZE * all_tokens / model.history.first_k
     trainer = Trainer(intake.corpus, intake.weighting, topics.document_model)
     constraints = Constraints(
@@ -181,26 +192,30 @@ def _move_topics(
         # A synonym is taken to have been said all along, so that it does not seem to surge.
         usual = placement.is_synonym * placement.tokens * (sizes.sum() / input_tokens)
         known = before + placed.scale(by_word=usual / placed.sum_words().clip(1e-9))
-    subjects = _find_subjects(model, intake, topics.ids, known, found, settings)
+    subjects, earlier, surges = _find_subjects(model, intake, topics.ids, known, found, settings)
     if subjects.size:
-        memory = memory.append(np.zeros_like(subjects))
-        guide = guide.append(np.zeros_like(subjects))
+        # What the old topics took of a subject before it was proven goes to its own topic.
+        stays = 1 - earlier.sum(axis=1) / before.sum_words().clip(1e-9)
+        memory = memory.scale(by_word=stays.clip(0, 1)).append(earlier * np.float32(remember))
+        guide = guide.scale(by_word=stays.clip(0, 1)).append(earlier * np.float32(remember))
         left = 1 - subjects.sum(axis=1) / found.sum_words().clip(1e-9)
         found = found.scale(by_word=left.clip(tuning.LEAST_LEFT_TO_OLD_TOPICS, 1)).append(subjects)
-    input_share = input_tokens / all_tokens
+    input_share = input_weight * input_tokens / all_tokens
     schedule = plan_passes(count_update_passes(input_share, has_new_topics=subjects.size > 0))
     result = trainer.run(guide + found, schedule, replace(constraints, fixed_counts=guide))
 
-    found = result.counts
-    return Movement(
+    found = result.counts * input_weight
+    movement = Movement(
         before=before,
+        found=found,
         after=memory + found,
         guided=guide + found,
         correlations=_blend_correlations(model.k, topics, correlate(result.pairs), input_share),
         faded_size=faded_size,
-        input_shares=found.sum_topics() / found.sum(),
+        input_share=input_share,
         passes=trainer.passes,
     )
+    return movement, surges
 
 
 def _find_subjects(
@@ -210,18 +225,39 @@ def _find_subjects(
     before: Table,
     found: Table,
     settings: UpdateSettings,
-) -> np.ndarray:
-    """Return words x new subjects, in tokens of the whole input."""
-    subjects = [np.empty((before.shape[0], 0), np.float32)]
-    if settings.new_topics != 0:
-        share = min(1, tuning.NOVELTY_TOKENS / intake.corpus.census.tokens)
-        sample = intake.corpus.collect(Part(0, share))
-        young = np.flatnonzero(np.isin(ids, [each for day in model.history.born for each in day]))
-        surges = find_new_subjects(sample, before, intake.admission.expected_tokens, young)
-        most = settings.new_topics or max(tuning.MOST_NEW_TOPICS, before.k // 10)
-        scale = np.float32(found.sum() / sample.sum())
-        subjects += (subject * scale for subject in islice(surges, most))
-    return np.column_stack(subjects)
+) -> tuple[np.ndarray, np.ndarray, dict[str, Surge]]:
+    """Return words x new subjects in tokens of the input, those of the memory, and the surges."""
+    now = [np.empty((before.shape[0], 0), np.float32)]
+    earlier = list(now)
+    if settings.new_topics == 0:
+        return now[0], earlier[0], {}
+    share = min(1, tuning.NOVELTY_TOKENS / intake.corpus.census.tokens)
+    sample = intake.corpus.collect(Part(0, share))
+    vocabulary = intake.reader.vocabulary
+    stored = model.history.surges
+    followed = {at: Surge(*stored[word]) for at, word in enumerate(vocabulary) if word in stored}
+    surges = Surges(sample, before.sum_words(), intake.admission.expected_tokens, followed)
+    lives = model.history.lives
+    young = np.flatnonzero([str(each) in lives and lives[str(each)]["youth"] > 0 for each in ids])
+    scale = np.float32(found.sum() / sample.sum())
+    subjects = find_new_subjects(sample, surges, before, young, scale)
+    for subject in islice(subjects, settings.new_topics or _count_most_new_topics(before.k)):
+        now.append(subject.tokens * scale)
+        earlier.append(subject.earlier_tokens)
+    # A young topic's own words surge until the memory has had its fill of them.
+    surges.end(np.flatnonzero(2 * found.take_topics(young).sum_words() > found.sum_words()))
+    lasting = {vocabulary[word]: surge for word, surge in surges.list_lasting().items()}
+    return np.column_stack(now), np.column_stack(earlier), lasting
+
+
+def _count_most_new_topics(k: int) -> int:
+    return max(tuning.MOST_NEW_TOPICS, k // 10)
+
+
+def _round_surges(surges: dict[str, Surge], vocabulary: list[str]) -> dict[str, list[float]]:
+    """Return the surges of the words that stay, as they are stored."""
+    words = filter(surges.__contains__, vocabulary)
+    return {word: [float(f"{each:.4g}") for each in surges[word]] for word in words}
 
 
 def _blend_correlations(shown: int, topics: Topics, now: Table, input_share: float) -> Table:
@@ -236,14 +272,14 @@ def _blend_correlations(shown: int, topics: Topics, now: Table, input_share: flo
     return round_for_storing(now.convert(now.values + (1 - input_share) * change))
 
 
-def _record_input(history: History, intake: Intake, remember: float) -> History:
+def _record_input(history: History, intake: Intake, weights: Weights) -> History:
     """Fade the earlier inputs and add this one, unless the model still remembers it."""
-    faded = {mark: weight * remember for mark, weight in history.inputs.items()}
+    faded = {mark: weight * weights.memory for mark, weight in history.inputs.items()}
     inputs = {mark: weight for mark, weight in faded.items() if weight >= tuning.FORGOTTEN_WEIGHT}
     if not inputs.keys().isdisjoint(intake.fingerprints):
         raise AlreadySeen(intake.summary["documents"])
     inputs |= dict.fromkeys(intake.fingerprints, 1.0)
-    return replace(history, inputs=inputs, waiting=intake.admission.waiting)
+    return replace(history, inputs=inputs, waiting=intake.admission.waiting, day=weights.day)
 
 
 def _forget_words(model: Model, topics: Topics, vocabulary: list[str]) -> tuple[Topics, list[str]]:
@@ -263,16 +299,17 @@ def _forget_words(model: Model, topics: Topics, vocabulary: list[str]) -> tuple[
     return keep_words(topics, vocabulary, is_kept, is_fixed=False)
 
 
-def _summarize(old: Model, new: Model, intake: Intake, remember: float) -> Summary:
+def _summarize(old: Model, new: Model, intake: Intake, weights: Weights) -> Summary:
     documents = intake.summary["documents"]
     tokens = intake.total_tokens
-    born = new.history.born[-1]
+    remember = weights.memory
+    born = sorted(set(new.topic_ids.tolist()) - set(old.topic_ids.tolist()))
     return {
-        "documents": round(documents + remember * old.summary.get("documents", 0)),
+        "documents": round(weights.input * documents + remember * old.summary.get("documents", 0)),
         "skipped_documents": intake.corpus.census.skipped,
         "duplicate_documents": intake.corpus.census.duplicates,
         "near_duplicate_documents": intake.summary.get("near_duplicate_documents", 0),
-        "tokens": round(tokens + remember * old.summary.get("tokens", tokens)),
+        "tokens": round(weights.input * tokens + remember * old.summary.get("tokens", tokens)),
         "updated_documents": documents,
         "new_words": len(set(new.vocabulary) - set(old.vocabulary)),
         "new_topic_ids": [each for each in born if each >= old.topics.next_id],

@@ -10,6 +10,13 @@ MOST_WAITING_WORDS = 50_000  # So many words that are still too rare are followe
 LEAST_WAITING_DF = 0.3  # until they have faded to this many documents.
 FADED_WORD_TOKENS = 0.2  # A word that has fewer remembered tokens leaves the vocabulary.
 NEW_WORD_TOKENS = 0.1  # A new word starts with so few, dealt to all topics, so documents place it.
+FEWEST_DOCUMENTS_OF_A_LANGUAGE = 2  # A word in fewer is no sign of a new language.
+
+# Forgetting
+
+MOST_FORGOTTEN_PER_ROW = 20  # An update forgets at most so many rows for each that it brings.
+STRAY_DATES = 0.01  # So many of an input's dates, at each end, may be wrong.
+RECENT_SHARE = 0.1  # The latest input is this share of the memory: three days of a month.
 
 # Passes
 
@@ -22,12 +29,18 @@ LEAST_LEFT_TO_OLD_TOPICS = 0.02  # They keep this share of a new topic's words, 
 
 NOVELTY_TOKENS = 2_000_000  # New subjects are sought in a sample of this size, on the driver.
 MOST_NEW_TOPICS = 5  # An update adds so many, or a tenth of k, so that one odd day cannot flood it.
-YOUNG_UPDATES = 21  # For so long, a topic's story is still bringing words that are not a new one.
+YOUTH = 0.6  # A story brings words that are not a new one, until so much of the memory is renewed.
+MOST_SURGES = 1000  # So many surging words are followed from update to update,
+LASTING_SHARE = 0.002  # each while it has been in this share of the documents since it began.
+LARGE_SIZE = 0.05  # A subject needs no second update if it has this share of a mean topic's size,
+LARGE_SHARE = 0.015  # or this share of the input's documents,
+LARGE_DOCUMENTS = 40  # and at least so many.
 SURGE_RATIO = 3  # A word surges if it is so many times as frequent as the memory predicts.
 LEAST_SURGE_SCORE = 50  # Chance alone does not give a group of words this score.
 FEWEST_LEADER_DOCUMENTS = 10  # A subject's leading word is in at least so many documents,
-LEADER_SHARE = 0.004  # and in this share of them,
+LEADER_SHARE = 0.004  # and in this share of those since it began to surge,
 ENOUGH_LEADER_DOCUMENTS = 100  # though never more than this many are asked for.
+FEWEST_DOCUMENTS_NOW = 3  # So many must be in the input, to show which words go with it.
 MOST_LEADERS = 30  # Weaker words seldom lead a subject of their own.
 JOINING_ROUNDS = 2  # Twice, a subject takes in the words that surge with it,
 JOINING_SHARE = 0.25  # if it has this share of their documents.
@@ -52,6 +65,8 @@ MOST_RETIRED = 1000  # So many retired topics are remembered,
 PROFILE_WORDS = 50  # each by this many words.
 UNMOVED_COSINE = 0.9  # A topic this like its old self has not turned. It is quick to find.
 RETURNING_SIMILARITY = 0.45  # A new topic this like a retired one gets its id.
+LEAST_PRESENCE = 0.5  # A named topic is held when its input has less of its subject than this,
+RETURNED_PRESENCE = 0.7  # and until it has this much.
 
 # Edits
 
