@@ -44,7 +44,7 @@ def timed(work, *arguments, **options):
 
 
 def label(model: TopicModel, texts: pd.Series) -> np.ndarray:
-    return model.label(texts)["topicId"].fill_null(-1).to_numpy()
+    return model.label(texts)["topicId"].fillna(-1).to_numpy(int)
 
 
 def infer_ids(model: TopicModel, texts: pd.Series) -> np.ndarray:

@@ -49,7 +49,7 @@ def _derive_lives(history: Json, manifest: Json) -> Json:
     for key, words in history.get("named", {}).items():
         share = shares.get(key.split()[0], 0)
         recent = {word: share * chance for word, chance in words.items()}
-        named[key] = Subject(words=words, recent=recent, is_held=False)
+        named[key] = Subject(words=words, share=share, recent=recent, is_held=False)
     return {"lives": lives, "named": named}
 
 

@@ -21,7 +21,7 @@ class Edit(TypedDict, total=False):
 class Life(TypedDict):
     """How a topic has fared in the updates so far."""
 
-    peak: float  # its highest prevalence
+    peak: float  # its highest prevalence, or its share of the input that gave it its id
     recent: float  # its share of the latest input
     youth: float  # how much of the memory must yet be renewed before its story is an old one
 
@@ -30,6 +30,7 @@ class Subject(TypedDict):
     """What a named topic is about."""
 
     words: Profile  # as when it was named
+    share: float  # the topic's share of the latest input, at that time
     recent: Profile  # the share of the latest input that the topic took of each of those
     is_held: bool  # The subject has gone quiet, and the topic has only these words.
 

@@ -177,8 +177,10 @@ class Lifetimes:
             self._hold_to_subject(member, has_faded or has_turned)
 
     def _is_quiet(self, member: _Member) -> bool:
+        life = self._lives[str(member.id)]
         mean_share = 1 / self._history.first_k
-        return self._lives[str(member.id)]["recent"] < 2 * tuning.FADED_SIZE * mean_share
+        limit = min(2 * tuning.FADED_SIZE * mean_share, tuning.QUIET_PEAK_SHARE * life["peak"])
+        return life["recent"] < limit
 
     def _has_turned(self, member: _Member) -> bool:
         then = self._movement.before.get_topic(member.source)
@@ -192,8 +194,6 @@ class Lifetimes:
         """Keep a named topic from other subjects while its own is quiet, and say so once."""
         subject = self._named[f"{member.id} {member.name}"]
         member.is_held = has_faded or must_hold(subject, self._lives[str(member.id)]["recent"])
-        if subject["is_held"] and self._is_quiet(member):
-            member.is_held = True
         if member.is_held:
             counts = self._get_counts(member)
             kept = keep_to_subject(subject, counts, self._places, self._movement.faded_size)
@@ -272,9 +272,8 @@ class Lifetimes:
             member.id = self._next_id
             self._next_id += 1
             log.info(f"  New topic, id {member.id}: {self._list_terms(member)}")
-        # With a peak of 1, a burst may go once it is over, however small it was.
-        recent = float(self._input_shares[member.source])
-        self._lives[str(member.id)] = Life(peak=1, recent=recent, youth=tuning.YOUTH)
+        share = float(self._input_shares[member.source])
+        self._lives[str(member.id)] = Life(peak=share, recent=share, youth=tuning.YOUTH)
 
     def _assemble(self) -> Topics:
         """Return the topics that stay. What the others remembered goes to those with each word."""

@@ -16,7 +16,7 @@ from spark_anchor.tuning import update as tuning
 def begin_subject(profile: Profile, share: float) -> Subject:
     """Return the subject of a topic that has these words, and this share of the text."""
     recent = {word: share * chance for word, chance in profile.items()}
-    return Subject(words=profile, recent=recent, is_held=False)
+    return Subject(words=profile, share=share, recent=recent, is_held=False)
 
 
 def follow_subject(
@@ -27,7 +27,7 @@ def follow_subject(
     for word, share in subject["recent"].items():
         now = float(found[places[word]]) if word in places else 0.0
         recent[word] = float(f"{share + recency * (now - share):.4g}")
-    return Subject(words=subject["words"], recent=recent, is_held=subject["is_held"])
+    return {**subject, "recent": recent}
 
 
 def measure_presence(subject: Subject, recent_share: float) -> float:
@@ -42,8 +42,12 @@ def measure_presence(subject: Subject, recent_share: float) -> float:
 
 def must_hold(subject: Subject, recent_share: float) -> bool:
     """Say whether the topic has left its subject. Once held, it needs more to be let go."""
-    least = tuning.RETURNED_PRESENCE if subject["is_held"] else tuning.LEAST_PRESENCE
-    return measure_presence(subject, recent_share) < least
+    presence = measure_presence(subject, recent_share)
+    if not subject["is_held"]:
+        return presence < tuning.LEAST_PRESENCE
+    # The few rows of a held topic are on its subject in any case, so there must also be many.
+    is_rare = recent_share < tuning.RETURNED_SHARE * subject["share"]
+    return is_rare or presence < tuning.RETURNED_PRESENCE
 
 
 def keep_to_subject(

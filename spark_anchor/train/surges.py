@@ -69,13 +69,13 @@ class Surges:
         """Stop following these words, as a topic has them."""
         self.span[words] = np.inf
 
-    def list_lasting(self) -> dict[int, Surge]:
-        """Return the strongest of the surges that go on, by word."""
-        goes_on = (self.scores > 0) & (self.holders >= tuning.LASTING_SHARE * self.span)
+    def list_lasting(self, remember: float) -> dict[int, Surge]:
+        """Return the strongest of the surges that go on, by word. They fade as the topics do."""
+        goes_on = (remember * self.scores > 0) & (self.holders >= tuning.LASTING_SHARE * self.span)
         words = np.flatnonzero(goes_on)
         words = words[np.argsort(-self.scores[words], kind="stable")[: tuning.MOST_SURGES]]
         sums = self.holders, self._tokens, self._expected, self.span, self.most_at_once
-        rows = np.column_stack(sums)[words].tolist()
+        rows = (remember * np.column_stack(sums)[words]).tolist()
         return {word: Surge(*row) for word, row in zip(words.tolist(), rows, strict=True)}
 
 

@@ -239,15 +239,16 @@ def _find_subjects(
     surges = Surges(sample, before.sum_words(), intake.admission.expected_tokens, followed)
     lives = model.history.lives
     young = np.flatnonzero([str(each) in lives and lives[str(each)]["youth"] > 0 for each in ids])
-    scale = np.float32(found.sum() / sample.sum())
-    subjects = find_new_subjects(sample, surges, before, young, scale)
+    subjects = find_new_subjects(sample, vocabulary, surges, before, found, young)
     for subject in islice(subjects, settings.new_topics or _count_most_new_topics(before.k)):
-        now.append(subject.tokens * scale)
+        now.append(subject.tokens)
         earlier.append(subject.earlier_tokens)
-    # A young topic's own words surge until the memory has had its fill of them.
-    surges.end(np.flatnonzero(2 * found.take_topics(young).sum_words() > found.sum_words()))
-    lasting = {vocabulary[word]: surge for word, surge in surges.list_lasting().items()}
-    return np.column_stack(now), np.column_stack(earlier), lasting
+    lasting = surges.list_lasting(settings.remember)
+    return (
+        np.column_stack(now),
+        np.column_stack(earlier),
+        {vocabulary[at]: lasting[at] for at in lasting},
+    )
 
 
 def _count_most_new_topics(k: int) -> int:

@@ -36,6 +36,7 @@ LARGE_SIZE = 0.05  # A subject needs no second update if it has this share of a 
 LARGE_SHARE = 0.015  # or this share of the input's documents,
 LARGE_DOCUMENTS = 40  # and at least so many.
 SURGE_RATIO = 3  # A word surges if it is so many times as frequent as the memory predicts.
+LEADER_RATIO = 8  # A common word swings by less with the calendar, and so leads no subject.
 LEAST_SURGE_SCORE = 50  # Chance alone does not give a group of words this score.
 FEWEST_LEADER_DOCUMENTS = 10  # A subject's leading word is in at least so many documents,
 LEADER_SHARE = 0.004  # and in this share of those since it began to surge,
@@ -43,11 +44,18 @@ ENOUGH_LEADER_DOCUMENTS = 100  # though never more than this many are asked for.
 FEWEST_DOCUMENTS_NOW = 3  # So many must be in the input, to show which words go with it.
 MOST_LEADERS = 30  # Weaker words seldom lead a subject of their own.
 JOINING_ROUNDS = 2  # Twice, a subject takes in the words that surge with it,
-JOINING_SHARE = 0.25  # if it has this share of their documents.
+JOINING_SHARE = 0.33  # if it has this share of their documents.
 HEAD_WORDS = 5  # So many words mark a story.
 WEAKEST_HEAD = 0.1  # A word with a smaller share of the best one's mark is not among them.
-STORY_SHARE = 0.5  # Documents continue a story if this share has one of its words,
-FIRST_HEAD_SHARE = 0.2  # and this share its first, which is usually its name.
+NAME_SHARE = 0.15  # Documents continue a story if this share has its first word,
+STORY_SHARE = 0.5  # or if this share has any of its words or goes to its topic,
+DISPLACING_RATIO = 2  # unless their own word is now so many times as frequent as that first one.
+SHORTEST_NAME = 3  # Terms are akin if they share a word of so many letters,
+SHORTEST_STEM = 5  # or if one of so many is inside the other.
+ROUTINE_TOP_WORDS = 10  # Of so many top words of a topic,
+ROUTINE_WORDS = 2  # a document that is routine for it has so many.
+ROUTINE_SHARE = 0.5  # With this share of such documents, a surge is no new subject,
+FLOOD_SHARE = 0.05  # unless it is this share of the input.
 FORMULA_WORD_SHARE = 0.4  # A word in more of a subject's documents is part of its fixed wording.
 FORMULA_SHARE = 0.55  # They are one formula if such words are more of their words than this,
 FORMULA_REPEATS = 1.05  # words hardly repeat within a document,
@@ -59,6 +67,7 @@ LEAST_NOVELTY_GAIN = 0.05  # A new topic must predict each held-out token this m
 # Retiring and returning
 
 FADED_SIZE = 0.1  # A topic has faded below this share of the mean size, in memory and in the input.
+QUIET_PEAK_SHARE = 0.33  # Its recent share must also be under this share of its own peak.
 MOST_GROWTH = 1.5  # k may grow to this many times the first fit's,
 LEAST_ROOM = 10  # or by this many topics.
 MOST_RETIRED = 1000  # So many retired topics are remembered,
@@ -66,7 +75,8 @@ PROFILE_WORDS = 50  # each by this many words.
 UNMOVED_COSINE = 0.9  # A topic this like its old self has not turned. It is quick to find.
 RETURNING_SIMILARITY = 0.45  # A new topic this like a retired one gets its id.
 LEAST_PRESENCE = 0.5  # A named topic is held when its input has less of its subject than this,
-RETURNED_PRESENCE = 0.7  # and until it has this much.
+RETURNED_PRESENCE = 0.7  # and until it has this much,
+RETURNED_SHARE = 0.5  # and this share of the rows that it had when it was named.
 
 # Edits
 

@@ -143,6 +143,7 @@ def test_faults_that_only_spark_can_find_leave_no_output(spark, run, folder, opt
     assert not (folder / "new").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.spark
 def test_a_job_runs_under_spark_submit(folder):
     job = Path(__file__).parents[2] / "jobs" / "transform.py"

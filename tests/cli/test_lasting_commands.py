@@ -47,6 +47,15 @@ def test_update_changes_and_a_retry(run):
     assert TopicModel.load("again").summary["returned_topic_ids"] == [4]
 
 
+def test_an_update_forgets_by_the_dates_of_a_column(run):
+    for name, day, texts in (("a", "20.03.2024", DAY[:150]), ("b", "22.03.2024", DAY)):
+        pd.DataFrame({"text": texts, "day": day}).to_csv(f"{name}.csv", index=False)
+        run(f"update model {name}.csv --time-col day --remember 0.9 --output model --overwrite")
+    documents = TopicModel.load("model").summary["documents"]
+    assert documents == pytest.approx((900 + 150) * 0.9**2 + 150, abs=10)
+    assert "--remember is the weight" in run("update model all.csv --time-col day --output c", 2)
+
+
 def test_edits_are_numbered_as_the_model_was(run, model):
     word, seed = model.top_words(1)[3][0], SUBJECTS.words(4)[0]
     run(f"edit model day.csv --merge 0,1 --drop 2 --add 'Mine: {seed}' --drop-words {word}")

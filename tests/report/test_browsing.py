@@ -1,4 +1,4 @@
-"""One page, read as its users do: on a laptop and a phone, in Chromium and (slow) Firefox."""
+"""One page, read as its users do: on a laptop and a phone, in Chromium and Firefox."""
 
 from contextlib import suppress
 
@@ -12,8 +12,10 @@ from spark_anchor.cli.main import main
 
 K, OWN, DOCUMENTS = 120, 6, 12_000
 WAR, SEA, FORMULA, BURST, HOLIDAY, TAIL = 3, 5, 7, 10, 11, 12
-FIREFOX = pytest.param("firefox", marks=pytest.mark.slow)
-pytestmark = pytest.mark.parametrize("browser", ["chromium", FIREFOX], indirect=True)
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.parametrize("browser", ["chromium", "firefox"], indirect=True),
+]
 widths = pytest.mark.parametrize("width", [1280, 390])
 
 

@@ -11,7 +11,7 @@ import pytest
 from spark_anchor import TopicModel
 from spark_anchor.cli import demo
 
-pytestmark = pytest.mark.spark
+pytestmark = [pytest.mark.spark, pytest.mark.slow]
 
 
 @pytest.fixture(scope="module")
