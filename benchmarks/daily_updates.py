@@ -136,7 +136,8 @@ def follow_days(dates, days, arguments) -> None:
 def plant_subject(days, arguments) -> None:
     """Give 25 updates of 100 rows, of which 6 are from another corpus."""
     other, wanted = arguments.planted
-    planted = pd.read_parquet(other).query("label.astype('str') == @wanted")["text"]
+    table = pd.read_parquet(other)
+    planted = table["text"][table["label"].astype(str) == wanted]
     model = fit_topics(pd.concat(days[:WINDOW]), k=arguments.k)
     usual = pd.concat(days[WINDOW : WINDOW + AHEAD]).sample(frac=1, random_state=0)
     for number in range(25):
