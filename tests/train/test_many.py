@@ -15,6 +15,7 @@ from spark_anchor.topics.probabilities import SparseProbabilities
 from spark_anchor.topics.tables import SparseTable
 from spark_anchor.train.novelty import find_new_subjects
 from spark_anchor.train.passes import Trainer
+from spark_anchor.train.surges import Surges
 from spark_anchor.tuning import fit as tuning
 from tests.planted import many_subjects, plant
 
@@ -100,8 +101,11 @@ def test_an_empty_topic_does_not_hide_a_new_subject():
     memory = np.zeros((WORDS, 3), np.float32)
     memory[:8, 0] = memory[8:16, 1] = 500
     novel = many_subjects(1, 100, first=2, size=WORDS)[0]
-    (found,) = find_new_subjects(novel, SparseTable(sp.csr_matrix(memory)), np.zeros(WORDS), [])
-    assert np.flatnonzero(found).tolist() == list(range(16, 24))
+    topics = SparseTable(sp.csr_matrix(memory))
+    surges = Surges(novel, topics.sum_words(), np.zeros(WORDS), {})
+    terms = [f"{word:04}" for word in range(WORDS)]
+    (found,) = find_new_subjects(novel, terms, surges, topics, topics, young=[])
+    assert np.flatnonzero(found.tokens).tolist() == list(range(16, 24))
 
 
 @KINDS
