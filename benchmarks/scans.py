@@ -139,8 +139,8 @@ def run_checkout(checkout: Path, folder: str, is_warm: bool, has_peers: bool) ->
             environment["NUMBA_CACHE_DIR"] = scratch
         own = [each for each in sys.argv[1:] if has_peers or each not in ("--mllib", "--fasttext")]
         result = Path(scratch, "result.json")
-        command = [sys.executable, __file__, *own, "--child", folder, str(result)]
-        peak = measure_peak(psutil.Popen(command, env=environment))
+        command = [sys.executable, os.path.abspath(__file__), *own, "--child", folder, str(result)]
+        peak = measure_peak(psutil.Popen(command, env=environment, cwd=scratch))
         return json.loads(result.read_text()) | {"peak memory, GB": peak}
 
 
