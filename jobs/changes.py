@@ -5,4 +5,5 @@ import sys
 from spark_anchor.cli.main import main
 
 if __name__ == "__main__":
-    sys.exit(main(["changes", *sys.argv[1:]]))
+    if status := main(["changes", *sys.argv[1:]]):  # Databricks takes any exit for a failure.
+        sys.exit(status)

@@ -1,7 +1,7 @@
 """Log a model in MLflow, as a pyfunc that `spark_anchor.model.mlflow` loads."""
 
 import tempfile
-from importlib import metadata
+from importlib import metadata, resources
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,6 +17,8 @@ from spark_anchor.text.segmenters import EXTRAS
 from spark_anchor.topics.model import Model
 
 if TYPE_CHECKING:
+    from importlib.abc import Traversable
+
     from mlflow.models.model import ModelInfo
     from mlflow.types.schema import Array, DataType, Object
 
@@ -49,15 +51,27 @@ def log_model(predictor: Predictor, name: str, options: Options, logging: Option
     outputs = Schema([ColSpec(_convert_type(column.type), column.name) for column in columns])
     with tempfile.TemporaryDirectory() as folder:
         write_model(predictor.model, ArrowFiles(), f"{folder}/model", overwrite=False)
+        code = Path(folder, "spark_anchor")
+        _copy_package(resources.files("spark_anchor"), code)
         own = {
             "signature": mlflow.models.ModelSignature(Schema([ColSpec("string")]), outputs),
-            "code_paths": [str(Path(__file__).parents[1])],
+            "code_paths": [str(code)],
             "pip_requirements": _list_requirements(predictor.model),
             "model_config": options,
         }
         return mlflow.pyfunc.log_model(
             name=name, loader_module=_LOADER, data_path=f"{folder}/model", **own | logging
         )
+
+
+def _copy_package(source: "Traversable", target: Path) -> None:
+    """MLflow takes code only from a folder, and under --py-files the package is in a zip."""
+    target.mkdir()
+    for entry in source.iterdir():
+        if entry.is_file():
+            (target / entry.name).write_bytes(entry.read_bytes())
+        elif entry.name != "__pycache__":
+            _copy_package(entry, target / entry.name)
 
 
 def _convert_type(kind: pa.DataType) -> "DataType | Array | Object":

@@ -20,7 +20,7 @@ class Console(logging.Handler):
 
     def __init__(self) -> None:
         super().__init__()
-        self.tasks: Callable[[], tuple[int, int]] = lambda: (0, 0)  # finished, all
+        self.describe_tasks: Callable[[], str] = str
         self._terminal = sys.stderr.isatty()
         self._stage = ""
         self._began = time.monotonic()
@@ -50,8 +50,7 @@ class Console(logging.Handler):
                 continue
             line = f"  {self._stage}: {time.monotonic() - self._began:.0f} s"
             with suppress(Exception):  # Spark may be stopping
-                finished, started = self.tasks()
-                line += f", {finished} of {started} tasks done" if started else ""
+                line = ", ".join(filter(None, [line, self.describe_tasks()]))
             if not self._terminal:
                 self._last_line = time.monotonic()
                 line = line + "\n"

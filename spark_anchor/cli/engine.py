@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from spark_anchor.cli.session import is_submitted, remote_address
 from spark_anchor.errors import InputError
 from spark_anchor.settings.base import Options
+from spark_anchor.settings.destination import Destination
 from spark_anchor.settings.inputs import AnnotatedInputSettings
 from spark_anchor.storage.files import ArrowFiles, scheme
 from spark_anchor.text.limits import format_size
@@ -49,6 +50,8 @@ def choose_engine(command: str, values: Options) -> Engine:
     inputs = values.get("inputs") or []
     if asked == "local" and values["master"]:
         raise InputError("--master names a Spark, and --engine local uses none. Leave one out.")
+    if asked == "local" and Destination.from_options(values):
+        raise InputError("Only Spark writes tables and partitions. Leave out --engine local.")
     if asked == "local":
         return Engine("local", "--engine local was given")
     if is_submitted():
@@ -79,6 +82,8 @@ def _reason_in_options(command: str, values: Options) -> str | None:
         return "--engine spark was given"
     if command == "demo":
         return "the demo shows the Spark job"
+    if Destination.from_options(values):
+        return "only Spark writes tables, partitions and other data sources"
     reads_documents = bool(values.get("inputs"))
     if reads_documents and values["master"]:
         return "--master was given"

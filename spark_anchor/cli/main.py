@@ -80,8 +80,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         closing.callback(log.removeHandler, summary)
         terminated = closing.enter_context(_sigterm_interrupts())
         error = None
+        run = Run({}, shown, closing, summary.seconds)
         try:
-            run = Run({}, shown, closing, summary.seconds)
             with timing(run.seconds), reaching(run.files):
                 code = _dispatch(arguments, run, summary, owns_process)
             status = "check_failed" if code else "succeeded"
@@ -92,6 +92,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         except (Exception, KeyboardInterrupt) as raised:
             shown.end_stage()
             status, code, error = _failure(raised, terminated.is_set(), "--verbose" in arguments)
+        with suppress(Exception):  # a JVM that has died can tell nothing
+            run.note_application()
         summary.close_with(status, code, error)
         with suppress(Exception):  # a JVM that has died cannot be stopped
             closing.close()

@@ -13,6 +13,7 @@ from spark_anchor.cli.session import is_submitted, remote_address, spark_session
 from spark_anchor.errors import InputError
 from spark_anchor.runtime.progress import log, note, stage
 from spark_anchor.settings.base import Options, checked, strings
+from spark_anchor.settings.destination import Destination
 from spark_anchor.settings.inputs import AnnotatedInputSettings
 from spark_anchor.storage.files import ArrowFiles, Files, overlapping, scheme
 
@@ -39,6 +40,7 @@ class Run:
     rejected: int = 0  # malformed records
     engine: Engine = field(default=Engine("local", ""))
     _is_announced: bool = False
+    _spark_outlives_run: bool = False
 
     @property
     def on_spark(self) -> bool:
@@ -64,15 +66,26 @@ class Run:
 
     @cached_property
     def spark(self) -> "SparkSession":
-        from spark_anchor.spark.context import running_tasks
+        from pyspark.sql import SparkSession
+
+        from spark_anchor.spark.status import describe_progress
 
         self._announce_engine()
+        is_remote = (remote_address(self.values.get("master")) or "").startswith("sc://")
+        self._spark_outlives_run = is_remote or SparkSession.getActiveSession() is not None
         with stage("start", "Starting Spark"):
             session = spark_session(self.values.get("master"), bool(self.values.get("verbose")))
             spark = self.closing.enter_context(session)
         note("versions", spark=spark.version)
-        self.console.tasks = lambda: running_tasks(spark)
+        self.console.describe_tasks = lambda: describe_progress(spark)
         return spark
+
+    def note_application(self) -> None:
+        """Add Spark's executors and tasks to the summary, if the run has used Spark."""
+        if "spark" in vars(self):
+            from spark_anchor.spark.status import summarize_application
+
+            note("spark", **summarize_application(self.spark))
 
     def files(self, path: str) -> Files:
         """The session's file systems, unless this is a local path that can be had without a JVM."""
@@ -129,16 +142,26 @@ class Run:
         if self.engine.fault:
             raise self.engine.fault
         others = given_paths(self.values, ("model", "inputs", "vocabulary", "rejects"))
-        check_output(output, others, bool(self.values["overwrite"]))
         keep = self.values["keep_cols"] and checked("keep_cols", strings, self.values["keep_cols"])
+        if destination := Destination.from_options(self.values):
+            from spark_anchor.spark.destinations import check_destination
+
+            check_destination(self.spark, destination, others, self._spark_outlives_run)
+            return self._read().prepare_output(False, keep)
+        check_output(output, others, bool(self.values["overwrite"]))
         self._sink(output).check_reach(output)
         documents = self._read().prepare_output(is_one_file(output), keep)
         check_size(documents.rows, output)
         return documents
 
     def write_rows(self, rows: "Dataset", output: str, **options: Any) -> "Totals":
-        from spark_anchor.writers import write_rows
+        from spark_anchor.writers import Wanted, write_rows
 
+        if destination := Destination.from_options(self.values):
+            from spark_anchor.spark.destinations import write_to_destination
+
+            wanted = Wanted(options.get("sums", ()), options.get("tallied", ()))
+            return write_to_destination(rows, destination, wanted)
         overwrite = bool(self.values["overwrite"])
         return write_rows(rows, output, overwrite=overwrite, sink=self._sink(output), **options)
 
@@ -166,7 +189,8 @@ class Run:
 
         paths = self.values["inputs"]
         settings = AnnotatedInputSettings.picked_from(self.values)
-        self.protect(filter(None, [*paths, settings.vocabulary]))
+        if not Destination.from_options(self.values):  # which may be no path, and checks itself
+            self.protect(filter(None, [*paths, settings.vocabulary]))
         if self.engine.fault:
             raise self.engine.fault
         self._announce_engine()

@@ -7,6 +7,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from spark_anchor.cli.java import check_java
@@ -26,6 +27,7 @@ def spark_session(master: str | None, verbose: bool) -> Iterator["SparkSession"]
     from pyspark.sql import SparkSession
 
     from spark_anchor.spark.context import spark_context
+    from spark_anchor.spark.versions import check_spark_home
 
     if running := SparkSession.getActiveSession():
         yield running
@@ -43,7 +45,13 @@ def spark_session(master: str | None, verbose: bool) -> Iterator["SparkSession"]
         if is_submitted():
             builder = builder.master(master) if master and not remote else builder
         elif not (remote or "").startswith("sc://"):
+            if not find_spec("py4j"):
+                raise InputError(
+                    "This Python has only pyspark-client, which cannot start a Spark. Give a "
+                    "Connect server with --master sc://HOST:PORT, or run with --engine local."
+                )
             builder = builder.config(map=dict(own_settings(master, remote)))
+            check_spark_home()
             check_java()
             if not (master or "").startswith(("yarn", "k8s")):
                 os.environ.setdefault("PYSPARK_PYTHON", sys.executable)

@@ -27,6 +27,7 @@ _NAME = re.compile(r"\d{8}T\d{12}Z-\w+-\d+\.json")
 _PACKAGES = "pyspark", "numpy", "scipy", "numba", "pyarrow", "pandas"
 _SECRET = re.compile(
     r"(?i)([;?&][\w-]*(?:token|password|secret|key|sig|signature)=)[^;&\s]+"
+    r"|^((?:--output-option=)?[\w.-]*(?:token|password|secret|key|credentials?|config)=).+"
     r"|(://[^/:@\s]+:)[^@/\s]+(?=@)"
 )
 
@@ -131,4 +132,4 @@ def _plain(value: Any) -> Any:
         return list(map(_plain, value))
     if value is None or isinstance(value, int | float):
         return value if value is None or abs(value) < float("inf") else None
-    return _SECRET.sub(r"\1\2***", str(value))
+    return _SECRET.sub(r"\1\2\3***", str(value))

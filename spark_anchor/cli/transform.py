@@ -29,6 +29,21 @@ def add_arguments(parser: Parser) -> None:
 def add_output_columns(parser: Parser) -> None:
     parser.add_output("PATH", "a Parquet folder, or one file if it ends in .csv, .jsonl or .xlsx")
     parser.add_argument(
+        "--output-format",
+        metavar="table|SOURCE",
+        help="write --output as a table of the catalog, or with a Spark data source such as orc",
+    )
+    parser.add_argument(
+        "--partition-by",
+        action="append",
+        metavar="COLUMN[=VALUE]",
+        help="partition the output by a column, which a VALUE fills. --overwrite then replaces "
+        "only the partitions that get rows",
+    )
+    parser.add_argument(
+        "--output-option", action="append", metavar="KEY=VALUE", help="for the data source"
+    )
+    parser.add_argument(
         "--keep-cols",
         action="append",
         metavar="A,B",

@@ -48,7 +48,8 @@ class CachedBags:
     """The cache. As a context manager, it releases itself."""
 
     def __init__(self, rows: Dataset, reader: Reader, finds_copies: bool):
-        plan = _Plan(reader, count_buckets(rows), rows.slots, finds_copies)
+        self.buckets = count_buckets(rows)  # of the frequencies
+        plan = _Plan(reader, self.buckets, rows.slots, finds_copies)
         self.cells = rows.map(_read_documents, CELLS, plan).cache()
 
     def __enter__(self) -> "CachedBags":

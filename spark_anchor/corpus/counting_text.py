@@ -74,7 +74,9 @@ def count_text(
 
     finds_copies = is_text and settings.drop_near_duplicates and tokenizer.can_learn
     bags = scratch.enter_context(CachedBags(rows, Reader(tokenizer), finds_copies))
-    frequencies = scratch.enter_context(SummedFrequencies(bags.cells, tuning.EVIDENCE_WORDS))
+    frequencies = scratch.enter_context(
+        SummedFrequencies(bags.cells, bags.buckets, tuning.EVIDENCE_WORDS)
+    )
     if choice and not is_text:
         tokenizer = choice.settle(frequencies.top)
     tally = bags.sum_tallies()

@@ -24,7 +24,7 @@ _MERGED = pa.schema(
 
 
 def count_buckets(rows: Dataset) -> int:
-    """Return the number of buckets that the words are dealt into."""
+    """Return a number of buckets to deal the words into. Ask once, as a cluster may grow."""
     return min(rows.slots, _MOST_BUCKETS)
 
 
@@ -62,9 +62,8 @@ class PartialSums:
 class SummedFrequencies:
     """The sums of what `PartialSums` gave. As a context manager, it releases its cache."""
 
-    def __init__(self, cells: Dataset, top: int):
-        """Sum the cells, and fetch at least the `top` most frequent words."""
-        buckets = count_buckets(cells)
+    def __init__(self, cells: Dataset, buckets: int, top: int):
+        """Sum cells of so many buckets, and fetch at least the `top` most frequent words."""
         together = cells.between("bucket", 0, buckets).shuffle("bucket")
         limits = _Limits(whole=DRIVER_ROWS // buckets, top=top)
         self._cached = together.map(_merge_bucket, _MERGED, limits).cache()

@@ -41,7 +41,7 @@ class Dataset(ABC):
     """The methods that return a dataset do no work yet, apart from `cache`."""
 
     schema: pa.Schema
-    slots: int  # how many tasks can run at once
+    slots: int  # how many tasks can run at once. It may change from one call to the next.
     fetch_bytes: int = 0  # the most that `collect` should bring, if the rows are elsewhere
 
     @abstractmethod
@@ -111,10 +111,11 @@ class Dataset(ABC):
         rounds: int = 1,
         task_bytes: int = 0,
     ) -> None:
-        """Add the arrays that one task for each slot yields into `totals`, by name.
+        """Add the arrays that the tasks yield into `totals`, by name.
 
-        A task yields each array about `rounds` times. It needs `task_bytes` of memory, if that is
-        more than the size of `totals`. For sparse totals, that is about their size.
+        A task that read one slot's share of the rows would yield each array about `rounds` times.
+        It needs `task_bytes` of memory, if that is more than the size of `totals`. For sparse
+        totals, that is about their size.
         """
 
     @abstractmethod

@@ -3,6 +3,11 @@
 import pyarrow as pa
 
 
+def has_cells(schema: pa.Schema) -> bool:
+    """Say whether rows hold such cells, which by convention are in a column named "cell"."""
+    return any(field.name == "cell" and field.type == pa.binary() for field in schema)
+
+
 def table_to_bytes(table: pa.Table | pa.RecordBatch) -> bytes:
     sink = pa.BufferOutputStream()
     with pa.ipc.new_stream(sink, table.schema) as writer:

@@ -36,9 +36,13 @@ class Groups:
 
 def largest_groups(rows: Dataset) -> Groups:
     """Of the column "group"."""
-    cells = rows.select(["group"]).map(_sizes, CELLS, count_buckets(rows))
-    with SummedFrequencies(cells, MOST_GROUPS) as sizes:
-        largest = sizes.top["word"].to_pylist()
+    buckets = count_buckets(rows)
+    cells = rows.select(["group"]).map(_sizes, CELLS, buckets).cache()
+    try:
+        with SummedFrequencies(cells, buckets, MOST_GROUPS) as sizes:
+            largest = sizes.top["word"].to_pylist()
+    finally:
+        cells.release()
     spellings = rows.select(["group"]).merge(_count_spellings, set(largest), _Spellings())
     chosen = choose_spellings(spellings)
     return Groups([chosen[name] for name in largest])

@@ -57,10 +57,12 @@ def choose_level(triple: str, processor: Level) -> Level:
 
 @cache
 def find_own_level() -> Level:
-    """Return this machine's level, or the processor that numba's own variables ask for."""
+    """Return this machine's level, or the level or the features that numba's variables ask for."""
     name = config.CPU_NAME  # type: ignore[attr-defined]
     features = config.CPU_FEATURES  # type: ignore[attr-defined]
     if features is not None:
         return Level(name or llvm.get_host_cpu_name(), features)
     processor = Level(name or llvm.get_host_cpu_name(), get_host_cpu_features())
-    return processor if name else choose_level(llvm.get_process_triple(), processor)
+    # The name of a model, with the host's own features, is served by the level that it has.
+    names_a_level = bool(name) and name.startswith(_X86.processor)
+    return processor if names_a_level else choose_level(llvm.get_process_triple(), processor)

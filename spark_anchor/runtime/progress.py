@@ -11,17 +11,25 @@ log = logging.getLogger("spark_anchor")
 Facts = dict[str, dict[str, Any]]
 _facts: ContextVar[Facts | None] = ContextVar("facts", default=None)
 _clocks: ContextVar[tuple[dict[str, float], ...]] = ContextVar("clocks", default=())
+_activity: ContextVar[str] = ContextVar("activity", default="")
 
 
 @contextmanager
 def stage(name: str, doing: str) -> Iterator[None]:
     log.info("%s ...", doing, extra={"stage": name})
     start = time.perf_counter()
+    token = _activity.set(doing)
     try:
         yield
     finally:  # the summary of a failed run shows how far it came
+        _activity.reset(token)
         for seconds in _clocks.get():
             seconds[name] = round(seconds.get(name, 0) + time.perf_counter() - start, 3)
+
+
+def get_activity() -> str:
+    """Return what the running stage is doing, such as "Counting words", if there is one."""
+    return _activity.get()
 
 
 @contextmanager

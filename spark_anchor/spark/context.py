@@ -5,10 +5,10 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
-from pyspark import SparkContext, StorageLevel
+from pyspark import StorageLevel
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
@@ -18,12 +18,15 @@ from spark_anchor.runtime.threads import limit_threads
 from spark_anchor.spark.failures import errors_unlogged
 from spark_anchor.spark.shipping import broadcasts_of, ship
 
+if TYPE_CHECKING:  # The package pyspark-client has no SparkContext.
+    from pyspark import SparkContext
+
 # The serialised level keeps blocks in chunks of just over 1 MB. In a heap of up to 2 GB, the JVM
 # gives each of them 2 MB, so a full cache takes twice what Spark counts, and the executor dies.
 CACHED = StorageLevel.MEMORY_AND_DISK_DESER
 
 
-def spark_context(spark: SparkSession) -> SparkContext | None:
+def spark_context(spark: SparkSession) -> "SparkContext | None":
     """The one way to the SparkContext. None under Spark Connect."""
     if ".connect." in type(spark).__module__:
         return None
@@ -34,6 +37,24 @@ def spark_context(spark: SparkSession) -> SparkContext | None:
         context.pythonExec = sys.executable
     limit_threads(int(context._conf.get("spark.driver.cores", "0")))
     return context
+
+
+def cluster_context(spark: SparkSession) -> "SparkContext | None":
+    """Return the SparkContext, if there is one and its executors are processes of their own."""
+    context = spark_context(spark)
+    return None if context is None or is_local(str(context.master)) else context
+
+
+def runs_locally(spark: SparkSession) -> bool:
+    """Say whether the tasks are known to run in the driver's own JVM."""
+    return bool(spark_context(spark)) and not cluster_context(spark)
+
+
+def get_release(spark: SparkSession) -> tuple[int, ...]:
+    """Return the first two numbers of Spark's version. Under Spark Connect it is the server's."""
+    if "_spark_anchor_release" not in vars(spark):
+        vars(spark)["_spark_anchor_release"] = tuple(map(int, spark.version.split(".")[:2]))
+    return vars(spark)["_spark_anchor_release"]
 
 
 def is_local(master: str) -> bool:
@@ -66,7 +87,7 @@ def released(frame: DataFrame) -> None:
 
 
 def task_slots(spark: SparkSession) -> int:
-    """How many tasks can run at once."""
+    """How many tasks can run at once. On a cluster that changes as executors come and go."""
     if context := spark_context(spark):
         return context.defaultParallelism
     # A range is cut into that many partitions.
@@ -101,38 +122,6 @@ def streamed(frame: DataFrame) -> Iterator[Any]:
     # In Spark 4.3 a DataFrame's own iterator keeps every partition in the driver's heap.
     source = frame.rdd if spark_context(frame.sparkSession) else frame
     return source.toLocalIterator(prefetchPartitions=True)
-
-
-def use_every_core(frame: DataFrame) -> DataFrame:
-    """Spread a frame of too few partitions over all task slots. The order of rows is lost."""
-    slots = task_slots(frame.sparkSession)
-    if has_few_row_groups(frame, slots):
-        has_too_few = True
-    elif spark_context(frame.sparkSession):
-        has_too_few = frame.rdd.getNumPartitions() < slots
-    else:  # needs no column, and stops at the first row that it finds
-        has_too_few = frame.where(F.spark_partition_id() >= slots - 1).isEmpty()
-    return frame.repartition(slots) if has_too_few else frame
-
-
-def has_few_row_groups(frame: DataFrame, slots: int) -> bool:
-    """A Parquet file of one row group has a partition for each core, and all its rows in one."""
-    files = []
-    with errors_unlogged(), suppress(PySparkException):  # a serverless Spark may not tell
-        files = [] if frame.is_cached else frame.inputFiles()
-    if not 0 < len(files) < slots or not all(file.endswith((".parquet", ".orc")) for file in files):
-        return False
-    return frame.select(F.spark_partition_id()).distinct().count() < slots  # reads only footers
-
-
-def running_tasks(spark: SparkSession) -> tuple[int, int]:
-    """Tasks finished, and tasks in all, of the stages that are running."""
-    context = spark_context(spark)
-    if context is None:
-        return 0, 0
-    tracker = context.statusTracker()
-    stages = [s for s in map(tracker.getStageInfo, tracker.getActiveStageIds()) if s]
-    return sum(s.numCompletedTasks for s in stages), sum(s.numTasks for s in stages)
 
 
 def small_frame(table: pa.Table) -> DataFrame:

@@ -3,7 +3,7 @@
 import math
 import pickle
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from functools import cached_property, reduce
 from typing import Any
 
@@ -31,8 +31,9 @@ from spark_anchor.dataset.base import (
     Total,
     Totals,
 )
-from spark_anchor.dataset.cells import table_from_bytes, table_to_bytes
+from spark_anchor.dataset.cells import has_cells, table_from_bytes, table_to_bytes
 from spark_anchor.errors import InputError
+from spark_anchor.spark.batches import batches_of_cells, bounds_bytes, fit_batches_to
 from spark_anchor.spark.columns import named
 from spark_anchor.spark.context import (
     broadcast,
@@ -40,24 +41,28 @@ from spark_anchor.spark.context import (
     kept,
     released,
     result_bytes,
+    runs_locally,
+    spark_context,
     streamed,
     task_slots,
-    use_every_core,
 )
 from spark_anchor.spark.executors import check_executors
-from spark_anchor.spark.failures import input_errors_unwrapped
+from spark_anchor.spark.jobs import running_jobs
 from spark_anchor.spark.memory import check_memory
 from spark_anchor.spark.reduce import sum_arrays
+from spark_anchor.spark.tasks import join_partitions, use_every_core
 from spark_anchor.spark.transport import uploaded
 from spark_anchor.spark.udf import arrow_udf, note_origin, spare_the_collector
 
-FAN_IN = 8  # results that one task, or the driver, merges
+FAN_IN = 8  # results that one task merges
+_MERGED_BY_DRIVER = 2  # Its work must not grow with the number of tasks.
 
 
 class SparkDataset(Dataset):
-    def __init__(self, frame: DataFrame, slots: int | None = None):
+    def __init__(self, frame: DataFrame, slots: int | None = None, reads_cells: bool = False):
         self.frame = frame
         self._slots = slots
+        self._reads_cells = reads_cells  # Working these rows out hands cells to Python.
 
     @cached_property
     def schema(self) -> pa.Schema:
@@ -65,8 +70,10 @@ class SparkDataset(Dataset):
 
     @property
     def slots(self) -> int:  # type: ignore[override]
-        self._slots = self._slots or task_slots(self.frame.sparkSession)
-        return self._slots
+        slots = self._slots or task_slots(self.frame.sparkSession)
+        if not spark_context(self.frame.sparkSession):  # Under Spark Connect, asking takes a job.
+            self._slots = slots
+        return slots
 
     @property
     def fetch_bytes(self) -> int:  # type: ignore[override]
@@ -94,12 +101,15 @@ class SparkDataset(Dataset):
         shared: Shared = NOTHING,
     ) -> Dataset:
         run, _ = self._bound(task, shared)
-        return self._with(self.frame.mapInArrow(lambda b: iter(run(b)), from_arrow_schema(schema)))
+        mapped = self.frame.mapInArrow(lambda b: iter(run(b)), from_arrow_schema(schema))
+        return SparkDataset(mapped, self._slots, self._reads_cells or has_cells(self.schema))
 
     def with_columns(
         self, function: Callable[[pa.Array], pa.Table], column: str, schema: pa.Schema
     ) -> "SparkDataset":
         self._check_new(schema.names)
+        with running_jobs(self.frame.sparkSession):
+            fit_batches_to(self.frame.select(self.get_column((column,)).alias("document")))
         plain = pa.schema(field.with_name(f"c{at}") for at, field in enumerate(schema))
         result = arrow_udf(self.frame.sparkSession, function, plain)(self.get_column((column,)))
         added = (result[f"c{at}"].alias(name) for at, name in enumerate(schema.names))
@@ -116,10 +126,22 @@ class SparkDataset(Dataset):
 
     def spread(self) -> Dataset:
         with self._running():
+            fit_batches_to(self.frame)
             return self._with(use_every_core(self.frame))
 
     def cache(self) -> Dataset:
-        return self._with(kept(self.frame))
+        """A job has one size of batch, so where that matters, cells part the work into jobs."""
+        with self._running():
+            cached = SparkDataset(kept(self.frame), self._slots)
+        has_own_batches = self._reads_cells or has_cells(self.schema)
+        if has_own_batches and not bounds_bytes(self.frame.sparkSession):
+            try:
+                with self._running():
+                    cached.frame.count()
+            except BaseException:
+                cached.release()
+                raise
+        return cached
 
     def release(self) -> None:
         released(self.frame)
@@ -132,19 +154,23 @@ class SparkDataset(Dataset):
         rounds: int = 1,
         task_bytes: int = 0,
     ) -> None:
-        """Each task sends arrays as large as the result, so there is only one for each core."""
+        """Each task sends arrays as large as the result, so there are as few as can be.
+
+        On a cluster each round is a task, which sends no more than a longer task would.
+        """
+        sent = self.slots * rounds
+        is_one_process = runs_locally(self.frame.sparkSession)
         with self._once(task, shared) as run:
-            sum_arrays(
-                self.frame.coalesce(self.slots), self.slots * rounds, run, totals, task_bytes
-            )
+            joined, tasks = join_partitions(self.frame, self.slots if is_one_process else sent)
+            sum_arrays(joined, max(tasks, sent), run, totals, task_bytes)
 
     def merge(
         self, task: Callable[[Batches, Shared], Total], shared: Shared, total: Total
     ) -> Total:
         with self._once(task, shared) as run:
-            tasks = self.slots
-            parts = self.frame.coalesce(tasks).mapInArrow(_pickling(run), "part binary")
-            while tasks > FAN_IN:
+            joined, tasks = join_partitions(self.frame, self.slots)
+            parts = joined.mapInArrow(_pickling(run), "part binary")
+            while tasks > _MERGED_BY_DRIVER:
                 tasks = math.ceil(tasks / FAN_IN)
                 parts = parts.repartition(tasks).mapInArrow(_pickling(_merged), "part binary")
             for (part,) in parts.collect():
@@ -179,7 +205,7 @@ class SparkDataset(Dataset):
         check_memory(self.frame.sparkSession, needs, words)
 
     def _with(self, frame: DataFrame) -> "SparkDataset":
-        return SparkDataset(frame, self._slots)
+        return SparkDataset(frame, self._slots, self._reads_cells)
 
     def get_column(self, path: Path) -> Column:
         """Return the column at a path, with a Vector in its SQL form."""
@@ -212,7 +238,8 @@ class SparkDataset(Dataset):
     def _running(self) -> Iterator[None]:
         if self.frame.isStreaming:
             raise InputError("A stream cannot be fitted. Fit on a batch, and transform the stream.")
-        with input_errors_unwrapped():
+        spark = self.frame.sparkSession
+        with running_jobs(spark), batches_of_cells(spark) if self._reads_cells else nullcontext():
             yield
 
 

@@ -16,12 +16,20 @@ from pyspark.sql import functions as F
 from spark_anchor.errors import InputError
 from spark_anchor.runtime.kernel import announce_helpers
 from spark_anchor.runtime.progress import log
-from spark_anchor.spark.context import is_local, spark_context, task_slots
+from spark_anchor.spark.context import get_release, is_local, spark_context, task_slots
 from spark_anchor.spark.failures import errors_unlogged
 from spark_anchor.spark.kernels import KernelSender
+from spark_anchor.spark.status import watching_executors
+from spark_anchor.spark.versions import check_same_spark
 from spark_anchor.version import __version__
 
 OLDEST = {"numpy": "1.23", "scipy": "1.10", "numba": "0.59", "pyarrow": "17", "pandas": "1.5"}
+# From these releases on, Spark itself needs newer ones.
+_OLDEST_FOR_SPARK = {
+    (4, 0): {"pandas": "2.0"},
+    (4, 1): {"pandas": "2.2"},
+    (4, 3): {"pyarrow": "18"},
+}
 _READS_NUMPY_2 = "1.26.1"  # the first to unpickle its arrays
 _MOST_TASKS = 16
 _passed: WeakKeyDictionary[SparkSession, KernelSender] = WeakKeyDictionary()
@@ -31,6 +39,8 @@ def check_executors(spark: SparkSession) -> None:
     """Check a session's executors once, with a small job, and send them the kernels they need."""
     announce_helpers()
     if spark not in _passed:
+        if spark_context(spark):
+            check_same_spark(spark.version, "The session")
         if _use_this_python(spark):
             return
         _passed[spark] = KernelSender(_examine(spark))
@@ -45,7 +55,7 @@ def _examine(spark: SparkSession) -> list[dict[str, Any]]:
     # With Arrow, the question itself would need the packages that it asks about.
     ask = F.udf(_describer(["spark_anchor", *OLDEST]), "string", useArrow=False)
     try:
-        with errors_unlogged():
+        with errors_unlogged(), watching_executors(spark):
             rows = spark.range(0, tasks, 1, tasks).select(ask("id")).collect()
     except Exception as error:
         if fault := _why_no_python(str(error)):
@@ -53,7 +63,7 @@ def _examine(spark: SparkSession) -> list[dict[str, Any]]:
         raise
     executors = [json.loads(row[0]) for row in rows]
     for found in executors:
-        if faults := shortfalls(found["packages"]):
+        if faults := shortfalls(found["packages"], get_release(spark)):
             raise InputError(
                 f"The Python of the executors ({found['python']} on {found['host']}) falls short: "
                 f"{'; '.join(faults.values())}. "
@@ -62,9 +72,12 @@ def _examine(spark: SparkSession) -> list[dict[str, Any]]:
     return executors
 
 
-def shortfalls(packages: dict[str, dict[str, str]]) -> dict[str, str]:
+def shortfalls(packages: dict[str, dict[str, str]], release: tuple[int, ...]) -> dict[str, str]:
     """What is wrong with each package, given its "version" or its "error" on an executor."""
     oldest = OLDEST | ({"numpy": _READS_NUMPY_2} if _numbers(np.__version__) >= (2,) else {})
+    for first_release, floors in _OLDEST_FOR_SPARK.items():
+        if release >= first_release:
+            oldest |= {name: max(floors[name], oldest[name], key=_numbers) for name in floors}
     faults = {}
     for name, found in packages.items():
         version = found.get("version", "")

@@ -1,6 +1,7 @@
 """Make Spark's failures readable."""
 
 import logging
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,11 +9,19 @@ from contextvars import ContextVar
 from importlib import import_module
 from importlib.util import find_spec
 
+from pyspark.errors import PySparkException
+
 from spark_anchor.errors import InputError
 from spark_anchor.storage.files import FULL_DISK, is_full_disk
 
+# What a call into Spark may raise. The package pyspark-client comes without py4j.
+SPARK_ERRORS: tuple[type[Exception], ...] = (PySparkException,)
+if find_spec("py4j"):
+    SPARK_ERRORS += (import_module("py4j.protocol").Py4JError,)
+
 _RAISED = re.compile(rf"{re.escape(InputError.__module__)}\.{InputError.__name__}: (.+)")
 _MISSING = re.compile(r"ModuleNotFoundError: No module named ('[\w.]+')")
+_UNSEEN = re.compile(r"(?:File file:|No such file or directory: ')(/[^\n']*?)(?: does not exist|')")
 _SQL_LOGGERS = "SQLQueryContextLogger", "DataFrameQueryContextLogger"
 _logs_errors = ContextVar("logs_errors", default=True)
 
@@ -39,6 +48,16 @@ def input_errors_unwrapped() -> Iterator[None]:
             raise InputError(
                 f"The executors' Python has no module {missing[1]}. Install spark-anchor on every "
                 "executor, and set PYSPARK_PYTHON to that Python."
+            ) from None
+        if "OversizedAllocationException" in str(error):
+            raise InputError(
+                "A batch of rows has over 2 GB, as some documents are far longer than the first "
+                "ones. Set spark.sql.execution.arrow.maxRecordsPerBatch to 100, or use Spark 4."
+            ) from None
+        if (unseen := _UNSEEN.search(str(error))) and os.path.exists(unseen[1]):
+            raise InputError(
+                f"An executor does not see {unseen[1]}, which the driver does. Put it on storage "
+                "that all hosts share, such as hdfs://, s3a:// or a folder that each one mounts."
             ) from None
         raise
 

@@ -7,13 +7,12 @@ from contextlib import closing, contextmanager, suppress
 from typing import IO, Any
 from urllib.parse import unquote
 
-from py4j.protocol import Py4JError, Py4JJavaError
-from pyspark import SparkContext
-from pyspark.errors import PySparkException
+import pyspark
 from pyspark.sql import SparkSession
 
 from spark_anchor.spark.connect_files import ConnectFiles
 from spark_anchor.spark.context import spark_context
+from spark_anchor.spark.failures import SPARK_ERRORS
 from spark_anchor.storage.files import ArrowFiles, Entry, RangedFile, scheme, unglobbed
 
 _CHUNK_BYTES = 8 << 20  # py4j holds several copies of each message in the JVM
@@ -41,9 +40,10 @@ class HadoopFiles:
         if context:
             self._configuration = spark._jsparkSession.sessionState().newHadoopConf()
         else:  # a Connect server that this process started
-            context = SparkContext._active_spark_context
+            context = pyspark.SparkContext._active_spark_context
             self._configuration = context._jsc.hadoopConfiguration()
         self._jvm = context._jvm
+        self._gateway = context._gateway
         self._is_local_by_default = self._configuration.get("fs.defaultFS", "file:").startswith(
             "file:"
         )
@@ -147,7 +147,7 @@ class HadoopFiles:
     def _rename_over(self, source: Any, target: Any) -> None:
         """On HDFS, FileSystem.rename refuses a target that exists."""
         hadoop = self._jvm.org.apache.hadoop.fs
-        options = SparkContext._gateway.new_array(hadoop.Options.Rename, 1)  # type: ignore[union-attr]
+        options = self._gateway.new_array(hadoop.Options.Rename, 1)
         options[0] = hadoop.Options.Rename.OVERWRITE
         context = hadoop.FileContext.getFileContext(source.toUri(), self._configuration)
         context.rename(source, target, options)
@@ -163,12 +163,13 @@ class HadoopFiles:
                 unquote(path) if scheme(path) == "file" else path
             )
             yield inner.getFileSystem(self._configuration), inner
-        except Py4JJavaError as error:
-            is_missing = error.java_exception.getClass().getSimpleName() == "FileNotFoundException"
+        except SPARK_ERRORS as error:
+            cause = getattr(error, "java_exception", None)
+            if cause is None:
+                raise OSError(f"{path}: {str(error).splitlines()[0]}") from None
+            is_missing = cause.getClass().getSimpleName() == "FileNotFoundException"
             kind = FileNotFoundError if is_missing else OSError
-            raise kind(f"{path}: {error.java_exception.getMessage()}") from None
-        except (Py4JError, PySparkException) as error:
-            raise OSError(f"{path}: {str(error).splitlines()[0]}") from None
+            raise kind(f"{path}: {cause.getMessage()}") from None
 
 
 SessionFiles = HadoopFiles | ConnectFiles

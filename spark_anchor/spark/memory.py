@@ -4,11 +4,9 @@ import math
 import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 
 import pyarrow as pa
-from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 
 from spark_anchor.dataset.base import Needs
@@ -16,8 +14,8 @@ from spark_anchor.errors import InputError, TopicWarning
 from spark_anchor.runtime.progress import log
 from spark_anchor.runtime.threads import thread_count
 from spark_anchor.sketch.memory import measure_machine_memory
+from spark_anchor.spark.conf import get_setting
 from spark_anchor.spark.context import is_local, spark_context, task_slots
-from spark_anchor.spark.failures import errors_unlogged
 
 Setting = Callable[[str, str], str]  # a Spark property, or else the default
 _MARGIN = 1.5  # an estimate may be this far off, so a smaller shortfall is only a warning
@@ -50,9 +48,7 @@ def check_memory(spark: SparkSession, needs: Needs, words: int) -> None:
 
 def _demands(spark: SparkSession, needs: Needs) -> Iterator[Demand]:
     def setting(name: str, default: str) -> str:
-        with errors_unlogged(), suppress(PySparkException):  # a serverless Spark hides its settings
-            return spark.conf.get(f"spark.{name}", None) or default
-        return default
+        return get_setting(spark, f"spark.{name}", default)
 
     here = measure_machine_memory()
     master = setting("master", "")

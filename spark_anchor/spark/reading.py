@@ -1,5 +1,6 @@
 """From paths to a DataFrame of documents."""
 
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -34,13 +35,15 @@ from spark_anchor.settings.inputs import InputSettings
 from spark_anchor.settings.signatures import takes
 from spark_anchor.spark import tables, transport
 from spark_anchor.spark.columns import named
-from spark_anchor.spark.context import has_few_row_groups, kept, released, task_slots
+from spark_anchor.spark.context import kept, released, task_slots
 from spark_anchor.spark.dataset import SparkDataset
 from spark_anchor.spark.executors import check_executors
-from spark_anchor.spark.failures import input_errors_unwrapped
 from spark_anchor.spark.files import SessionFiles, session_files
+from spark_anchor.spark.jobs import running_jobs
+from spark_anchor.spark.sharing import check_inputs_shared
+from spark_anchor.spark.tasks import has_few_row_groups
 from spark_anchor.spark.where import filtered, wanted_partitions
-from spark_anchor.storage.files import scheme
+from spark_anchor.storage.files import ArrowFiles, local_path, scheme
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -90,7 +93,7 @@ class DocumentFrame:
         frame = self.frame
         own = named(self.id_column).cast("string")
         lacking = own.isNull() | (own == "")
-        if not frame.where(lacking).isEmpty():
+        if not SparkDataset(frame.where(lacking)).is_empty():
             log.info(f"Rows with no {self.id_column!r} get one from their place in the input")
             filled = F.when(lacking, F.concat(F.lit("row-"), PLACE)).otherwise(own)
             frame = frame.withColumn(self.id_column, filled)
@@ -139,7 +142,7 @@ def read_documents(
 def frame_of(spark: SparkSession, input: Input, keep: ExitStack | None = None) -> DocumentFrame:
     """Until `keep` closes, the executors keep the rows that they parse. Else each pass parses."""
     check_executors(spark)
-    with input_errors_unwrapped():
+    with running_jobs(spark):
         parts = [part for group in input.groups() for part in _parts(spark, input, *group, keep)]
         mixed = mixed_columns(SparkDataset(part).schema for part in parts)
         for at, part in enumerate(parts):
@@ -174,6 +177,8 @@ def _parts(
     format = sources[0].format
     where = input.settings.where
     if format not in (*PARSERS, *COLUMNAR):
+        if format != "table":
+            _check_shared(spark, sources)
         for source, number in zip(sources, facts[SOURCE].to_pylist(), strict=True):
             yield tables.read_source(spark, input, source, number)
         return
@@ -192,6 +197,7 @@ def _parts(
             f"{_MOST_SENT >> 20} MiB that can be sent to it. Give a path that it reaches, and "
             "unpacked Parquet or ORC files whose names do not start with _ or a dot."
         )
+    _check_shared(spark, [sources[at] for at in there])
     for chosen in filter(None, [here, there]):
         group = [sources[at] for at in chosen], facts.take(chosen)
         if chosen is here:
@@ -205,6 +211,13 @@ def _parts(
             continue
         rows = rows.select("*", tables.position(F.col(SOURCE), F.col(NUMBER))).drop(SOURCE, NUMBER)
         yield filtered(rows, where, cells_are_text=is_parsed)
+
+
+def _check_shared(spark: SparkSession, sources: list[Source]) -> None:
+    """Sources have their full names by now, so a plain path is on the driver's disk."""
+    paths = dict.fromkeys(source.path for source in sources if scheme(source.path) in ("", "file"))
+    local = (local_path(ArrowFiles(), path) for path in paths)
+    check_inputs_shared(spark, [path for path in local if path and os.path.exists(path)])
 
 
 def _spark_reads(input: Input, source: Source, seen: dict[str, bool]) -> bool:

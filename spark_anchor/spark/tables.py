@@ -8,8 +8,6 @@ from functools import partial
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from py4j.protocol import Py4JJavaError
-from pyspark.errors import PySparkException
 from pyspark.sql import Column, DataFrame, SparkSession, Window
 from pyspark.sql import functions as F
 from pyspark.sql.types import StructType
@@ -24,9 +22,10 @@ from spark_anchor.readers.streams import damage_named
 from spark_anchor.runtime.progress import log
 from spark_anchor.settings.inputs import FORMATS
 from spark_anchor.spark.columns import named
+from spark_anchor.spark.conf import setting_changed
 from spark_anchor.spark.connect_files import ConnectFiles
 from spark_anchor.spark.dataset import SparkDataset
-from spark_anchor.spark.failures import errors_unlogged, first_sentence
+from spark_anchor.spark.failures import SPARK_ERRORS, errors_unlogged, first_sentence
 from spark_anchor.spark.files import for_spark
 from spark_anchor.spark.udf import arrow_udf
 from spark_anchor.spark.where import filtered
@@ -141,12 +140,9 @@ def _load_files(
         reader = reader.option("recursiveFileLookup", True)  # so that no partitions are sought
     name = group[0].name if len(group) == 1 else folder
     if nanoseconds := _in_nanoseconds(footer):
-        before = spark.conf.get(_NANOSECONDS)
-        spark.conf.set(_NANOSECONDS, True)
-        try:  # the setting is needed only to find the schema
+        # The setting is needed only to find the schema. Where it is fixed, Spark may know the type.
+        with setting_changed(spark, _NANOSECONDS, "true"):
             schema: StructType = _loaded(lambda: reader.load(paths, format), name, format).schema
-        finally:
-            spark.conf.set(_NANOSECONDS, str(before))
         reader = reader.schema(schema)
     frame = _loaded(lambda: reader.load(paths, format), name, format)
     return frame, {n: zone for n, zone in nanoseconds.items() if (n, "bigint") in frame.dtypes}
@@ -158,7 +154,7 @@ def _loaded(load: Callable[[], DataFrame], name: str, format: str) -> DataFrame:
             frame = load()
             frame.schema  # noqa: B018 - under Spark Connect, this is what opens it
         return frame
-    except (PySparkException, Py4JJavaError) as error:
+    except SPARK_ERRORS as error:
         reason = first_sentence(error)
         if "DATA_SOURCE_NOT_FOUND" in str(error) or "Failed to find data source" in str(error):
             hint = suggestion(format, FORMATS)

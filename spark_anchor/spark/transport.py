@@ -32,8 +32,10 @@ from spark_anchor.readers.parsing import Piece, Plan, Streams, Survey
 from spark_anchor.readers.records import NUMBER, SOURCE
 from spark_anchor.readers.sources import Source, Storage
 from spark_anchor.readers.streams import as_stream, damage_named, decompressed
+from spark_anchor.spark.batches import fit_batches_to
 from spark_anchor.spark.context import broadcast, kept, streamed, task_slots
 from spark_anchor.spark.files import for_spark
+from spark_anchor.spark.tasks import count_tasks
 from spark_anchor.storage.files import at_once, scheme
 from spark_anchor.text.decoding import detect_encoding
 
@@ -121,7 +123,7 @@ def _runner(
     spark: SparkSession, storage: Storage, plan: Plan
 ) -> Callable[[Work, StructType | str], DataFrame]:
     total = sum(source.weight for source in plan.sources)
-    step = min(_PIECE_BYTES, max(SMALL_BYTES // 4, -(-total // task_slots(spark))))
+    step = min(_PIECE_BYTES, max(SMALL_BYTES // 4, -(-total // count_tasks(spark, total))))
     tasks: list[list[Piece]] = []  # runs of local pieces in input order, of about equal size
     remote = defaultdict[str, set[str]](set)
     room = 0
@@ -194,6 +196,7 @@ def _fetched(spark: SparkSession, route: str, paths: list[str]) -> DataFrame:
     content = F.concat("value", F.lit("\n")).cast("binary").alias("content")
     start = F.col("_metadata.file_block_start").alias("start")
     lines = reader.text(escaped, lineSep="\n").select(file, start, content)
+    fit_batches_to(lines)
     if route == "lines in order":
         lines = lines.withColumn("line", F.monotonically_increasing_id())
         lines = lines.repartition(len(paths), "file").sortWithinPartitions("file", "start", "line")

@@ -14,7 +14,7 @@ from pyspark.sql.pandas.types import from_arrow_schema
 
 from spark_anchor.corpus.vectors import VECTOR
 from spark_anchor.dataset.base import ORIGIN
-from spark_anchor.spark.context import broadcast_once
+from spark_anchor.spark.context import broadcast_once, get_release
 from spark_anchor.spark.executors import check_executors
 
 
@@ -49,7 +49,7 @@ def arrow_udf(
 
 def _has_arrow_udfs(spark: SparkSession) -> bool:
     """Say whether both this PySpark and the server, which under Connect may be older, have them."""
-    return hasattr(F, "arrow_udf") and tuple(map(int, spark.version.split(".")[:2])) >= (4, 1)
+    return hasattr(F, "arrow_udf") and get_release(spark) >= (4, 1)
 
 
 def _as_one_array(batch: pa.Array | pa.ChunkedArray) -> pa.Array:

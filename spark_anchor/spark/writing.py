@@ -7,17 +7,14 @@ from typing import Any
 from pyspark.sql import Column, DataFrame, Observation, SparkSession
 from pyspark.sql import functions as F
 
-from spark_anchor.errors import InputError
 from spark_anchor.readers.records import HIDDEN
 from spark_anchor.spark.columns import named
 from spark_anchor.spark.connect_files import ConnectFiles
-from spark_anchor.spark.failures import input_errors_unwrapped
 from spark_anchor.spark.files import SessionFiles, for_spark, session_files
-from spark_anchor.spark.sharing import find_hosts_apart
+from spark_anchor.spark.jobs import running_jobs
+from spark_anchor.spark.sharing import check_output_shared, find_hosts_apart
 from spark_anchor.storage.files import ArrowFiles, explained, local_path
 from spark_anchor.writers import TALLY, Sink, Totals, Wanted, is_workbook
-
-_HOSTS_SHOWN = 3
 
 
 class SparkSink(Sink):
@@ -36,13 +33,8 @@ class SparkSink(Sink):
         if is_workbook(path) or isinstance(self.files, ConnectFiles):
             return
         with explained(f"Cannot write {path}"):
-            hosts = self._find_hosts_apart(path)
-        if hosts:
-            raise InputError(
-                f"The driver and the executors on {', '.join(hosts[:_HOSTS_SHOWN])} do not share "
-                f"--output {path}, so their rows would be lost. Give a path on storage that all "
-                "hosts share, such as hdfs://, s3a:// or a folder that each of them mounts."
-            )
+            if local := local_path(self.files, path):
+                check_output_shared(self._spark, local, path)
 
     def lines(self, blocks: Any, start: bytes, path: str) -> Totals:
         files = self.files
@@ -83,11 +75,10 @@ class SparkSink(Sink):
     def _can_executors_write(self, path: str) -> bool:
         if not isinstance(self.files, ConnectFiles):
             return True  # or `check_reach` would have refused
-        return self.files.spark_can_write(path) and not self._find_hosts_apart(path)
-
-    def _find_hosts_apart(self, path: str) -> list[str]:
+        if not self.files.spark_can_write(path):
+            return False
         local = local_path(self.files, path)
-        return find_hosts_apart(self._spark, os.path.dirname(local)) if local else []
+        return not (local and find_hosts_apart(self._spark, os.path.dirname(local)))
 
 
 def _writer(frame: DataFrame) -> Any:
@@ -108,7 +99,7 @@ def _written(
     if TALLY in frame.columns:
         # Spark 3.5 cannot hand an observed list to Python, so the tallies travel as lines.
         metrics.append(F.concat_ws("\n", F.collect_list(TALLY)).alias(TALLY))
-    with input_errors_unwrapped():
+    with running_jobs(frame.sparkSession):
         write(frame.observe(seen, *metrics), files.qualified(folder))
     names = [name for name in files.names(folder) if name.startswith("part-")]
     names.sort(key=lambda name: (int(name.split("-")[1]), name))

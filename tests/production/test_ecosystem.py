@@ -1,6 +1,8 @@
 """pyLDAvis and MLflow, which only `make test-production` installs."""
 
 import json
+import os
+import shutil
 import subprocess
 import sys
 
@@ -11,6 +13,7 @@ import pytest
 
 from spark_anchor import AnchorLDAModel, InputError, TopicModel
 from tests.planted import plant
+from tests.production.compose import ROOT
 
 pytestmark = pytest.mark.slow
 CORPUS = plant(documents=200, alpha=[0.05, 0.4, 0.1, 0.2])
@@ -95,3 +98,22 @@ def test_a_logged_model_gives_the_columns_of_its_options(tracking, options):
     expected = MODEL.infer(texts, **options)
     assert list(found) == logged.signature.outputs.input_names() == expected.column_names
     assert pa.Table.from_pandas(found[:2]).to_pylist() == expected[:2].to_pylist()
+
+
+LOG_FROM_ZIP = """
+import spark_anchor
+assert ".zip" in spark_anchor.__file__
+print(spark_anchor.TopicModel.load("model").to_mlflow().model_uri)
+"""
+
+
+def test_a_model_is_logged_with_its_code_when_the_package_is_a_zip(tmp_path, tracking):
+    MODEL.save("model")
+    package = shutil.make_archive("package", "zip", ROOT, "spark_anchor")
+    variables = os.environ | {"PYTHONPATH": os.path.abspath(package)}
+    printed = subprocess.check_output(
+        [sys.executable, "-c", LOG_FROM_ZIP], env=variables, text=True
+    )
+    command = [sys.executable, "-c", LOAD, printed.split()[-1], tmp_path]
+    found = json.loads(subprocess.check_output(command, input=json.dumps(TEXTS[:3]), text=True))
+    assert list(found["topTopic"].values()) == MODEL.infer(TEXTS[:3])["topTopic"].to_pylist()

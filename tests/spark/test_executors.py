@@ -12,9 +12,10 @@ from spark_anchor import InputError, __version__
 from spark_anchor.runtime.kernel import Kernel
 from spark_anchor.runtime.kernel_list import read_variants
 from spark_anchor.spark import executors, kernels, shipping
-from spark_anchor.spark.context import broadcast, task_slots, use_every_core
+from spark_anchor.spark.context import broadcast, task_slots
 from spark_anchor.spark.executors import OLDEST
 from spark_anchor.spark.failures import errors_unlogged
+from spark_anchor.spark.tasks import use_every_core
 
 
 def test_each_shortfall_is_named():
@@ -25,7 +26,7 @@ def test_each_shortfall_is_named():
         "numba": {"error": "No module named 'llvmlite'"},
         "pandas": {"error": "No module named 'pandas'"},
     }
-    assert list(executors.shortfalls(found).values()) == [
+    assert list(executors.shortfalls(found, (3, 5)).values()) == [
         f"spark_anchor is 0.0.1, and the driver has {__version__}",
         "scipy is 1.9.3, and must be 1.10 or newer",
         "numba cannot be imported (No module named 'llvmlite')",
