@@ -65,6 +65,8 @@ services:
       - --executor-memory=${WORKER_MEMORY:-2g}
       - --driver-java-options=-Dlog4j2.configurationFile=conf/log4j2.properties
     command: [jobs/demo.py, --output, /output/demo, --overwrite]
+    environment:
+      XDG_STATE_HOME: /output/state  # so that the run's summary outlasts the container
     depends_on:
       worker: {condition: service_healthy}
 
@@ -96,6 +98,8 @@ services:
       SPARK_ANCHOR_INPUT: /corpus/{day}
       SPARK_ANCHOR_OUTPUT: /output/daily
       SPARK_ANCHOR_K: ${SPARK_ANCHOR_K:-20}
+      SPARK_ANCHOR_DRIVER_MEMORY: ${DRIVER_MEMORY:-2g}
+      SPARK_ANCHOR_EXECUTOR_MEMORY: ${WORKER_MEMORY:-2g}
       SPARK_ANCHOR_PYTHON: /opt/venv/bin/python
     volumes:
       - *corpus

@@ -25,6 +25,18 @@ CONNECTION = "spark_anchor"
 MANIFEST = "model.json"
 WORK_DAYS = 3  # so long a merged sketch and its model, even a refused one, stay to be looked at
 
+# Not a Variable, since the scheduler needs it when it reads this file.
+TIME_LIMIT = timedelta(hours=float(os.getenv("SPARK_ANCHOR_TIMEOUT_HOURS") or 6))
+# For a job that reads no documents. It would still be given an executor if it had a task.
+NO_EXECUTORS = {
+    "spark.dynamicAllocation.enabled": "true",
+    "spark.dynamicAllocation.shuffleTracking.enabled": "true",
+    "spark.dynamicAllocation.minExecutors": "0",
+    "spark.dynamicAllocation.initialExecutors": "0",
+    "spark.executor.instances": "0",
+    "spark.scheduler.minRegisteredResourcesRatio": "0",
+}
+
 
 def setting(name: str, default: str | None = None) -> str:
     value = Variable.get(f"spark_anchor_{name}", None) or os.getenv(f"SPARK_ANCHOR_{name.upper()}")
@@ -157,6 +169,7 @@ class Command(SparkSubmitOperator):
         self.application_args += ["--config", config] if config else []
         self.env_vars = {"PYSPARK_PYTHON": python} if python else None
         self.properties_file = setting("properties", "")
+        self.conf = choose_resources(command)
         remove(path)
         try:
             super().execute(context)
@@ -176,6 +189,18 @@ class Command(SparkSubmitOperator):
             raise RuntimeError(f"spark-submit reported success, but the job did not: {cause}")
         if self.task_id == "sketch" and not summary["outputs"].get("sketch"):
             raise AirflowSkipException(f"{day.documents()} has no rows.")
+
+
+def choose_resources(command: list[str]) -> dict[str, str]:
+    """Return the Spark settings that take the place of those in the file of properties."""
+    settings = {
+        f"spark.{role}.memory": memory
+        for role in ("driver", "executor")
+        if (memory := setting(f"{role}_memory", ""))
+    }
+    if command[0] in ("merge", "topics", "changes") or command[:2] == ["fit", "--sketch"]:
+        settings |= NO_EXECUTORS
+    return settings
 
 
 def writing(path: str) -> list[str]:
@@ -296,7 +321,8 @@ with DAG(
     start_date=datetime(2000, 1, 1, tzinfo=timezone.utc),
     catchup=False,
     max_active_runs=1,  # each model builds on the one before
-    default_args={"retries": 2, "durable": False},  # a retry starts its job anew
+    # A retry starts its job anew.
+    default_args={"retries": 2, "durable": False, "execution_timeout": TIME_LIMIT},
 ) as dag:
     sketched, merged, fitted, checked, listed, compared, reported, transformed = (
         Command(task_id=arguments.__name__, arguments=arguments)

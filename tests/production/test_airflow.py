@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import re
 import subprocess
 import sys
 from functools import partial
@@ -29,6 +30,7 @@ ONE_RUN = """
 import json, sys
 from datetime import datetime
 from daily_topics_dag import dag
+assert all(task.execution_timeout for task in dag.tasks)
 run = dag.test(logical_date=datetime.fromisoformat(sys.argv[1] + "T00:00+00:00"))
 states = {task.task_id: task.state for task in run.get_task_instances()}
 open(sys.argv[2], "w").write(json.dumps([run.state, states]))
@@ -39,6 +41,7 @@ open(sys.argv[2], "w").write(json.dumps([run.state, states]))
 STAND_IN = """
 import os, subprocess, sys
 job = sys.argv[[argument.endswith(".py") for argument in sys.argv].index(True) :]
+print("submitted", os.path.basename(job[0]), *sys.argv[1 : -len(job)], flush=True)
 fault = None
 if job[0].endswith("evaluate.py") and "FAULTS" in os.environ:  # one for each try
     with open(sys.argv[0] + ".tries", "a") as tries:
@@ -241,7 +244,11 @@ def test_updates_find_a_new_topic_and_only_a_runs_own_summary_proves_its_success
     airflow, days = Scheduler(tmp_path), {1: BEFORE[:300], 2: AFTER[-300:]}
     for day, documents in days.items():
         airflow.deliver(day, documents)
-    airflow.run(1)
+    airflow.variables["SPARK_ANCHOR_EXECUTOR_MEMORY"] = "3g"
+    submitted = dict(re.findall(r"submitted (\w+)\.py (.*)", airflow.run(1)))
+    assert all("spark.executor.memory=3g" in options for options in submitted.values())
+    idle = {job for job, options in submitted.items() if "initialExecutors=0" in options}
+    assert idle == {"merge", "fit", "topics"} < set(submitted)
 
     airflow.variables["FAULTS"] = "no driver,a failed driver,another run's summary"
     log = airflow.run(2, "failed", evaluate="failed", **BLOCKED)

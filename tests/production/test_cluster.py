@@ -188,6 +188,8 @@ def test_the_job_service_fits_the_demo(stack):
     model = TopicModel.load(stack.output / "demo" / "model")
     mixtures = pq.read_table(stack.output / "demo" / "mixtures.parquet")
     assert len(mixtures) >= model.summary["documents"] > 20_000
+    (summary,) = stack.output.glob("state/spark-anchor/runs/*.json")
+    assert json.loads(summary.read_text())["spark"]["application_id"].startswith("app-")
 
 
 def test_a_worker_with_no_master_is_not_healthy(tmp_path):

@@ -12,7 +12,7 @@ DOCKERFILE = (ROOT / "Dockerfile").read_text()
 
 @pytest.fixture(scope="module")
 def services():
-    return read_services(WORKERS="5", CORPUS="/my/texts")
+    return read_services(WORKERS="5", CORPUS="/my/texts", WORKER_MEMORY="3g", DRIVER_MEMORY="5g")
 
 
 def test_ports_are_published_on_loopback_only(services):
@@ -45,7 +45,19 @@ def test_every_service_has_a_stage_that_does_not_run_as_root(services):
 
 
 def test_what_the_image_copies_is_in_the_build_context():
-    lines = re.findall(r"^COPY (.+) \S+$", DOCKERFILE, re.M)
-    copied = {source for line in lines for source in line.split()}
+    lines = re.findall(r"^COPY (?!--from)(.+) \S+$", DOCKERFILE, re.M)
+    copied = {source.partition("/")[0] for line in lines for source in line.split()}
     assert copied == set(re.findall(r"^!(.+)", (ROOT / ".dockerignore").read_text(), re.M))
     assert all((ROOT / source).exists() for source in copied)
+
+
+def test_the_code_is_copied_after_the_dependencies_are_installed():
+    assert DOCKERFILE.rindex("--constraint") < DOCKERFILE.index("COPY README.md")
+    assert DOCKERFILE.rindex("--requirement") < DOCKERFILE.index("COPY spark_anchor")
+
+
+def test_the_memory_variables_reach_the_job_and_the_dag(services):
+    assert {"--driver-memory=5g", "--executor-memory=3g"} <= set(services["job"]["entrypoint"])
+    variables = services["airflow"]["environment"]
+    assert variables["SPARK_ANCHOR_DRIVER_MEMORY"] == "5g"
+    assert variables["SPARK_ANCHOR_EXECUTOR_MEMORY"] == "3g"
