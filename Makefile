@@ -1,4 +1,4 @@
-# Each target does its own set-up. It needs Python 3.10 or newer; it brings Java if there is none.
+# Each target does its own set-up. It needs Python 3.10 to 3.14; it brings Java if there is none.
 PYTHON ?= python3
 VENV ?= .venv
 AIRFLOW_VENV ?= .venv-airflow
@@ -11,10 +11,10 @@ PACKAGES ?=
 BIN = $(VENV)/bin
 INSTALL = -m pip install --quiet
 CHECK_JAVA = -m spark_anchor.cli.java
-CHECK_PYTHON = $(PYTHON) -c 'import sys; sys.version_info >= (3, 10) or sys.exit("spark-anchor needs Python 3.10 or newer: run make PYTHON=/path/to/python3.")'
+CHECK_PYTHON = $(PYTHON) -c 'import sys; (3, 10) <= sys.version_info < (3, 15) or sys.exit("spark-anchor needs Python 3.10 to 3.14: run make PYTHON=/path/to/python3.")'
 SOURCES = $(shell find spark_anchor -type f -not -path '*/__pycache__/*')
 
-.PHONY: demo test test-slow test-production test-services test-connect test-spark35 test-oldest lint generated dist lock always
+.PHONY: demo test test-slow test-production test-services test-connect test-spark35 test-oldest test-image lint generated dist lock always
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
 
@@ -39,9 +39,9 @@ test-slow: $(PRODUCTION)
 	$(MAKE) --keep-going test-production test-connect test-spark35 MARK=connect; with=$$?; \
 	wait $$!; without=$$?; cat build/without-jvm.log; exit $$((with || without))
 
-# Needs docker-compose and curl, but no Docker engine.
+# Needs docker-compose and curl, but no Docker engine. The test hosts need root and iproute2.
 test-production: $(PRODUCTION)
-	$(SLOW) -m "slow and spark"
+	$(SLOW) -m "slow and spark and not image"
 
 test-services: $(PRODUCTION)
 	$(SLOW) -m "slow and not spark"
@@ -55,6 +55,11 @@ test-spark35: $(SPARK35_VENV)/installed
 
 test-oldest: $(OLDEST_VENV)/installed
 	$(OLDEST_VENV)/bin/python -m pytest -m "not spark and not slow" --ignore tests/report/test_browsing.py
+
+# Builds the image with Docker or buildah, and runs Compose's services from it. BASE may name an
+# image that is already here, of Debian 12 with Python.
+test-image: $(VENV)/has-dev
+	BASE="$(BASE)" $(BIN)/python -m pytest -m image
 
 generated: $(VENV)/has-dev
 	$(BIN)/python scripts/generate.py

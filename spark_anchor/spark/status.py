@@ -27,7 +27,6 @@ class Executor(NamedTuple):
     is_active: bool
     running_tasks: int
     finished_tasks: int
-    failed_tasks: int
     reason: str  # why it has gone
 
     @property
@@ -38,10 +37,6 @@ class Executor(NamedTuple):
 
 def list_executors(context: Any) -> list[Executor]:
     """Return the application's executors, with those that have gone. Locally it is the driver."""
-    jackson = context._jvm.com.fasterxml.jackson
-    mapper = jackson.databind.ObjectMapper().registerModule(
-        jackson.module.scala.DefaultScalaModule()
-    )
     listed = context._jsc.sc().statusStore().executorList(False)
     return [
         Executor(
@@ -50,10 +45,9 @@ def list_executors(context: Any) -> list[Executor]:
             is_active=found["isActive"],
             running_tasks=found["activeTasks"],
             finished_tasks=found["completedTasks"],
-            failed_tasks=found["failedTasks"],
             reason=" ".join((found.get("removeReason") or "").split())[:200],
         )
-        for found in json.loads(mapper.writeValueAsString(listed))
+        for found in _as_json(context, listed)
         if found["id"] != "driver" or found["totalCores"]
     ]
 
@@ -77,7 +71,7 @@ def describe_progress(spark: SparkSession) -> str:
     busy = sorted({executor.host for executor in active if executor.running_tasks})
     if 0 < len(busy) <= _HOSTS_SHOWN:
         return f"{line}, waiting for {', '.join(busy)}"
-    return f"{line}, on {len(active)} executors"
+    return f"{line}, on {len(active)} executor{'s' * (len(active) > 1)}"
 
 
 def summarize_application(spark: SparkSession) -> dict[str, Any]:
@@ -89,6 +83,7 @@ def summarize_application(spark: SparkSession) -> dict[str, Any]:
     executors = list_executors(context)
     if watcher := _find_watcher(spark):
         watcher.report_losses(executors)
+    jobs = _as_json(context, context._jsc.sc().statusStore().jobsList(None))
     tasks_by_host = dict.fromkeys(sorted(executor.host for executor in executors), 0)
     for executor in executors:
         tasks_by_host[executor.host] += executor.finished_tasks
@@ -97,7 +92,7 @@ def summarize_application(spark: SparkSession) -> dict[str, Any]:
         "executors": len(executors),
         "tasks": sum(tasks_by_host.values()),
         "tasks_by_host": tasks_by_host,
-        "retries": sum(executor.failed_tasks for executor in executors),
+        "retries": sum(job["numFailedTasks"] for job in jobs),
         "lost_executors": [
             {"id": executor.id, "host": executor.host, "reason": executor.reason}
             for executor in executors
@@ -119,6 +114,15 @@ def watching_executors(spark: SparkSession) -> Iterator[None]:
         yield
     finally:
         watcher.jobs.remove(job)
+        watcher.has_news = True
+
+
+def _as_json(context: Any, records: Any) -> Any:
+    """Return Scala's records in a few calls of the JVM, where each field would take one."""
+    jackson = context._jvm.com.fasterxml.jackson
+    mapper = jackson.databind.ObjectMapper()
+    mapper.registerModule(jackson.module.scala.DefaultScalaModule())
+    return json.loads(mapper.writeValueAsString(records))
 
 
 def _find_watcher(spark: SparkSession) -> "_Watcher | None":
@@ -135,6 +139,7 @@ class _Watcher:
 
     def __init__(self, context: Any):
         self.jobs: set[object] = set()  # those of ours that are running
+        self.has_news = False  # A job has ended since the last look.
         self._context = context
         self._reported: set[str] = set()
         threading.Thread(target=self._watch, daemon=True).start()
@@ -154,11 +159,13 @@ class _Watcher:
         waiting_since = time.monotonic()
         patience = PATIENCE
         while self._context._jsc is not None:
-            executors = None
+            executors = []
             with suppress(Exception):  # Spark may be stopping.
-                executors = list_executors(self._context) if self.jobs else None
-            self.report_losses(executors or [])
-            if executors is None or any(executor.is_active for executor in executors):
+                if self.jobs or self.has_news:
+                    self.has_news = False
+                    executors = list_executors(self._context)
+            self.report_losses(executors)
+            if not self.jobs or any(executor.is_active for executor in executors):
                 waiting_since = time.monotonic()
                 patience = PATIENCE
             elif (waited := time.monotonic() - waiting_since) > patience:

@@ -61,6 +61,8 @@ def _free_port():
 class Container:
     """One replica of a service. Only its addresses and folders differ from the file's."""
 
+    prefix = ()  # what goes before its command
+
     def __init__(self, service, home, shared):
         self.service, self.home, self.log = service, home, home / "log"
         self._places = shared | {"/home/spark": str(home)}
@@ -77,7 +79,7 @@ class Container:
         command = [*(self.service.get("entrypoint") or []), *(arguments or self.service["command"])]
         with self.log.open("w") as log:
             self.process = psutil.Popen(
-                list(map(self.here, command)),
+                [*self.prefix, *map(self.here, command)],
                 cwd=ROOT,
                 env=self.environment,
                 stdout=log,
@@ -99,7 +101,8 @@ class Container:
 
 
 class Stack:
-    def __init__(self, folder):
+    def __init__(self, folder, kind=Container):
+        self._kind = kind
         self.folder, self.corpus, self.output = folder, folder / "corpus", folder / "output"
         self.corpus.mkdir()
         self.output.mkdir()
@@ -118,7 +121,7 @@ class Stack:
         return self.folder / f"{len(self.started)}-{name}"
 
     def start(self, name, *arguments):
-        container = Container(self.services[name], self.next_home(name), self._shared)
+        container = self._kind(self.services[name], self.next_home(name), self._shared)
         container.start(*arguments)
         self.started.append(container)
         return container

@@ -99,6 +99,7 @@ def test_a_job_is_named_after_its_step_and_the_summary_counts_its_tasks(spark):
     after = summarize_application(spark)
     assert after["tasks"] - before["tasks"] == 3
     assert (after["executors"], after["lost_executors"]) == (1, [])
+    assert after["retries"] == before["retries"]
     assert job.collect() == [None] * 3
 
 
