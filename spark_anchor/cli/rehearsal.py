@@ -7,8 +7,9 @@ from contextlib import contextmanager
 from itertools import product
 
 import numpy as np
+import pyarrow as pa
 
-from spark_anchor import TopicModel, TopicWarning, fit_topics
+from spark_anchor import TopicModel, TopicWarning, fit_topics, report_topics
 from spark_anchor.runtime.kernel import Variant, recording
 from spark_anchor.settings.fitting import DENSE_TOPICS
 from spark_anchor.spark.blocks import Layout, add_block, blocks_in, encode
@@ -42,6 +43,10 @@ def rehearse(with_many_topics: bool = True) -> Needs:
                 _copy(model).infer(texts[:300])
             with _noting(needs, "update"):
                 _copy(model).update(_make_texts(300, seed=1))
+            with _noting(needs, "report"):
+                table = pa.table({"text": texts[:300], "group": ["a", "b"] * 150})
+                report_topics(_copy(model), table, group_col="group")
+                _copy(model).compare(table, by="group")
         for kind in ("one", "several") if with_many_topics else ():
             with _noting(needs, "many topics"):
                 k = DENSE_TOPICS + 1

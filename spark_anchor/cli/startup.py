@@ -16,7 +16,8 @@ _WORK = {
     "label": "label",
     "transform": "transform",
     "evaluate": "transform",
-    "compare": "transform",
+    "compare": "report",
+    "report": "report",
 }
 _WITHOUT_PANDAS = "fit", "label", "transform"
 _PLAIN_TEXT = ".csv", ".tsv", ".txt"

@@ -1,4 +1,4 @@
-"""Compile the kernels of a fit, an update and the default inference into this Python environment.
+"""Compile the kernels of a fit, an update, a report and the default inference into this Python.
 
 `python -m spark_anchor.cli.warm`, after an install or before the environment is packed or made an
 image, spares that work to every machine of this architecture.

@@ -13,6 +13,7 @@ from spark_anchor.effects.shares import LinearShares
 from spark_anchor.effects.tables import documents_of
 from spark_anchor.effects.timeline import Timeline
 from spark_anchor.errors import InputError
+from spark_anchor.runtime.ahead import compile_ahead
 from spark_anchor.settings.comparing import CompareSettings
 from spark_anchor.topics.model import Model
 
@@ -24,6 +25,7 @@ def compared(
     model: Model, table: Any, settings: CompareSettings, text_col: str = "text"
 ) -> pa.Table:
     """Return a row for each topic and cell, with its share and its difference from a baseline."""
+    compile_ahead("report")
     check_comparison(model, settings)
     named = settings.by, settings.over, settings.cluster, *settings.covariates
     documents = documents_of(table, text_col, [*filter(None, named), *map(bare, settings.controls)])

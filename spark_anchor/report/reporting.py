@@ -19,6 +19,7 @@ from spark_anchor.report.findings import Findings, corpus_findings, model_findin
 from spark_anchor.report.groups import largest_groups
 from spark_anchor.report.result import Report
 from spark_anchor.report.tally import Tallier, Tally
+from spark_anchor.runtime.ahead import compile_ahead
 from spark_anchor.settings.comparing import CompareSettings
 from spark_anchor.settings.report import ReportSettings
 from spark_anchor.topics.changes import list_changes
@@ -38,6 +39,7 @@ def build_report(
             f"{model.k:,} topics of {len(model.vocabulary):,} words are too many for one page. "
             "Report 1,000 broader ones, from a level of the model's tree."
         )
+    compile_ahead("report")
     changes = None if earlier is None else list_changes(model, earlier)
     if documents is not None:
         findings = _read(model, documents, settings)

@@ -126,6 +126,7 @@ class SparkDataset(Dataset):
 
     def spread(self) -> Dataset:
         with self._running():
+            check_executors(self.frame.sparkSession)
             fit_batches_to(self.frame)
             return self._with(use_every_core(self.frame))
 

@@ -12,9 +12,9 @@ from spark_anchor.cli.rehearsal import _make_texts, rehearse
 from spark_anchor.runtime.kernel_list import read_variants
 
 PACKAGE = Path(spark_anchor.__file__).parent
-# No default fit, update, label or transform uses these, so they are compiled at their first use.
+# The usual work needs few of these, so the others are compiled at their first use.
 OPTIONAL = (
-    *("effects.", "infer.assign.", "infer.map.", "infer.sample.", "infer.logarithm."),
+    *("infer.assign.", "infer.map.", "infer.sample.", "infer.logarithm."),
     "infer.likelihood._add_cells",
 )
 WARM = """

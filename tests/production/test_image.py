@@ -67,13 +67,17 @@ def stack(engine, tmp_path_factory):
             super().__init__(service, home, {"7077": shared["7077"]})
             del self._places["/home/spark"]
             given = {name: self.here(value) for name, value in service["environment"].items()}
-            given |= {"SPARK_LOCAL_IP": "127.0.0.1"}
+            given |= {"SPARK_LOCAL_IP": "127.0.0.1", "AIRFLOW__CORE__DEFAULT_TASK_RETRY_DELAY": "1"}
             options = [f"--env={name}={value}" for name, value in given.items()]
             options += [f"--volume={shared[path]}:{path}" for path in ("/corpus", "/output")]
+            # Executors of one address read each other's shuffle files from the disk.
+            options += [f"--volume={scratch}:/tmp"]
             image = f"spark-anchor-test:{service['build']['target']}"
             self.prefix = engine.prepare(image, options, cleanup)
             self.environment = os.environ
 
+    scratch = tmp_path_factory.mktemp("scratch")
+    scratch.chmod(0o1777)
     with ExitStack() as cleanup:
         stack = Stack(tmp_path_factory.mktemp("image"), InImage)
         stack.output.chmod(0o777)  # The services run as user 1000.
