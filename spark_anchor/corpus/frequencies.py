@@ -28,9 +28,13 @@ def count_buckets(rows: Dataset) -> int:
     return min(rows.slots, _MOST_BUCKETS)
 
 
-def make_cell(bucket: int, table: pa.Table, documents: int = 0) -> pa.RecordBatch:
+def make_cell(
+    bucket: int, table: pa.Table, documents: int = 0, compression: str | None = None
+) -> pa.RecordBatch:
     """Return one row of CELLS."""
-    return pa.record_batch([[bucket], [documents], [table_to_bytes(table)]], schema=CELLS)
+    return pa.record_batch(
+        [[bucket], [documents], [table_to_bytes(table, compression)]], schema=CELLS
+    )
 
 
 class PartialSums:
@@ -55,7 +59,8 @@ class PartialSums:
         self._tables = []
         buckets = _sum_bytes(summed["word"].combine_chunks()) % self._buckets
         for bucket in range(self._buckets):
-            yield make_cell(bucket, summed.filter(buckets == bucket), self._documents)
+            # Every task sends most of the common words, so these are the bulk of the shuffle.
+            yield make_cell(bucket, summed.filter(buckets == bucket), self._documents, "zstd")
             self._documents = 0
 
 

@@ -8,9 +8,10 @@ def has_cells(schema: pa.Schema) -> bool:
     return any(field.name == "cell" and field.type == pa.binary() for field in schema)
 
 
-def table_to_bytes(table: pa.Table | pa.RecordBatch) -> bytes:
+def table_to_bytes(table: pa.Table | pa.RecordBatch, compression: str | None = None) -> bytes:
     sink = pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, table.schema) as writer:
+    options = pa.ipc.IpcWriteOptions(compression=compression, use_threads=False)
+    with pa.ipc.new_stream(sink, table.schema, options=options) as writer:
         writer.write(table)
     return sink.getvalue().to_pybytes()
 

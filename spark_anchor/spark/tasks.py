@@ -19,7 +19,7 @@ from spark_anchor.spark.conf import setting_changed
 from spark_anchor.spark.context import cluster_context, spark_context, task_slots
 from spark_anchor.spark.failures import errors_unlogged
 
-_TASK_BYTES = 8 << 20  # of input files. A smaller task would spend much of its time on starting.
+_TASK_BYTES = 16 << 20  # of files. Each task sends its words' frequencies, about a megabyte.
 _SHARED_TASKS = 32  # With so many, a worker at a sixth of the speed holds up a stage but little.
 _TASKS_PER_SLOT = 4
 _PARTITIONS_PER_TASK = 16  # Up to 2 GB of files, beside which a task's result is small.
