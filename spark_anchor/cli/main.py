@@ -130,18 +130,21 @@ def _is_no_interruption(record: logging.LogRecord) -> bool:
 def _sigterm_interrupts() -> Iterator[threading.Event]:
     """Let a scheduler's SIGTERM unwind the run as Ctrl-C does. A second one ends it at once."""
     received = threading.Event()
+    loggers = [logging.root, *map(logging.getLogger, ("py4j.clientserver", "py4j.java_gateway"))]
 
     def interrupt(*_: object) -> None:
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         received.set()
-        logging.root.addFilter(_is_no_interruption)
+        for logger in loggers:
+            logger.addFilter(_is_no_interruption)
         raise KeyboardInterrupt
 
     with ExitStack() as restoring:
         if threading.current_thread() is threading.main_thread():
             before = signal.signal(signal.SIGTERM, interrupt)
             restoring.callback(signal.signal, signal.SIGTERM, before or signal.SIG_DFL)
-            restoring.callback(logging.root.removeFilter, _is_no_interruption)
+            for logger in loggers:
+                restoring.callback(logger.removeFilter, _is_no_interruption)
         yield received
 
 

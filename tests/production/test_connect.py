@@ -238,7 +238,8 @@ def test_a_python_with_only_pyspark_client_fits_and_labels(address, tmp_path):
             (packages / entry.name).symlink_to(entry)
     (tmp_path / "in.txt").write_text("\n".join(CORPUS.texts))
     variables = environment(SPARK_REMOTE=address, PYTHONPATH=f"{packages}{os.pathsep}{ROOT}")
-    command = [sys.executable, "-S", "-c", CLIENT]
+    (tmp_path / "job.py").write_text(CLIENT)  # With -c, the client would load its own tests.
+    command = [sys.executable, "-S", "job.py"]
     done = subprocess.run(command, cwd=tmp_path, env=variables, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert_same_topics(TopicModel.load(tmp_path / "model"), fit_topics(CORPUS.texts, k=4))
