@@ -20,12 +20,12 @@ from spark_anchor.sketch.plan import plan_broad_fit
 from spark_anchor.sketch.sums import plan_bands
 from spark_anchor.tuning.fit import CORE_WORDS, MOST_CANDIDATES, MOST_TOKENS
 
-# Rates of one core, taken from the cases `tenth`, `full` and `ten-thousand`. Others test them.
-COUNTING, SKETCHING, REFINING = 650e-9, 0.18e-9, 3e-9  # seconds a token; times S; times k
-SPARSE, SPLITTING = 600e-9, 7e-3  # seconds a token; of the driver, for a topic in a round
+# Rates of one core, taken from the cases `third`, `triple` and `ten-thousand`. Others test them.
+COUNTING, SKETCHING, REFINING = 470e-9, 0.25e-9, 2.3e-9  # seconds a token; times S; times k
+SPARSE, SPLITTING = 450e-9, 6e-3  # seconds a token; of the driver, for a topic in a round
 DIRECT, SHUFFLED = 110e6, 21e6  # bytes a second
-JOB, FIXED = 0.3, 15  # seconds
-COUNT_BYTES = 0.3  # shuffled for each token: keys, signatures and the words' frequencies
+JOB, FIXED = 0.3, 6  # seconds
+COUNT_BYTES = 0.45  # shuffled for each token: keys, signatures and the words' frequencies
 TOPIC_BYTES = 10_000  # that a task sends for a topic in a sparse pass
 ROWS_PER_TOKEN = 0.0015  # anchor candidates
 EARLY_PASSES, DRIVER_CORES = 4, 2
@@ -85,7 +85,7 @@ class Fit:
 
 def compare(folder: Path) -> None:
     for name, case in CASES.items():
-        if case.params or not (folder / f"{name}.json").exists():
+        if case.params or case.tasks or not (folder / f"{name}.json").exists():
             continue
         result = json.loads((folder / f"{name}.json").read_text())
         fit, stages = result["fit"], [result[stage] for stage in ("counts", "sketch", "refine")]
