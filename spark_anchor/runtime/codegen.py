@@ -32,7 +32,7 @@ class _Library(JITCodeLibrary):
         """Pass over what is only declared, for which numba would also set up an optimiser."""
         ll_module.data_layout = self._codegen._data_layout
         defined = [function for function in ll_module.functions if not function.is_declaration]
-        super()._optimize_functions(_Functions(defined))
+        super()._optimize_functions(_Functions(ll_module, defined))
 
     def finalize(self) -> None:
         names = (function.name for function in self._final_module.functions)
@@ -50,8 +50,13 @@ class _Library(JITCodeLibrary):
 class _Functions:
     """Stands in for a module that has only these functions."""
 
-    def __init__(self, functions: list[Any]):
+    def __init__(self, module: Any, functions: list[Any]):
+        self._module = module
         self.functions = functions
+
+    def __getattr__(self, name: str) -> Any:
+        """Older releases of numba also hand the module itself to LLVM."""
+        return getattr(self._module, name)
 
 
 class _Codegen(JITCPUCodegen):
