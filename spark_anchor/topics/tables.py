@@ -133,10 +133,10 @@ class DenseTable(Table):
         return DenseTable(values)
 
     def append(self, more: Matrix) -> Table:
-        return DenseTable(np.hstack([self.values, to_array(more)], dtype=np.float32))
+        return DenseTable(np.concatenate([self.values, to_array(more)], axis=1, dtype=np.float32))
 
     def append_words(self, more: np.ndarray) -> Table:
-        return DenseTable(np.vstack([self.values, more], dtype=np.float32))
+        return DenseTable(np.concatenate([self.values, more], dtype=np.float32))
 
     def spread(self, tokens: np.ndarray) -> Table:
         sizes = self.sum_topics()
