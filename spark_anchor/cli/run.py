@@ -189,7 +189,8 @@ class Run:
 
         paths = self.values["inputs"]
         settings = AnnotatedInputSettings.picked_from(self.values)
-        if not Destination.from_options(self.values):  # which may be no path, and checks itself
+        # A destination may be a table and no path. `check_destination` has protected the inputs.
+        if not Destination.from_options(self.values):
             self.protect(filter(None, [*paths, settings.vocabulary]))
         if self.engine.fault:
             raise self.engine.fault

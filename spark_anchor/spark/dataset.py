@@ -62,7 +62,7 @@ class SparkDataset(Dataset):
     def __init__(self, frame: DataFrame, slots: int | None = None, reads_cells: bool = False):
         self.frame = frame
         self._slots = slots
-        self._reads_cells = reads_cells  # Working these rows out hands cells to Python.
+        self._reads_cells = reads_cells  # Some task on the way to these rows reads cells.
 
     @cached_property
     def schema(self) -> pa.Schema:
@@ -131,7 +131,11 @@ class SparkDataset(Dataset):
             return self._with(use_every_core(self.frame))
 
     def cache(self) -> Dataset:
-        """A job has one size of batch, so where that matters, cells part the work into jobs."""
+        """Keep the rows until `release`.
+
+        On Spark 3.5, all of a job's batches have the same number of rows, and cells need far fewer
+        than documents do. So a cache that holds or reads cells is filled by a job of its own.
+        """
         with self._running():
             cached = SparkDataset(kept(self.frame), self._slots)
         has_own_batches = self._reads_cells or has_cells(self.schema)
@@ -240,7 +244,8 @@ class SparkDataset(Dataset):
         if self.frame.isStreaming:
             raise InputError("A stream cannot be fitted. Fit on a batch, and transform the stream.")
         spark = self.frame.sparkSession
-        with running_jobs(spark), batches_of_cells(spark) if self._reads_cells else nullcontext():
+        batch_size = batches_of_cells(spark) if self._reads_cells else nullcontext()
+        with running_jobs(spark), batch_size:
             yield
 
 
