@@ -1,7 +1,7 @@
 """Choose the columns of text and of ids, from an Arrow schema and a sample of rows."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -10,16 +10,16 @@ from spark_anchor.corpus.documents import classify_column
 from spark_anchor.corpus.vectors import is_vector
 from spark_anchor.errors import InputError, suggestion
 from spark_anchor.readers.columnar import as_in_spark
-from spark_anchor.readers.header import TEXT_NAMES
+from spark_anchor.readers.nested import JSON_START
 from spark_anchor.readers.records import HIDDEN
+from spark_anchor.readers.text_column import WORD, choose_text_column
 from spark_anchor.runtime.progress import log
-from spark_anchor.text.segmenters import HAN, KANA
 
 SAMPLE_ROWS = 500
 SAMPLE_CHARACTERS = 5_000
-_CLEAR_LEAD = 2  # a column with this many times the words of any other is the text
-_WORD = rf"[{HAN}{KANA}]{{1,2}}|(?<!\S)\W?[^\W\d_]{{2}}[^\s/@\d{HAN}{KANA}]*"
-_CODE = re.compile(r"https?://\S+|[\d\W]+|(?=[!-~]*[\d/@_])[!-~]+")
+_SHORTEST_PASSAGE = 5  # in words. A token may be a phrase, but hardly so long a one.
+# UTF-8 that was read as Latin-1 or cp1252: an accented letter, a quotation mark, or Cyrillic.
+_MOJIBAKE = re.compile("Ã[\x80-\xbf]|â[\x80€][\x80-\xbf™œ]|([ÐÑ][\x80-\xbf]){2}")
 
 
 class Field(NamedTuple):
@@ -27,13 +27,24 @@ class Field(NamedTuple):
 
     path: tuple[str, ...]
     type: pa.DataType
+    is_nested: bool = False  # its text is gathered from within each value
+
+    @property
+    def name(self) -> str:
+        return ".".join(self.path)
 
     @property
     def kind(self) -> str | None:
-        return classify_column(self.type)
+        return "text" if self.is_nested else classify_column(self.type)
+
+    @property
+    def holds_text(self) -> bool:
+        return self.kind in ("text", "tokens")
 
 
-Sample = Callable[[list[Field]], list[list[str | None]]]  # the first rows of each, as text
+# Gives the first rows of each field as text, in which a list has an item on each line.
+Sample = Callable[[list[Field]], list[list[str | None]]]
+Samples = dict[Field, list[str | None]]
 
 
 def visible(names: Iterable[str]) -> list[str]:
@@ -77,61 +88,101 @@ def mixed_columns(schemas: Iterable[pa.Schema]) -> set[str]:
 
 
 def text_fields(
-    schema: pa.Schema, asked: tuple[str, ...] | None, reserved: list[str], sample: Sample
+    schema: pa.Schema,
+    asked: tuple[str, ...] | None,
+    reserved: list[str],
+    sample: Sample,
+    json_paths: Collection[tuple[str, ...]] = (),
 ) -> list[Field]:
-    """Those to model: one of counts, or any number that can be joined. None is `reserved`."""
-    fields = {".".join(f.path): f for f in _fields(schema, ()) if f.path[0] not in HIDDEN}
-    if not asked:
+    """Those to model: one of counts, or any number that can be joined. None is `reserved`.
+
+    `json_paths` are the fields that are known to hold some lists or objects as JSON.
+    """
+    fields = {
+        ".".join(field.path): field._replace(is_nested=True)
+        if field.path in json_paths or _holds_nested_text(field.type)
+        else field
+        for field in _fields(schema, ())
+        if field.path[0] not in HIDDEN
+    }
+    if asked:
+        chosen = [fields[find_column(name, list(fields), "--text-col")] for name in asked]
+        _check_types(chosen)
+        samples = _take_samples([field for field in chosen if field.holds_text], sample)
+        found = {field.path: field for field in samples}
+        chosen = [found.get(field.path, field) for field in chosen]
+    else:
         taken = set(map(str.lower, reserved))
-        name = _detected({n: f for n, f in fields.items() if n.lower() not in taken}, sample)
+        free = {name: field for name, field in fields.items() if name.lower() not in taken}
+        field, samples = _detect(free, sample)
+        chosen = [field]
         if len(fields) > 1:
-            log.info(f"  The documents are in column {name!r}")
-        return [fields[name]]
-    chosen = [fields[find_column(name, list(fields), "--text-col")] for name in asked]
-    kinds = [field.kind for field in chosen]
-    for field in chosen if kinds != ["counts"] else ():
-        is_among_texts = "text" in kinds and not pa.types.is_nested(field.type)
-        if not (field.kind in ("text", "tokens") or field.type == pa.binary() or is_among_texts):
-            raise InputError(
-                f"Column {'.'.join(field.path)!r} is of type {str(field.type)[:80]}. Give "
-                "--text-col columns of text or of token lists, or one of count Vectors."
-            )
+            log.info(f"  The documents are in column {field.name!r}")
+    for field in chosen:
+        if field.is_nested:
+            log.info(f"  The passages within each value of {field.name!r} are joined")
+        _warn_of_mojibake(field, samples.get(field, []))
     return chosen
 
 
-def choose_text_column(samples: dict[str, list[str | None]]) -> str:
-    """Never one that is constant, or URLs or ids. A repeated value counts once."""
-    unfit = {name: why for name, texts in samples.items() if (why := _why_no_text(texts))}
-    fit = [name for name in samples if name not in unfit]
-    if not fit:
-        found = "; ".join(f"{name!r} {why}" for name, why in list(unfit.items())[:10])
-        raise InputError(f"No column seems to hold the text: {found}. Name one with --text-col.")
-    if named := [name for name in fit if name.lower() == "text" or len(fit) == 1]:
-        return named[0]
-    words = {
-        name: sum(len(re.findall(_WORD, text or "")) for text in set(texts)) / len(texts)
-        for name, texts in samples.items()
-        if name in fit
-    }
-    ranked = sorted(words, key=words.__getitem__, reverse=True)
-    rivals = [name for name in ranked if words[name] * _CLEAR_LEAD > words[ranked[0]]]
-    usual = [name for name in rivals or ranked if name.lower() in TEXT_NAMES]
-    if len(rivals) == 1 or len(usual) == 1:
-        return (usual or rivals)[0]
-    candidates = ", ".join(f"{name!r} ({words[name]:.0f} words a row)" for name in rivals or ranked)
-    raise InputError(
-        f"Cannot tell which column holds the text: {candidates}. Name it with --text-col; repeat "
-        "that option to join columns."
-    )
+def _check_types(chosen: list[Field]) -> None:
+    kinds = [field.kind for field in chosen]
+    for field in chosen if kinds != ["counts"] else ():
+        is_among_texts = "text" in kinds and not pa.types.is_nested(field.type)
+        if not (field.holds_text or field.type == pa.binary() or is_among_texts):
+            raise InputError(
+                f"Column {field.name!r} is of type {str(field.type)[:80]}. Give "
+                "--text-col columns of text or of token lists, or one of count Vectors."
+            )
 
 
-def _why_no_text(texts: list[str | None]) -> str | None:
-    present = [text.strip() for text in texts if text and text.strip()]
-    if len(present) > 2 and len(set(present)) == 1:
-        return "is the same in every row"
-    if present and sum(bool(_CODE.fullmatch(text)) for text in present) > 0.9 * len(present):
-        return "holds URLs, ids or numbers"
-    return None
+def _holds_nested_text(kind: pa.DataType) -> bool:
+    """Say whether strings lie deeper in a type than in a list of tokens."""
+    return classify_column(kind) is None and _has_strings(kind)
+
+
+def _has_strings(kind: pa.DataType) -> bool:
+    inner = (kind.field(at).type for at in range(kind.num_fields))
+    return classify_column(kind) == "text" or any(map(_has_strings, inner))
+
+
+def _take_samples(fields: list[Field], sample: Sample) -> Samples:
+    """Return the first rows of each field, which is marked as nested if they show it to be."""
+    if not fields:
+        return {}
+    samples = dict(zip(fields, sample(fields), strict=True))
+    nested = [f._replace(is_nested=True) for f in fields if _looks_nested(f, samples[f])]
+    if not nested:
+        return samples
+    plain = {f: texts for f, texts in samples.items() if f._replace(is_nested=True) not in nested}
+    return plain | dict(zip(nested, sample(nested), strict=True))
+
+
+def _looks_nested(field: Field, texts: list[str | None]) -> bool:
+    """Say whether its strings spell JSON, or its lists hold passages and not tokens."""
+    present = list(filter(None, texts))
+    if field.is_nested:
+        return False  # its sample is gathered text already
+    if field.kind == "text":
+        return 2 * sum(bool(JSON_START.match(text)) for text in present) > len(present)
+    items = [item for text in present for item in text.split("\n")]
+    passages = [item for item in items if _count_words(item) >= _SHORTEST_PASSAGE]
+    return 2 * sum(map(len, passages)) > sum(map(len, items))
+
+
+def _count_words(text: str) -> int:
+    """Spaces tell the words apart, except in Chinese and Japanese."""
+    return max(len(text.split()), len(WORD.findall(text)))
+
+
+def _warn_of_mojibake(field: Field, texts: list[str | None]) -> None:
+    garbled = [found for text in texts if (found := _MOJIBAKE.search(text or ""))]
+    if len(garbled) > max(2, len(texts) // 5):
+        example = garbled[0].string[max(0, garbled[0].start() - 10) : garbled[0].end() + 10]
+        log.warning(
+            f"Column {field.name!r} looks garbled, as in {example!r}: UTF-8 was read in another "
+            "encoding. Check --encoding, or mend the text with the package ftfy."
+        )
 
 
 def _fields(fields: Iterable[pa.Field], above: tuple[str, ...]) -> Iterator[Field]:
@@ -141,28 +192,24 @@ def _fields(fields: Iterable[pa.Field], above: tuple[str, ...]) -> Iterator[Fiel
             yield from _fields(field.type, (*above, field.name))
 
 
-def _detected(fields: dict[str, Field], sample: Sample) -> str:
-    candidates = [name for name, field in fields.items() if field.kind in ("text", "tokens")]
-    vectors = [name for name, field in fields.items() if is_vector(field.type)]
-    has_text = "text" in map(str.lower, candidates)
-    if len(vectors) == 1 and ((vectors == ["features"] and not has_text) or not candidates):
-        return vectors[0]
-    nested = [
-        f" {name!r} holds lists of records: give one record a line."
-        for name, field in fields.items()
-        if pa.types.is_list(field.type) and pa.types.is_struct(field.type.value_type)
-    ]
+def _detect(fields: dict[str, Field], sample: Sample) -> tuple[Field, Samples]:
+    # A struct is no candidate, since each of its fields is one.
+    candidates = [f for f in fields.values() if f.holds_text and not pa.types.is_struct(f.type)]
+    vectors = [field for field in fields.values() if is_vector(field.type)]
+    flat = [field.name.lower() for field in candidates if not field.is_nested]
+    if len(vectors) == 1 and ((vectors[0].name == "features" and "text" not in flat) or not flat):
+        return vectors[0], {}
     if not candidates:
         found = ", ".join(
             f"{name!r} ({str(field.type).partition('<')[0]})" for name, field in fields.items()
         )
         raise InputError(
             f"No column holds text, token lists or one set of count Vectors, among {found}. "
-            f"Check the input, or name a column with --text-col.{''.join(nested)}"
+            "Check the input, or name a column with --text-col."
         )
-    if len(fields) == 1 or not all(texts := sample([fields[name] for name in candidates])):
-        return candidates[-1]  # with no rows there is nothing to model, as the caller will find
-    try:
-        return choose_text_column(dict(zip(candidates, texts, strict=True)))
-    except InputError as error:
-        raise InputError(f"{error}{''.join(nested)}") from None
+    samples = _take_samples(candidates, sample)
+    by_name = {field.name: field for field in samples}
+    if len(fields) == 1 or not all(samples.values()):
+        # With no rows there is nothing to model, as the caller will find.
+        return by_name[candidates[-1].name], samples
+    return by_name[choose_text_column({f.name: texts for f, texts in samples.items()})], samples

@@ -7,10 +7,15 @@ from contextlib import suppress
 from itertools import groupby, islice
 
 from spark_anchor.errors import InputError
+from spark_anchor.readers import crawls, subtitles
 from spark_anchor.readers.delimited import DELIMITERS, has_named_columns
+from spark_anchor.readers.exports import select_exported
 from spark_anchor.readers.json_records import looks_like_json
+from spark_anchor.readers.line_doubts import explain_odd_lines
 from spark_anchor.readers.sources import Source, Storage
-from spark_anchor.readers.tagged import SIGNS, repeated_tags
+from spark_anchor.readers.streams import PACKED_SUFFIXES
+from spark_anchor.readers.tagged import SIGNS
+from spark_anchor.readers.typed import ARROW_STARTS
 from spark_anchor.settings.inputs import InputSettings
 from spark_anchor.text.decoding import Text
 
@@ -28,33 +33,55 @@ _SUFFIXES = {
         "mm": "mm mtx",
         "ldac": "ldac lda-c",
         "libsvm": "libsvm svm svmlight",
-        "files": "md markdown rst html htm eml docx pdf",
+        "files": "md markdown rst html htm docx pdf",
         "pubmed": "nbib",
         "wos": "ciw",
         "ris": "ris",
         "bibtex": "bib bibtex",
         "mbox": "mbox mbx",
+        "eml": "eml",
+        "wet": "wet warc",
+        "arrow": "arrow arrows feather ipc",
+        "stata": "dta",
+        "subtitles": "srt vtt",
     }.items()
     for suffix in suffixes.split()
 }
-_FAMILIES = {"tsv": "csv", "jsonl": "json"}
-_UNREAD = r".*\.(tar|tgz|7z|rar|zst|zip|lz4|snappy|deflate)(\.gz|\.bz2|\.xz)?"
+_FAMILIES = {
+    "tsv": "csv",
+    **dict.fromkeys(("jsonl", "slack"), "json"),
+    **dict.fromkeys(("xls", "html"), "xlsx"),
+    "cues": "subtitles",
+}
+_TEXT_FILES = "", "lines", "mallet", "files"
+_DOCUMENT_FILES = "eml", "subtitles"  # a folder may hold these among its text files
+_SIGNS = SIGNS | {
+    "wet": crawls.SIGN,
+    "subtitles": subtitles.SIGN,
+    "eml": r"(?i)\A(?=([\w-]+:.*\n([ \t].*\n)*)*(mime-version|received|return-path|message-id):)"
+    r"([\w-]+:.*\n([ \t].*\n)*){3}",
+}
+_UNREAD = r".*\.(tar|tgz|7z|rar|zip|lz4|snappy|deflate)"
 _ABOUT_THE_DATA = r"(readme|licen[cs]e|citation|copying)(\.\w+)?"
 _PART = r"part-.*|\d{6}_\d+"  # a piece of one data set, from Spark or Hive
-_IN_BULK = ("parquet", "orc", "jsonl", "uci", *SIGNS)  # many such files are not one document each
+_IN_BULK = ("parquet", "orc", "jsonl", "uci", "arrow", "stata", *_SIGNS)  # these are not plain text
 _MANY_FILES = 20
+_OLD_EXCEL = b"\xd0\xcf\x11\xe0", b"\t\0\x04\0", b"\t\x02\x06\0", b"\t\x04\x06\0", b"\t\x08"
 
 
 def assign_formats(
     storage: Storage, sources: list[Source], settings: InputSettings
 ) -> list[Source]:
     """Set each source's format, and return those that are to be read."""
-    inputs = groupby(sources, lambda source: source.origin)
-    kept = [one for _, group in inputs for one in _of_one_input(list(group), settings.format)]
+    kept = []
+    for _, group in groupby(sources, lambda source: source.origin):
+        kept += _of_one_input(storage, list(group), settings.format)
     for source in kept:  # Web of Science's tabs are no CSV: its quotes are text
         is_tsv = source.format in ("csv", "tsv") and not settings.format and len(kept) < _MANY_FILES
         if is_tsv and b"PT\tAU\t" in storage.first_bytes(source, 20).replace(b"\0", b""):
             source.format = "wos"
+        if not settings.format and _unpacked_name(source).endswith(".xls"):
+            source.format = _sniff_xls(storage.first_bytes(source), source, settings)
     plain = [source for source in kept if not source.format]
     loose = [source for source in plain if not source.in_folder]
     # Files in bulk are told by the first of them; a few named ones are each looked at.
@@ -72,13 +99,31 @@ def assign_formats(
         is_data = is_parts or format in _IN_BULK or settings.delimiter
         for source in bulk:
             source.format = format if is_data else "files"
+    # As with plain text, a few named files hold many documents, and those of a folder one each.
+    for source in kept if not settings.format and len(kept) < _MANY_FILES else ():
+        if source.format == "subtitles" and not source.in_folder:
+            source.format = "cues"
     return kept
+
+
+def _sniff_xls(start: bytes, source: Source, settings: InputSettings) -> str:
+    """Programs give this suffix to whatever Excel opens."""
+    if start.startswith(b"PK"):
+        return "xlsx"
+    if start.startswith(_OLD_EXCEL):
+        return "xls"
+    text = next(Text(io.BytesIO(start), source.name, settings.encoding).read_blocks())
+    return "html" if text.lstrip().startswith("<") else "tsv"
 
 
 def sniff(start: bytes, source: Source, settings: InputSettings) -> str:
     name = source.file_name.lower()
     if start.startswith(b"PAR1\x15") or (start.startswith(b"ORC") and b"\x00" in start[:4096]):
         return "parquet" if start.startswith(b"PAR1") else "orc"
+    if start.startswith(ARROW_STARTS):
+        return "arrow"
+    if start.startswith(b"<stata_dta>"):
+        return "stata"
     if start.startswith(b"PK\x03\x04") and b"xl/" in start:
         return "xlsx"
     if start.startswith((b"%PDF-", b"PK\x03\x04")):
@@ -92,7 +137,7 @@ def sniff(start: bytes, source: Source, settings: InputSettings) -> str:
         return "lines"
     if settings.delimiter:
         return "csv"
-    if tagged := [name for name, sign in SIGNS.items() if re.match(sign, "\n".join(lines[:20]))]:
+    if tagged := [name for name, sign in _SIGNS.items() if re.match(sign, "\n".join(lines[:20]))]:
         return tagged[0]
     if lines[0].lower().startswith("%%matrixmarket"):
         return "mm"
@@ -115,41 +160,43 @@ def sniff(start: bytes, source: Source, settings: InputSettings) -> str:
 
 
 def doubt_about_lines(start: bytes, source: Source, settings: InputSettings) -> str | None:
-    """A warning, if this file of a document a line seems to hold records of many lines."""
+    """A warning, if the lines of a file that is read as a document a line seem to be none."""
     lines = islice(Text(io.BytesIO(start), source.name, settings.encoding).read_lines(), 300)
-    if settings.format or not (tags := repeated_tags([line for line in lines if line.strip()])):
+    doubt = explain_odd_lines([line.rstrip() for line in lines if line.strip()])
+    if settings.format or not doubt:
         return None
     return (
-        f"Most lines of {source.name} start with a tag such as {tags[0]!r} or {tags[1]!r}, so its "
-        "records may span lines, but each line is read as a document. Export it as RIS, BibTeX, "
-        "CSV or JSON, or pass --format lines if this is right."
+        f"Each line of {source.name} is read as a document, but that seems wrong. {doubt}, "
+        "or pass --format lines if this is right."
     )
 
 
-def _of_one_input(sources: list[Source], asked: str | None) -> list[Source]:
+def _of_one_input(storage: Storage, sources: list[Source], asked: str | None) -> list[Source]:
     tables = [source for source in sources if source.format]
     if wrong := [table for table in tables if asked not in (None, table.format)]:
         raise InputError(
             f"{wrong[0].path} is a {wrong[0].format.title()} table, and read as {asked} it would "
             "give deleted rows too. Leave out --format."
         )
-    by_name = [(source, source.format or _by_suffix(source.file_name)) for source in sources]
+    if not tables and asked in (None, "arrow", "slack"):
+        sources = select_exported(storage, sources)
+    by_name = [(source, source.format or _by_suffix(source)) for source in sources]
     if any(format not in ("", "files") for _, format in by_name) and len(sources) > 1:
         by_name = [p for p in by_name if not re.fullmatch(_ABOUT_THE_DATA, p[0].file_name.lower())]
     if asked:
         # In a folder, the format chooses among the files. One that is named is read as asked.
-        matching = [(s, format) for s, format in by_name if _family(format) == _family(asked)]
+        matching = [source for source, format in by_name if _is_chosen(format, asked)]
         by_name = [
             (source, asked)
             for source, format in by_name
-            if not source.in_folder or _family(format) == _family(asked) or not matching
+            if not source.in_folder or _is_chosen(format, asked) or not matching
         ]
     for source, format in by_name:
-        if format in ("", "files", asked) and re.fullmatch(_UNREAD, source.file_name.lower()):
+        if format in ("", "files", asked) and re.fullmatch(_UNREAD, _unpacked_name(source)):
             raise InputError(f"{source.name} is an archive that cannot be read. Unpack it first.")
         source.format = format
     families = {_family(format): source.name for source, format in by_name if source.in_folder}
-    if len(families) > 1:
+    if len(families) > 1 and not families.keys() <= {"files", *_DOCUMENT_FILES}:
         kinds = ", ".join(f"{family} ({name})" for family, name in families.items())
         raise InputError(
             f"One input holds files of several formats: {kinds}. Choose one with --format, or "
@@ -158,13 +205,25 @@ def _of_one_input(sources: list[Source], asked: str | None) -> list[Source]:
     return [source for source, _ in by_name]
 
 
-def _by_suffix(name: str) -> str:
-    stem, _, suffix = re.sub(r"\.(gz|bz2|xz)$", "", name.lower()).rpartition(".")
+def _unpacked_name(source: Source) -> str:
+    """Return the file's name in lower case, without a suffix of compression."""
+    name = source.file_name.lower()
+    return name.rpartition(".")[0] if name.endswith(PACKED_SUFFIXES) else name
+
+
+def _by_suffix(source: Source) -> str:
+    stem, _, suffix = _unpacked_name(source).rpartition(".")
     return _SUFFIXES.get(suffix, "") if stem else ""
 
 
+def _is_chosen(format: str, asked: str) -> bool:
+    """Say whether --format takes in a file whose suffix suggests `format`."""
+    is_text = _family(asked) == "files" and format in _DOCUMENT_FILES
+    return is_text or _family(format) == _family(asked)
+
+
 def _family(format: str) -> str:
-    return "files" if format in ("", "lines", "mallet") else _FAMILIES.get(format, format)
+    return "files" if format in _TEXT_FILES else _FAMILIES.get(format, format)
 
 
 def _most(pattern: str, lines: list[str], share: float = 0.8) -> bool:

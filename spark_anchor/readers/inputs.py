@@ -36,6 +36,14 @@ _DESCRIPTIONS = {
     "wos": "Web of Science records",
     "bibtex": "BibTeX",
     "mbox": "a mailbox",
+    "eml": "one message a file",
+    "slack": "a Slack export",
+    "cues": "subtitles, one document a cue",
+    "subtitles": "subtitles, one document a file",
+    "arrow": "Arrow",
+    "stata": "Stata data",
+    "xls": "an Excel workbook",
+    "html": "an HTML table",
 }
 
 
@@ -47,9 +55,9 @@ class Choice(NamedTuple):
     @property
     def column(self) -> str:
         """DOCUMENT if the fields must first be joined or unnested."""
-        (path, _) = self.fields[0]
-        is_alone = len(self.fields) == 1
-        return path[0] if is_alone and len(path) == 1 and self.fields[0].kind else DOCUMENT
+        first = self.fields[0]
+        is_column = len(self.fields) == 1 and len(first.path) == 1 and not first.is_nested
+        return first.name if is_column and first.kind else DOCUMENT
 
 
 class Input:
@@ -64,6 +72,7 @@ class Input:
         self.width: int | None = None  # how many words a bag-of-words file numbers
         self.rejected = 0
         self._layouts: dict[frozenset[str], str] = {}  # lower-case columns -> a file with them
+        self._json_paths: set[tuple[str, ...]] = set()
         # Lines wait here, so that a run which fails leaves the last one's rejects alone.
         self._rejects = tempfile.SpooledTemporaryFile(1 << 20)  # noqa: SIM115
         weakref.finalize(self, self._rejects.close)  # also if the input fails, or is never read
@@ -127,6 +136,9 @@ class Input:
         if not self.settings.format and ("files" in kinds or ("lines" in kinds and sources[1:])):
             other = "lines" if "files" in kinds else "files"
             log.info(f"  For {_DESCRIPTIONS[other]}, pass --format {other}")
+        if not self.settings.format and kinds.keys() & {"cues", "subtitles"}:
+            other = "cues" if "subtitles" in kinds else "subtitles"
+            log.info(f"  For {_DESCRIPTIONS[other]}, pass --format {other}")
 
     def accept(
         self, plan: Plan, survey: Survey, facts: pa.RecordBatch, rejects: Iterable[str]
@@ -149,6 +161,7 @@ class Input:
         for names, at in survey.layouts.items():
             self.add_layout([*names, *facts.schema.names], plan.sources[at].name)
         layout = Layout(plan, survey, facts)
+        self._json_paths |= layout.json_paths
         self.width = layout.width if DOCUMENT in layout.schema.names else None
         return layout
 
@@ -161,7 +174,7 @@ class Input:
         columns = visible(schema.names)
         id_column = None
         kept = set(map(id, self.sources))
-        if others := [source.name for source in self._listed if id(source) not in kept]:
+        if others := [s.name for s in self._listed if id(s) not in kept and not s.is_about_export]:
             more = f" and {len(others) - 3:,} more" if others[3:] else ""
             log.warning(
                 f"Not read, as they are not data in this format: {', '.join(others[:3])}{more}"
@@ -173,7 +186,7 @@ class Input:
             id_column = find_column(settings.id_col or "id", columns, "--id-col")
         if self.width is None:
             reserved = [*filter(None, [id_column]), *settings.reserved_columns]
-            fields = text_fields(schema, settings.text_col, reserved, sample)
+            fields = text_fields(schema, settings.text_col, reserved, sample, self._json_paths)
             self._require_everywhere(fields)
         elif settings.text_col:
             raise InputError("A bag-of-words file has no columns. Leave out --text-col.")

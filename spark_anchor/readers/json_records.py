@@ -9,13 +9,16 @@ from itertools import chain, islice
 from typing import Any
 
 from spark_anchor.errors import InputError
+from spark_anchor.readers.chats import is_slack_notice, mend_chat, mend_slack
 from spark_anchor.readers.header import TEXT_NAMES
+from spark_anchor.readers.nested import is_conversation, is_too_deep
 from spark_anchor.readers.records import Malformed, Parsed, Reading, Record, distinct_names
 from spark_anchor.readers.values import WrittenFloat
 from spark_anchor.text.decoding import make_size_error
-from spark_anchor.text.limits import DOCUMENT_BYTES
+from spark_anchor.text.limits import DOCUMENT_BYTES, NESTING
 
 _DECODER = json.JSONDecoder(parse_float=WrittenFloat, strict=False)  # a raw tab is no harm
+_CONTAINERS = frozenset((list, dict))
 _SPACE = re.compile(r"[ \t\r\n\ufeff]*")
 
 
@@ -33,12 +36,30 @@ def parse_json(reading: Reading) -> Parsed:
         fault = reading.text.find_fault(raw) or (
             str(value) if isinstance(value, ValueError) else None
         )
+        if not fault and _has_containers(value) and is_too_deep(value):
+            fault = f"it is nested over the limit of {NESTING} levels"
         record = None if fault else _as_record(value)
         if record is not None and type(value) is (kind := kind or type(value)):
-            yield Record(number, record)
+            yield Record(number, mend_chat(record))
         else:
             reason = fault or "it is not a JSON object"
             yield Malformed(line, reason, raw, None if number == line else number)
+
+
+def parse_slack(reading: Reading) -> Parsed:
+    """Yield the messages that people wrote, from one day of a channel."""
+    for item in parse_json(reading):
+        if not isinstance(item, Record):
+            yield item
+        elif is_slack_notice(item.values):
+            reading.tallies["notices, as of who joined a channel"] += 1
+        else:
+            yield Record(item.number, mend_slack(item.values))
+
+
+def _has_containers(value: Any) -> bool:
+    """Most records are flat, and this is far quicker than measuring their depth."""
+    return not isinstance(value, dict) or not _CONTAINERS.isdisjoint(map(type, value.values()))
 
 
 def is_json_lines(start: str, format: str) -> bool:
@@ -57,6 +78,9 @@ def page_key(start: str, asked: tuple[str, ...] | None) -> str | None:
     pages = [page for page in map(_decoded, lines) if isinstance(page, dict)]
     own = {key.lower() for page in pages for key in page}
     if own & {name.lower().split(".")[0] for name in asked or ()} or any(map(_prose, pages)):
+        return None
+    # A conversation is one document, unless a field of its turns is asked for.
+    if not asked and any(is_conversation(value) for page in pages for value in page.values()):
         return None
     lengths = Counter[str]()
     for key, items in (pair for page in pages for pair in page.items()):
@@ -89,7 +113,9 @@ def _decoded(text: str) -> Any:
 def _explained(error: Exception) -> str:
     if isinstance(error, json.JSONDecodeError):
         return f"it is not valid JSON ({error.msg.removesuffix(' at')} at column {error.colno})"
-    return "it is nested too deeply, or has a number that is too long"
+    if isinstance(error, RecursionError):
+        return f"it is nested over the limit of {NESTING} levels"
+    return "it has a number that is too long"
 
 
 def _as_record(value: Any) -> dict[str, Any] | None:
@@ -100,6 +126,8 @@ def _as_record(value: Any) -> dict[str, Any] | None:
         return {"text": value}
     if isinstance(value, list) and all(isinstance(item, str) for item in value):
         return {"tokens": value}
+    if is_conversation(value):
+        return {"messages": value}
     return None
 
 
@@ -140,12 +168,11 @@ def _stream_values(reading: Reading, blocks: Iterator[str]) -> Iterator[tuple[in
         if not scanner.take("["):
             line, raw, value = scanner.value()
             is_alone = number == 0 and not scanner.peek()
-            key = _envelope_key(value) if is_alone and not reading.text.find_fault(raw) else None
-            if key is not None:
-                reading.note(f"records under {key!r}")
-            for item in [value] if key is None else value[key]:
+            is_sound = is_alone and not reading.text.find_fault(raw)
+            records = _unwrap(value, reading) if is_sound else None
+            for item in [value] if records is None else records:
                 number += 1
-                yield number, line, raw if key is None else "", item
+                yield number, line, raw if records is None else "", item
             continue
         while not scanner.take("]"):
             number += 1
@@ -154,10 +181,30 @@ def _stream_values(reading: Reading, blocks: Iterator[str]) -> Iterator[tuple[in
                 raise scanner.broken(f"a comma or ] is expected after record {number}")
 
 
-def _envelope_key(value: Any) -> str | None:
-    """Where the records are in an export such as {"count": 2, "data": [{...}, {...}]}."""
+def _unwrap(value: Any, reading: Reading) -> list[Any] | None:
+    """Return the records in a file's only value, unless that is one record itself."""
     if not isinstance(value, dict):
         return None
+    if (key := _envelope_key(value)) is not None:
+        reading.note(f"records under {key!r}")
+        return value[key]
+    members = list(value.values())
+    if reading.source.in_folder or not members or not all(isinstance(m, dict) for m in members):
+        return None
+    rows = members[0].keys()
+    if rows and all(map(str.isdecimal, rows)) and all(one.keys() == rows for one in members):
+        reading.note("an object for each column")  # as pandas writes by default
+        return [{name: column[row] for name, column in value.items()} for row in rows]
+    if len(members) > 2 and set(rows).intersection(*members):
+        reading.note("a record under each key")
+        return [{"key": key} | record for key, record in value.items()]
+    return None
+
+
+def _envelope_key(value: dict[str, Any]) -> str | None:
+    """Where the records are in an export such as {"count": 2, "data": [{...}, {...}]}."""
+    if "participants" in value and isinstance(value.get("messages"), list):
+        return "messages"  # Messenger's thread may have nothing but photos
     if any(key.lower() in TEXT_NAMES[:6] and isinstance(item, str) for key, item in value.items()):
         return None
     lists = [

@@ -19,11 +19,32 @@ import pyarrow.compute as pc
 
 from spark_anchor.corpus.vectors import VECTOR
 from spark_anchor.errors import InputError
-from spark_anchor.readers import bags, delimited, json_records, plain, tagged, workbooks
-from spark_anchor.readers.records import DOCUMENT, NUMBER, PLACE, Malformed, Parsed, Reading
+from spark_anchor.readers import (
+    bags,
+    crawls,
+    delimited,
+    grids,
+    json_records,
+    mail,
+    plain,
+    subtitles,
+    tagged,
+    typed,
+    workbooks,
+)
+from spark_anchor.readers.records import (
+    DOCUMENT,
+    NUMBER,
+    PLACE,
+    Malformed,
+    Parsed,
+    Reading,
+    Record,
+    Rows,
+)
 from spark_anchor.readers.sources import Source
 from spark_anchor.readers.streams import damage_named, decompressed, opened_zip, whole_lines
-from spark_anchor.readers.values import as_array, storable, type_of, wider
+from spark_anchor.readers.values import as_array, find_json_paths, storable, type_of, wider
 from spark_anchor.settings.inputs import InputSettings
 
 PARSERS: dict[str, Callable[[Reading], Parsed]] = {
@@ -34,12 +55,23 @@ PARSERS: dict[str, Callable[[Reading], Parsed]] = {
     **dict.fromkeys(("ris", "wos"), tagged.parse_ris),
     "pubmed": tagged.parse_pubmed,
     "bibtex": tagged.parse_bibtex,
-    "mbox": tagged.parse_mbox,
+    "slack": json_records.parse_slack,
+    "mbox": mail.parse_mbox,
+    "eml": mail.parse_eml,
+    "wet": crawls.parse_wet,
+    "cues": subtitles.parse_cues,
+    "subtitles": subtitles.parse_subtitles,
+    "arrow": typed.parse_arrow,
+    "stata": typed.parse_stata,
+    "xls": grids.parse_xls,
+    "html": grids.parse_html_table,
     "xlsx": workbooks.parse_workbook,
     "lines": plain.parse_lines,
     "files": plain.parse_file,
     "mallet": plain.parse_mallet,
 }
+# Their parsers need a file's bytes exactly as they are, or all at once.
+READ_WHOLE = "xlsx", "xls", "html", "files", "eml", "wet", "arrow", "stata", "subtitles"
 _CHUNK_ROWS = 5_000
 _CHUNK_CHARACTERS = 8 << 20
 _MOST_COLUMNS = 16_384  # as in Excel
@@ -60,7 +92,7 @@ Offsets = dict[Piece, int]  # lines before each piece
 class Chunk(NamedTuple):
     pieces: list[Piece]  # of each row
     numbers: list[int]
-    columns: dict[str, list[Any]]  # by lower-case name
+    columns: dict[str, list[Any] | pa.Array]  # by lower-case name
 
 
 @dataclass
@@ -132,11 +164,17 @@ class Plan:
 
     def chunks(self, streams: Streams, survey: Survey) -> Iterator[Chunk]:
         """Parse, and add to `survey`. Without --rejects, the first fault is the end."""
-        records = []
+        records: list[tuple[Piece, int, dict]] = []
         length = 0
-        for record in self._records(streams, survey):
-            records.append(record)
-            for value in record[2].values():
+        for piece, item in self._records(streams, survey):
+            if isinstance(item, Rows):
+                if records:
+                    yield _chunk(records, survey)
+                    records = []
+                yield _chunk_rows(piece, item, survey)
+                continue
+            records.append((piece, *item))
+            for value in item.values.values():
                 if type(value) in (str, list, dict, np.ndarray):
                     length += len(value) * (1 if type(value) is str else 32)
             if len(records) == _CHUNK_ROWS or length > _CHUNK_CHARACTERS:
@@ -162,7 +200,7 @@ class Plan:
         place += f", record {record:,} (line {line:,})" if record else f", line {line:,}"
         return f"{place}: {reason}. It starts {raw[:60]!r}."
 
-    def _records(self, streams: Streams, survey: Survey) -> Iterator[tuple[Piece, int, dict]]:
+    def _records(self, streams: Streams, survey: Survey) -> Iterator[tuple[Piece, Record | Rows]]:
         for piece, stream in streams:
             source = self.sources[piece.source]
             names = set[str]()
@@ -177,8 +215,10 @@ class Plan:
                         if not self.settings.rejects:
                             return
                     else:
-                        names.update(item.values)
-                        yield piece, *item
+                        names.update(
+                            item.values if isinstance(item, Record) else item.batch.schema.names
+                        )
+                        yield piece, item
             survey.whole_sources += piece.start == 0
             if piece.end is not None:
                 survey.lengths[piece] = reading.lines_read
@@ -205,6 +245,14 @@ def _chunk(records: list[tuple[Piece, int, dict]], survey: Survey) -> Chunk:
     return Chunk(pieces, numbers, columns)
 
 
+def _chunk_rows(piece: Piece, rows: Rows, survey: Survey) -> Chunk:
+    batch = rows.batch
+    for column in batch.schema:
+        survey.add_column(column.name, column.type)
+    columns = {name.lower(): batch[name] for name in batch.schema.names}
+    return Chunk([piece] * len(batch), list(range(rows.number, rows.number + len(batch))), columns)
+
+
 class Layout:
     """Makes batches of one schema from the chunks of a surveyed input."""
 
@@ -220,6 +268,11 @@ class Layout:
             name: pa.string() if (key, kind) == (id_column, pa.float64()) else storable(kind)
             for key, (name, kind) in survey.columns.items()
             if (kind != pa.null() or not key.startswith("column_")) and key != DOCUMENT
+        }
+        self.json_paths = {
+            path
+            for name, kind in survey.columns.values()
+            for path in find_json_paths((name,), kind)
         }
         self._facts = {n: facts[n] for n in facts.schema.names if n.lower() not in survey.columns}
         fields = self._own | {name: values.type for name, values in self._facts.items()}

@@ -6,15 +6,25 @@ from dataclasses import dataclass, field
 from importlib import import_module
 from typing import IO, Any, NamedTuple
 
+import pyarrow as pa
+
 from spark_anchor.errors import InputError
 from spark_anchor.readers.sources import Source
 from spark_anchor.settings.inputs import InputSettings
-from spark_anchor.text.decoding import Text
+from spark_anchor.text.decoding import BLOCK_BYTES, Text
+from spark_anchor.text.limits import FILE_BYTES, format_size
 
 
 class Record(NamedTuple):
     number: int  # from 1 in its piece: the line, or the row of a table or an array
     values: dict[str, Any]
+
+
+class Rows(NamedTuple):
+    """Many records at once, from a format whose columns have types."""
+
+    number: int  # of the first
+    batch: pa.RecordBatch
 
 
 class Malformed(NamedTuple):
@@ -24,7 +34,7 @@ class Malformed(NamedTuple):
     record: int | None = None  # where records are not lines
 
 
-Parsed = Iterator[Record | Malformed]
+Parsed = Iterator[Record | Rows | Malformed]
 
 # Columns of our own, which are never written out.
 SOURCE, NUMBER = "__source", "__number"  # of a row's file, and of the row in it
@@ -63,6 +73,23 @@ class Reading:
 
     def note(self, finding: str) -> None:
         self.notes[finding] = None
+
+    def check_size(self, bytes_read: int) -> None:
+        """Refuse a file that is past the limit of its format."""
+        source = self.source
+        if max(source.size, bytes_read) > (most := FILE_BYTES[source.format]):
+            raise InputError(
+                f"{source.name} is over the limit of {format_size(most)} for one {source.format} "
+                "file. Split it into several."
+            )
+
+    def read_whole(self) -> bytes:
+        """Return all the bytes, for a library that cannot take a stream."""
+        content = bytearray()
+        while block := self.stream.read(BLOCK_BYTES):
+            content += block
+            self.check_size(len(content))
+        return bytes(content)
 
     def filled_lines(self, lines: Iterable[str] | None = None) -> Iterator[tuple[int, str]]:
         """The lines that are not blank, numbered, and without their ends."""

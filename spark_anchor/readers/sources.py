@@ -12,7 +12,7 @@ from urllib.parse import unquote
 import pyarrow as pa
 
 from spark_anchor.errors import InputError, suggestion
-from spark_anchor.readers.streams import damage_named, decompressed, opened_zip
+from spark_anchor.readers.streams import PACKED_SUFFIXES, damage_named, decompressed, opened_zip
 from spark_anchor.readers.table_folders import (
     DATA_FILE,
     refuse_packed_table,
@@ -44,6 +44,8 @@ class Source:
     format: str = ""
     encoding: str | None = None  # that of its start, for the pieces of a file that is cut
     shape: tuple[int, int, int] | None = None  # a sparse matrix's rows, columns and entries
+    columns: dict[str, str] | None = None  # what its place in an export says, such as its split
+    is_about_export: bool = False  # it describes an export, and is known to hold no documents
 
     @property
     def file_name(self) -> str:
@@ -52,7 +54,7 @@ class Source:
     @property
     def weight(self) -> int:
         """Roughly its size when it is unpacked."""
-        is_packed = self.path.lower().endswith((".gz", ".bz2", ".xz", ".zip"))
+        is_packed = self.path.lower().endswith((*PACKED_SUFFIXES, ".zip"))
         return self.size * (4 if is_packed or self.format in ("xlsx", "parquet", "orc") else 1)
 
     @property
@@ -143,7 +145,7 @@ def partition_columns(sources: list[Source]) -> dict[str, pa.Array]:
     Beside Parquet and ORC it has the type that Spark gives it. Beside text, whose cells stay as
     they are written, it is a number only if nothing is lost by that.
     """
-    partitions = [source.partition for source in sources]
+    partitions = [source.partition | (source.columns or {}) for source in sources]
     columns = {}
     for key in dict.fromkeys(key for partition in partitions for key in partition):
         texts = columns[key] = pa.array([one.get(key) for one in partitions], pa.string())

@@ -11,15 +11,27 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import IO, Any
 
+import pyarrow as pa
+
 from spark_anchor.errors import InputError
 from spark_anchor.text.decoding import BLOCK_BYTES
 from spark_anchor.text.limits import ARCHIVE_BYTES, ARCHIVE_RATIO, DOCUMENT_BYTES, format_size
 
+
+def _open_zstd(stream: IO[bytes]) -> pa.NativeFile:
+    # PyArrow closes what it reads from, so it gets a stream of its own.
+    packed = as_stream(iter(lambda: stream.read(64 << 10), b""))
+    return pa.CompressedInputStream(packed, "zstd")
+
+
+PACKED_SUFFIXES = ".gz", ".bz2", ".xz", ".zst", ".zstd"
 _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 _OPENERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     rb"\x1f\x8b\x08": gzip.open,
     rb"BZh[1-9](1AY&SY|\x17rE8P)": bz2.open,
     rb"\xfd7zXZ\x00": lzma.open,
+    # pzstd starts with a frame that is to be skipped.
+    rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": _open_zstd,
 }
 _READ_AHEAD = 256 << 10  # more than a decompressor takes before it needs it
 
@@ -55,8 +67,10 @@ def decompressed(stream: IO[bytes], name: str) -> IO[bytes]:
     def blocks() -> Iterator[bytes]:
         stream.seek(0)
         content = opener(stream)
+        produced = 0
         while block := content.read(BLOCK_BYTES):
-            _check_size(content.tell(), stream.tell(), name)
+            produced += len(block)
+            check_expansion(produced, stream.tell(), name)
             yield block
 
     # Parsing up to the limit takes minutes, so a file that starts like a bomb is measured first.
@@ -71,7 +85,7 @@ def opened_zip(stream: IO[bytes], name: str) -> zipfile.ZipFile:
         archive = zipfile.ZipFile(stream)
     members = archive.infolist()
     # zipfile gives no more of a member than its stated size, so that size can be trusted.
-    _check_size(sum(info.file_size for info in members), stream.seek(0, io.SEEK_END), name)
+    check_expansion(sum(info.file_size for info in members), stream.seek(0, io.SEEK_END), name)
     if any(info.flag_bits & 1 or info.compress_type not in (0, 8, 12, 14) for info in members):
         raise InputError(f"{name} has a password or an unusual compression. Unpack it first.")
     return archive
@@ -102,11 +116,17 @@ def damage_named(name: str, *more: type[Exception]) -> Iterator[None]:
     except InputError:
         raise
     except kinds as error:
+        if "Frame requires too much memory" in str(error):
+            raise InputError(
+                f"{name} was packed with a zstd window over the limit of 128 MiB. Pack it anew: "
+                "`zstd -dc --long=31 OLD.zst | zstd -o NEW.zst`."
+            ) from None
         why = " ".join(repr(str(error))[1:-1].split())[:200] or type(error).__name__
         raise InputError(f"Cannot read {name} ({why}). If it is damaged, get a new copy.") from None
 
 
-def _check_size(produced: int, packed: int, name: str) -> None:
+def check_expansion(produced: int, packed: int, name: str) -> None:
+    """Refuse a file whose `packed` bytes have given too many."""
     if produced > max(ARCHIVE_BYTES, ARCHIVE_RATIO * packed):
         raise InputError(
             f"{name} expands to over {format_size(ARCHIVE_BYTES)} and over {ARCHIVE_RATIO} times "

@@ -23,6 +23,7 @@ from spark_anchor.readers.columns import (
     visible,
 )
 from spark_anchor.readers.inputs import Input
+from spark_anchor.readers.nested import gather_texts
 from spark_anchor.readers.parsing import Piece, Survey
 from spark_anchor.readers.records import DOCUMENT, NUMBER, PLACE, SOURCE, TYPED_CELLS
 from spark_anchor.readers.sources import Source
@@ -36,6 +37,8 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
     from spark_anchor.settings import keywords
+
+_GATHERED_ROWS = 5_000  # that are Python objects at one time
 
 
 @dataclass(frozen=True)
@@ -93,7 +96,7 @@ def table_of(input: Input) -> DocumentTable:
     table = _union([read_here(input, *group) for group in input.groups()])
 
     def sample(fields: list[Field]) -> list[list[str | None]]:
-        texts = (_as_text(_values(table[:SAMPLE_ROWS], field)) for field in fields)
+        texts = (_as_text(_values(table[:SAMPLE_ROWS], field), "\n") for field in fields)
         return [pc.utf8_slice_codeunits(one, 0, SAMPLE_CHARACTERS).to_pylist() for one in texts]
 
     choice = input.finish(table.schema, sample)
@@ -178,12 +181,17 @@ def _document(table: pa.Table, fields: list[Field]) -> pa.ChunkedArray:
 
 def _values(table: pa.Table, field: Field) -> pa.ChunkedArray:
     column = table[field.path[0]]
-    return pc.struct_field(column, list(field.path[1:])) if field.path[1:] else column
+    if field.path[1:]:
+        column = pc.struct_field(column, list(field.path[1:]))
+    if not field.is_nested:
+        return column
+    parts = (column[at : at + _GATHERED_ROWS] for at in range(0, len(column), _GATHERED_ROWS))
+    return pa.chunked_array([gather_texts(part.to_pylist()) for part in parts], pa.string())
 
 
-def _as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
+def _as_text(column: pa.ChunkedArray, separator: str = " ") -> pa.ChunkedArray:
     if column.type == pa.list_(pa.string()):
-        return pc.binary_join(column, " ")
+        return pc.binary_join(column, separator)
     if pa.types.is_nested(column.type):
         return pa.array([row and json.dumps(row, default=str) for row in column.to_pylist()])
     return column.cast("string", safe=False)

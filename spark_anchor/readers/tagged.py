@@ -1,42 +1,29 @@
-"""Records that span many lines: PubMed, Web of Science, RIS, BibTeX and mbox."""
+"""Records that span many lines: PubMed, Web of Science, RIS and BibTeX."""
 
-import email
-import email.policy
 import logging
 import re
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from email.message import EmailMessage
 from itertools import chain
 from typing import Any
 
 from spark_anchor.errors import InputError
 from spark_anchor.readers.records import Malformed, Parsed, Reading, Record, library
-from spark_anchor.text.decoding import Text, decode_file, make_size_error
-from spark_anchor.text.limits import DOCUMENT_BYTES, FILE_BYTES, format_size
+from spark_anchor.text.decoding import Text, make_size_error
+from spark_anchor.text.limits import DOCUMENT_BYTES
 
-_MAIL = r"From \S+ .{0,60}\d\d:\d\d.{0,20}\d{4}"
+MAIL_START = r"From \S+ .{0,60}\d\d:\d\d.{0,20}\d{4}"
 # How each format shows near the top of a file.
 SIGNS = {
     "pubmed": r"\A\s*PMID- ",
     "wos": r"\A\s*(FN .*\s+VR |PT [A-Z]\s+[A-Z]{2} |PT\tAU\t)",
     "ris": r"\A(.*\n){0,8}TY  ?- .*\s+[A-Z][A-Z0-9]  ?- ",
     "bibtex": r"\A(.*\n){0,8}\s*@\w+\s*\{[^,\n]*,\s*[\w-]+\s*=",
-    "mbox": rf"\A{_MAIL}.*\n[\w-]+:",
+    "mbox": rf"\A{MAIL_START}.*\n[\w-]+:",
 }
 _PUBMED_NAMES = {
     **{"PMID": "id", "TI": "title", "AB": "abstract", "DP": "date", "FAU": "authors"},
     **{"JT": "journal", "LA": "language", "MH": "mesh_terms", "OT": "keywords"},
 }
-_MAIL_HEADERS = "date", "from", "to", "subject", "message-id"
-_TAG = re.compile(r"%\w |[A-Z][A-Z0-9]{1,3} {0,2}[-:] |[A-Z][A-Z0-9] |[\w -]{1,25}:[ \t]|\s*</?\w+")
-
-
-def repeated_tags(lines: list[str]) -> list[str]:
-    """Those that start most of the lines, if this looks like a file of records of some kind."""
-    counts = Counter(found[0].strip() for found in map(_TAG.match, lines) if found)
-    tags = {tag: count for tag, count in counts.most_common() if count > 1}
-    return list(tags) if len(tags) > 1 and 2 * sum(tags.values()) > len(lines) else []
 
 
 def parse_pubmed(reading: Reading) -> Parsed:
@@ -46,7 +33,7 @@ def parse_pubmed(reading: Reading) -> Parsed:
         found = medline.read(line + "\n" for line in lines if line.strip())
         return _reference({_PUBMED_NAMES.get(tag, tag): value for tag, value in found.items()})
 
-    return _records(reading, reading.text, "PMID- ", fields)
+    return parse_records(reading, reading.text, "PMID- ", fields)
 
 
 def parse_ris(reading: Reading) -> Parsed:
@@ -72,7 +59,7 @@ def parse_ris(reading: Reading) -> Parsed:
     lines = reading.text.read_lines(any_end=True)
     first = next(filter(str.strip, lines), "")
     if is_ris or not first.startswith("PT\t"):
-        yield from _records(
+        yield from parse_records(
             reading, reading.text, "TY  ?-" if is_ris else "PT ", fields, chain([first], lines)
         )
         return
@@ -119,20 +106,7 @@ def parse_bibtex(reading: Reading) -> Parsed:
                 yield Record(number, _reference(own | values))
 
 
-def parse_mbox(reading: Reading) -> Parsed:
-    def fields(lines: list[str]) -> dict[str, Any]:
-        content = re.sub(r"(?m)^>(>*From )", r"\1", "\n".join(lines[1:])).encode("latin-1")
-        message: Any = email.message_from_bytes(content, policy=email.policy.default)
-        values = {
-            name.replace("-", "_"): message[name] and str(message[name]) for name in _MAIL_HEADERS
-        }
-        return values | {"text": _body(message, reading.source.name)}
-
-    # Each message names its own encoding, so the bytes pass through unchanged.
-    return _records(reading, Text(reading.stream, reading.source.name, "latin-1"), _MAIL, fields)
-
-
-def _records(
+def parse_records(
     reading: Reading,
     text: Text,
     start: str,
@@ -181,14 +155,10 @@ def _split(lines: Iterable[str], start: str, reading: Reading) -> Iterator[tuple
 
 
 def _limited(lines: Iterable[str], reading: Reading) -> Iterator[str]:
-    source = reading.source
     length = 0
     for line in lines:
-        if max(source.size, length := length + len(line)) > (most := FILE_BYTES[source.format]):
-            raise InputError(
-                f"{source.name} is over the limit of {format_size(most)} for one {source.format} "
-                "file. Split it into several."
-            )
+        length += len(line)
+        reading.check_size(length)
         yield line
 
 
@@ -201,12 +171,3 @@ def _reference(fields: dict[str, Any]) -> dict[str, Any]:
 
 def _unbraced(field: Any) -> str:
     return re.sub(r'(?s)^"(.*)"$', r"\1", str(field.value))
-
-
-def _body(message: EmailMessage, name: str) -> str | None:
-    body: Any = message.get_body(("plain", "html"))
-    if body is None:
-        return None
-    if body.get_content_charset() in (None, "us-ascii", "unknown-8bit"):
-        return decode_file(body.get_payload(decode=True), name).strip()
-    return body.get_content().strip()

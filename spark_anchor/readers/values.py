@@ -1,13 +1,17 @@
 """One Arrow type for a column of parsed values. Where types disagree, values stay as text."""
 
 import json
+from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
 import pyarrow as pa
 
+from spark_anchor.corpus.vectors import is_vector
+
 _DEEPEST, _MOST_FIELDS = 8, 200  # past these, an object is data with odd keys, and no record
 _LONG = pa.uint64()  # stands for integers that int64 holds and float64 would round
+_JSON = pa.large_string()  # stands for text of which some spells lists or objects
 
 
 class WrittenFloat(float):
@@ -39,7 +43,7 @@ def type_of(values: list[Any], depth: int = 0) -> pa.DataType:
             return pa.struct(
                 [(key, type_of([value.get(key) for value in present], depth + 1)) for key in keys]
             )
-    return pa.string()
+    return _JSON if kinds & {list, dict} else pa.string()
 
 
 def wider(one: pa.DataType, other: pa.DataType) -> pa.DataType:
@@ -58,21 +62,37 @@ def wider(one: pa.DataType, other: pa.DataType) -> pa.DataType:
             fields[field.name] = wider(fields.get(field.name, pa.null()), field.type)
         if _can_be_fields(list(fields)):
             return pa.struct(fields.items())
-    return pa.string()
+    is_nested = any(kind == _JSON or pa.types.is_nested(kind) for kind in (one, other))
+    return _JSON if is_nested else pa.string()
+
+
+def find_json_paths(path: tuple[str, ...], kind: pa.DataType) -> Iterator[tuple[str, ...]]:
+    """Yield the column, or those of its fields, whose lists and objects are kept as JSON."""
+    if kind in (_JSON, pa.list_(_JSON)):
+        yield path
+    elif pa.types.is_struct(kind):
+        for field in kind:
+            yield from find_json_paths((*path, field.name), field.type)
 
 
 def storable(kind: pa.DataType) -> pa.DataType:
     """Parquet has no type for nothing, nor for an object with no fields."""
+    if is_vector(kind):
+        return kind
     if pa.types.is_list(kind):
         return pa.list_(storable(kind.value_type))
     if pa.types.is_struct(kind) and kind.num_fields:
         return pa.struct([(field.name, storable(field.type)) for field in kind])
     if kind == _LONG:
         return pa.int64()
-    return pa.string() if kind == pa.null() or pa.types.is_struct(kind) else kind
+    return pa.string() if kind in (pa.null(), _JSON) or pa.types.is_struct(kind) else kind
 
 
-def as_array(values: list[Any], kind: pa.DataType) -> pa.Array:
+def as_array(values: list[Any] | pa.Array, kind: pa.DataType) -> pa.Array:
+    if isinstance(values, pa.Array):
+        if values.type == kind:
+            return values
+        values = values.to_pylist()
     try:
         return pa.array(values, kind)
     except (pa.ArrowException, UnicodeError, OverflowError):
@@ -88,10 +108,10 @@ def _conformed(value: Any, kind: pa.DataType) -> Any:
         return {field.name: _conformed(value.get(field.name), field.type) for field in kind}
     if kind != pa.string():
         return float(value) if kind == pa.float64() else value
-    if not isinstance(value, str):
-        value = getattr(value, "text", None) or json.dumps(value, ensure_ascii=False)
+    if isinstance(value, int | float | list | dict):
+        value = getattr(value, "text", None) or json.dumps(value, ensure_ascii=False, default=str)
     # JSON can spell half of an emoji, which is no character.
-    return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return str(value).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def _can_be_fields(keys: list[str]) -> bool:

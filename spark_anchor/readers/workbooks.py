@@ -5,7 +5,7 @@ import io
 import json
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice, zip_longest
 from typing import TYPE_CHECKING, Any
 
@@ -13,10 +13,12 @@ from spark_anchor.errors import InputError
 from spark_anchor.readers.header import filled, settled_header
 from spark_anchor.readers.records import TYPED_CELLS, Parsed, Reading, Record, TypedCell
 from spark_anchor.readers.streams import damage_named, opened_zip
+from spark_anchor.text.foreign import explain_foreign
 
 if TYPE_CHECKING:
     from openpyxl.cell.read_only import ReadOnlyCell
 
+RowReader = Callable[[str], Iterable[list[str]]]  # from the name of a sheet
 # Excel writes a control code such as CR as _x000D_, and an underscore that would start one so too.
 _ESCAPE = re.compile("_x(00[01][0-9A-Fa-f]|005[Ff])_")
 _TIMES = datetime.date, datetime.time, datetime.timedelta
@@ -26,8 +28,7 @@ _CLEAR_LEAD = 5  # a sheet with this many times the text of any other is the dat
 
 def parse_workbook(reading: Reading) -> Parsed:
     workbook = _Workbook(reading.stream.read(), reading.source.name)
-    sheet = _chosen_sheet(workbook, reading.settings.sheet, reading.source.name)
-    reading.note(f"sheet {sheet!r}")
+    sheet = choose_sheet(reading, workbook.sheets, workbook.rows)
     top = list(islice(filter(filled, workbook.rows(sheet)), _SAMPLE_ROWS))
     if not top:
         return
@@ -62,8 +63,8 @@ class _Workbook:
     def __init__(self, content: bytes, name: str):
         self._content = content
         self._name = name
-        if content.startswith(b"\xd0\xcf\x11\xe0"):
-            raise InputError(f"{name} is an old or locked Excel file. Save it as plain .xlsx.")
+        if b"xl/workbook.xml" not in content and (foreign := explain_foreign(content)):
+            raise InputError(f"{name} {foreign}")
         opened_zip(io.BytesIO(content), name)  # checks its size
         self._book = self._load(results=False)
         self._results: Any = None
@@ -103,18 +104,25 @@ class _Workbook:
         return iter(book[sheet].iter_rows())
 
 
-def _chosen_sheet(workbook: _Workbook, asked: str | None, name: str) -> str:
-    sheets = list(workbook.sheets)
+def choose_sheet(reading: Reading, states: dict[str, str], read_rows: RowReader) -> str:
+    """Return the sheet that was asked for, or else the visible one with by far the most text."""
+    sheet = _find_sheet(states, read_rows, reading.settings.sheet, reading.source.name)
+    reading.note(f"sheet {sheet!r}")
+    return sheet
+
+
+def _find_sheet(states: dict[str, str], read_rows: RowReader, asked: str | None, name: str) -> str:
+    sheets = list(states)
     if asked is not None:
         by_number = {str(number): sheet for number, sheet in enumerate(sheets, 1)}
         if found := (by_number | {sheet.lower(): sheet for sheet in sheets}).get(asked.lower()):
             return found
         raise InputError(f"{name} has no sheet {asked!r}. Give --sheet one of {_listed(sheets)}.")
-    visible = [sheet for sheet in sheets if workbook.sheets[sheet] == "visible"] or sheets
+    visible = [sheet for sheet in sheets if states[sheet] == "visible"] or sheets
     if len(visible) == 1:
         return visible[0]
     lengths = {
-        sheet: sum(len(cell) for row in islice(workbook.rows(sheet), _SAMPLE_ROWS) for cell in row)
+        sheet: sum(len(cell) for row in islice(read_rows(sheet), _SAMPLE_ROWS) for cell in row)
         for sheet in visible
     }
     rivals = [sheet for sheet in visible if lengths[sheet] * _CLEAR_LEAD > max(lengths.values())]

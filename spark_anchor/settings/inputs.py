@@ -21,11 +21,18 @@ _FORMAT_ALIASES = {
     "bib": "bibtex",
     "docx": "files",
     "pdf": "files",
+    "warc": "wet",
+    "feather": "arrow",
+    "ipc": "arrow",
+    "dta": "stata",
+    "srt": "subtitles",
+    "vtt": "subtitles",
 }
 FORMATS = (
     *("parquet", "orc", "table", "csv", "tsv", "jsonl", "json", "xlsx"),
     *("lines", "files", "mallet", "uci", "ldac", "mm", "libsvm"),
-    *("pubmed", "wos", "ris", "bibtex", "mbox"),
+    *("pubmed", "wos", "ris", "bibtex", "mbox", "eml"),
+    *("arrow", "wet", "slack", "subtitles", "cues", "stata", "xls", "html"),
 )
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|"}
 

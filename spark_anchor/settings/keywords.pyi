@@ -119,7 +119,8 @@ class InferenceParams(TypedDict, total=False):
 class Input(TypedDict, total=False):
     format: Any
     """one of parquet, orc, table, csv, tsv, jsonl, json, xlsx, lines, files, mallet, uci, ldac, mm,
-    libsvm, pubmed, wos, ris, bibtex, mbox, or any Spark data source (default: detected)"""
+    libsvm, pubmed, wos, ris, bibtex, mbox, eml, arrow, wet, slack, subtitles, cues, stata, xls,
+    html, or any Spark data source (default: detected)"""
     text_col: Any
     """column of text, token lists or count vectors; give a list to join columns (default:
     detected)"""

@@ -1,5 +1,6 @@
 """From paths to a DataFrame of documents."""
 
+import json
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
@@ -25,6 +26,7 @@ from spark_anchor.readers.columns import (
     visible,
 )
 from spark_anchor.readers.inputs import Input
+from spark_anchor.readers.nested import gather_texts
 from spark_anchor.readers.parsing import PARSERS
 from spark_anchor.readers.records import DOCUMENT, NUMBER, PLACE, POSITION, SOURCE, TYPED_CELLS
 from spark_anchor.readers.sources import Source
@@ -42,6 +44,7 @@ from spark_anchor.spark.files import SessionFiles, session_files
 from spark_anchor.spark.jobs import running_jobs
 from spark_anchor.spark.sharing import check_inputs_shared
 from spark_anchor.spark.tasks import has_few_row_groups
+from spark_anchor.spark.udf import arrow_udf
 from spark_anchor.spark.where import filtered, wanted_partitions
 from spark_anchor.storage.files import ArrowFiles, local_path, scheme
 
@@ -151,13 +154,13 @@ def frame_of(spark: SparkSession, input: Input, keep: ExitStack | None = None) -
         frame = reduce(lambda one, other: one.unionByName(other, allowMissingColumns=True), parts)
 
         def sample(fields: list[Field]) -> list[list[str | None]]:
-            texts = (_as_text(field).substr(1, SAMPLE_CHARACTERS) for field in fields)
+            texts = (_as_text(spark, field, "\n").substr(1, SAMPLE_CHARACTERS) for field in fields)
             rows = frame.select(*texts).take(SAMPLE_ROWS)
             return [[row[at] for row in rows] for at in range(len(fields))]
 
         choice = input.finish(SparkDataset(frame).schema, sample)
     if choice.column == DOCUMENT:
-        frame = frame.withColumn(DOCUMENT, _document(choice.fields))
+        frame = frame.withColumn(DOCUMENT, _document(spark, choice.fields))
     if choice.id_column is None:
         frame = frame.select(F.col(PLACE).alias("id"), "*")
     are_files = all(source.format in (*PARSERS, *COLUMNAR) for source in input.sources)
@@ -233,18 +236,28 @@ def _spark_reads(input: Input, source: Source, seen: dict[str, bool]) -> bool:
     return seen[folder]
 
 
-def _document(fields: list[Field]) -> Column:
+def _document(spark: SparkSession, fields: list[Field]) -> Column:
     if len(fields) == 1 and fields[0].kind:
-        return _values(fields[0])
+        return _values(spark, fields[0])
     if all(field.kind == "tokens" for field in fields):
-        return F.concat(*(F.coalesce(_values(field), F.array()) for field in fields))
-    return F.concat_ws("\n", *map(_as_text, fields))
+        return F.concat(*(F.coalesce(_values(spark, field), F.array()) for field in fields))
+    return F.concat_ws("\n", *(_as_text(spark, field) for field in fields))
 
 
-def _values(field: Field) -> Column:
-    return reduce(getitem, field.path[1:], named(field.path[0]))
+def _values(spark: SparkSession, field: Field) -> Column:
+    values = reduce(getitem, field.path[1:], named(field.path[0]))
+    if not field.is_nested:
+        return values
+    # The values travel as JSON, since a UDF cannot take every nested type.
+    as_json = F.to_json(F.struct(values.alias("value")))
+    return arrow_udf(spark, _gather, pa.schema({"text": pa.string()}))(as_json)["text"]
 
 
-def _as_text(field: Field) -> Column:
-    values = _values(field)
-    return F.array_join(values, " ") if field.kind == "tokens" else values.cast("string")
+def _gather(cells: pa.Array) -> pa.Table:
+    values = (json.loads(cell).get("value") for cell in cells.to_pylist())
+    return pa.table({"text": gather_texts(values)})
+
+
+def _as_text(spark: SparkSession, field: Field, separator: str = " ") -> Column:
+    values = _values(spark, field)
+    return F.array_join(values, separator) if field.kind == "tokens" else values.cast("string")

@@ -28,7 +28,7 @@ from spark_anchor.errors import InputError
 from spark_anchor.readers.bags import BAGS, gathered
 from spark_anchor.readers.inputs import Input
 from spark_anchor.readers.json_records import is_json_lines, page_key
-from spark_anchor.readers.parsing import Piece, Plan, Streams, Survey
+from spark_anchor.readers.parsing import READ_WHOLE, Piece, Plan, Streams, Survey
 from spark_anchor.readers.records import NUMBER, SOURCE
 from spark_anchor.readers.sources import Source, Storage
 from spark_anchor.readers.streams import as_stream, damage_named, decompressed
@@ -164,7 +164,7 @@ def _runner(
 
 def _route(storage: Storage, plan: Plan, source: Source) -> str:
     """How a large file is parsed: in pieces of "lines", as all its "lines in order", or "whole"."""
-    if not source.member and source.format not in ("xlsx", "files"):
+    if not source.member and source.format not in READ_WHOLE:
         with damage_named(source.name), storage.open(source.path) as stream:
             content = decompressed(stream, source.name)
             is_packed = content is not stream

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import IO
 
 from spark_anchor.errors import InputError
+from spark_anchor.text.foreign import explain_foreign
 from spark_anchor.text.limits import DOCUMENT_BYTES, format_size
 
 BLOCK_BYTES = 1 << 20
@@ -76,6 +77,8 @@ class Text:
         is_first = True
         while True:
             block = self._stream.read(BLOCK_BYTES)
+            if is_first and (foreign := explain_foreign(block)):
+                raise InputError(f"{self._name} {foreign}")
             if self.encoding is None and not block.isascii():  # a few bytes tell too little
                 block += self._stream.read(64 << 10)
             if decoder is None and (encoding := self.encoding or detect_encoding(block)):
@@ -129,4 +132,4 @@ def make_size_error(name: str, what: str) -> InputError:
 
 def _is_binary(block: bytes, start: str) -> bool:
     many = len(_CONTROL_CODE.findall(start)) > max(2, len(start) // 25)
-    return many or block.startswith((b"%PDF-", b"PK\x03\x04", b"\x89PNG", b"\xff\xd8\xff"))
+    return many or block.startswith((b"%PDF-", b"PK\x03\x04"))

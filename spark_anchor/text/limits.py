@@ -6,10 +6,13 @@ GIVEN_TOKEN_LENGTH = 1_000
 # An archive may expand to the larger of these. Text compresses about 3 to 20 times.
 ARCHIVE_BYTES = 256 << 20
 ARCHIVE_RATIO = 200
-# Of one file, which is one task. BibTeX, Word and PDF files are held whole, as a document is.
+# Of one file, which is one task. Those that are held whole have a document's limit.
 FILE_BYTES = dict.fromkeys(("pubmed", "wos", "ris"), 1 << 30) | {"mbox": 16 << 30}
-FILE_BYTES["bibtex"] = DOCUMENT_BYTES
+FILE_BYTES |= dict.fromkeys(("bibtex", "xls", "html"), DOCUMENT_BYTES) | {"stata": 1 << 30}
 PDF_PAGES = 5_000
+NESTING = 100  # levels of lists and objects in a record
+MAIL_CONTAINERS = 200  # parts of a message that hold other parts, which also bounds their depth
+SPANNED_CELLS = 1_000_000  # that the merged cells of an HTML page cover
 
 
 def format_size(count: int) -> str:

@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 
 from spark_anchor.errors import InputError
 from spark_anchor.readers import streams
-from spark_anchor.readers.columns import choose_text_column
 from spark_anchor.readers.parsing import PARSERS
 from spark_anchor.readers.streams import whole_lines
 from spark_anchor.readers.table import read_table
+from spark_anchor.readers.text_column import choose_text_column
 from spark_anchor.text import decoding
 
 RECORDS = [{"id": "007", "text": "één\ntwee"}, {"id": "008", "text": "drie"}]
@@ -145,7 +145,7 @@ def test_a_folder_gives_a_document_for_each_file(parse_paths, tmp_path):
     assert len(parse_paths(tmp_path / "**" / "*.{md,txt}", format="files").rows) >= 4
 
     (tmp_path / "scan.png").write_bytes(b"\x89PNG\r\n")
-    with pytest.raises(InputError, match=r"scan\.png: is not a text file"):
+    with pytest.raises(InputError, match=r"scan\.png: is an image.*OCR"):
         parse_paths(tmp_path)
     assert len(parse_paths(tmp_path, rejects="r").rejects) == 1
     (tmp_path / "labels.csv").write_text("id,text\n1,a\n")

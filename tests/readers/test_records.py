@@ -9,7 +9,7 @@ import pytest
 from pypdf.generic import ContentStream, DictionaryObject, NameObject
 
 from spark_anchor import InputError, read_table
-from spark_anchor.readers import tagged
+from spark_anchor.text import limits
 
 TEXT = "Müller's tram\nIt was 5% late, and then later."
 EXPORTS = {
@@ -94,7 +94,7 @@ def test_a_folder_of_word_pdf_and_text_files(parse_paths, tmp_path, monkeypatch)
 
 @pytest.mark.parametrize("format", EXPORTS)
 def test_a_file_past_its_limit_is_refused(parse, monkeypatch, format):
-    monkeypatch.setitem(tagged.FILE_BYTES, format, 200)
+    monkeypatch.setitem(limits.FILE_BYTES, format, 200)
     with pytest.raises(InputError, match=f"over the limit .* for one {format} file"):
         parse("a.txt", EXPORTS[format].format(n=1) * 9)
 
