@@ -17,7 +17,7 @@ from spark_anchor.text.limits import SPANNED_CELLS
 
 Grid = list[list[str]]
 _HEADER_SAMPLE_ROWS = 2_000
-_CELL = re.compile(r"(?i)<t[dh]\s[^<>]*span[^<>]*>")
+_CELL = re.compile(r"(?i)<t[dh]\s[^<>]*>")
 _SPAN = re.compile(r"(?i)(?:col|row)span\s*=\W*0*(\d{1,9})")
 
 
@@ -74,7 +74,8 @@ def parse_html_table(reading: Reading) -> Parsed:
 
 def _count_spanned(page: str) -> int:
     """pandas copies a merged cell to every place that it covers."""
-    return sum(prod(map(int, _SPAN.findall(cell)[:2])) for cell in _CELL.findall(page))
+    spans = (_SPAN.findall(cell)[:2] for cell in _CELL.findall(page))
+    return sum(prod(max(1, int(span)) for span in pair) - 1 for pair in spans)
 
 
 def _parse_grids(reading: Reading, grids: dict[str, Grid], hidden: set[str]) -> Parsed:

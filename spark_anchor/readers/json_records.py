@@ -5,14 +5,15 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import chain, islice
-from typing import Any
+from itertools import chain, count, islice
+from typing import Any, NamedTuple
 
 from spark_anchor.errors import InputError
 from spark_anchor.readers.chats import is_slack_notice, mend_chat, mend_slack
 from spark_anchor.readers.header import TEXT_NAMES
+from spark_anchor.readers.json_blocks import parse_block
 from spark_anchor.readers.nested import is_conversation, is_too_deep
-from spark_anchor.readers.records import Malformed, Parsed, Reading, Record, distinct_names
+from spark_anchor.readers.records import Malformed, Parsed, Reading, Record, Rows, distinct_names
 from spark_anchor.readers.values import WrittenFloat
 from spark_anchor.text.decoding import make_size_error
 from spark_anchor.text.limits import DOCUMENT_BYTES, NESTING
@@ -22,17 +23,31 @@ _CONTAINERS = frozenset((list, dict))
 _SPACE = re.compile(r"[ \t\r\n\ufeff]*")
 
 
+class _Value(NamedTuple):
+    number: int  # of its record
+    line: int
+    raw: str
+    value: Any  # or the ValueError that says why there is none
+
+
 def parse_json(reading: Reading) -> Parsed:
     blocks = reading.text.read_blocks()
     first = next(blocks, "")
     blocks = chain([first], blocks)
-    if reading.start or is_json_lines(first, reading.source.format):
-        reading.note("one record a line")
-        values = _line_values(reading, blocks)
-    else:
+    values: Iterator[_Value | Rows]
+    if not reading.start and not is_json_lines(first, reading.source.format):
         values = _stream_values(reading, blocks)
-    kind = None
-    for number, line, raw, value in values:
+    else:
+        reading.note("one record a line")
+        key = None if reading.start else page_key(first, reading.settings.text_col)
+        values = _page_values(reading, blocks, key) if key else _line_values(reading, blocks)
+    kind: type | None = None
+    for item in values:
+        if isinstance(item, Rows):
+            kind = kind or dict
+            yield item
+            continue
+        number, line, raw, value = item
         fault = reading.text.find_fault(raw) or (
             str(value) if isinstance(value, ValueError) else None
         )
@@ -137,30 +152,34 @@ def _better_names(keys: tuple[str, ...]) -> list[str] | None:
     return None if tuple(names) == keys else names
 
 
-def _line_values(reading: Reading, blocks: Iterator[str]) -> Iterator[tuple[int, int, str, Any]]:
-    first = next(blocks, "")
-    count = 0
-    key = None if reading.start else page_key(first, reading.settings.text_col)
-    if key:
-        reading.note(f"records under {key!r}")
-    for number, line in reading.filled_lines(reading.text.read_lines(chain([first], blocks))):
-        value = _decoded(line)
-        if not key or not isinstance(value, dict) or not isinstance(value.get(key) or [], list):
-            yield (count := count + 1) if key else number, number, line, value
+def _line_values(reading: Reading, blocks: Iterator[str]) -> Iterator[_Value | Rows]:
+    for lines in reading.text.read_line_blocks(blocks):
+        first = reading.lines_read + 1
+        if reading.source.format != "slack" and (batch := parse_block(lines)):
+            reading.lines_read += len(lines)
+            yield Rows(first, batch)
+            continue
+        for number, line in reading.filled_lines(lines, first):
+            yield _Value(number, number, line, _decoded(line))
+
+
+def _page_values(reading: Reading, blocks: Iterator[str], key: str) -> Iterator[_Value]:
+    """The records under `key` in each line, with the plain values of their page."""
+    reading.note(f"records under {key!r}")
+    numbers = count(1)
+    for line, raw in reading.filled_lines(reading.text.read_lines(blocks)):
+        value = _decoded(raw)
+        if not isinstance(value, dict) or not isinstance(value.get(key) or [], list):
+            yield _Value(next(numbers), line, raw, value)
             continue
         if not value.get(key):
             reading.tallies[f"lines with nothing under {key!r}"] += 1
         page = {f"parent_{n}": one for n, one in value.items() if not isinstance(one, list | dict)}
         for item in value.get(key) or ():
-            yield (
-                (count := count + 1),
-                number,
-                line,
-                item | page if isinstance(item, dict) else item,
-            )
+            yield _Value(next(numbers), line, raw, item | page if isinstance(item, dict) else item)
 
 
-def _stream_values(reading: Reading, blocks: Iterator[str]) -> Iterator[tuple[int, int, str, Any]]:
+def _stream_values(reading: Reading, blocks: Iterator[str]) -> Iterator[_Value]:
     """The items of arrays, and values outside any, with one of them in memory at a time."""
     scanner = _Scanner(blocks, reading.source.name)
     number = 0
@@ -172,11 +191,11 @@ def _stream_values(reading: Reading, blocks: Iterator[str]) -> Iterator[tuple[in
             records = _unwrap(value, reading) if is_sound else None
             for item in [value] if records is None else records:
                 number += 1
-                yield number, line, raw if records is None else "", item
+                yield _Value(number, line, raw if records is None else "", item)
             continue
         while not scanner.take("]"):
             number += 1
-            yield number, *scanner.value()
+            yield _Value(number, *scanner.value())
             if not scanner.take(",") and scanner.peek() != "]":
                 raise scanner.broken(f"a comma or ] is expected after record {number}")
 
@@ -195,7 +214,9 @@ def _unwrap(value: Any, reading: Reading) -> list[Any] | None:
     if rows and all(map(str.isdecimal, rows)) and all(one.keys() == rows for one in members):
         reading.note("an object for each column")  # as pandas writes by default
         return [{name: column[row] for name, column in value.items()} for row in rows]
-    if len(members) > 2 and set(rows).intersection(*members):
+    are_alike = 2 * len(set(rows).intersection(*members)) > len(rows)
+    is_asked = any(name.partition(".")[0] in value for name in reading.settings.text_col or ())
+    if len(members) > 2 and are_alike and not is_asked:
         reading.note("a record under each key")
         return [{"key": key} | record for key, record in value.items()]
     return None

@@ -91,9 +91,11 @@ class Reading:
             self.check_size(len(content))
         return bytes(content)
 
-    def filled_lines(self, lines: Iterable[str] | None = None) -> Iterator[tuple[int, str]]:
-        """The lines that are not blank, numbered, and without their ends."""
-        for number, line in enumerate(self.text.read_lines() if lines is None else lines, 1):
+    def filled_lines(
+        self, lines: Iterable[str] | None = None, first: int = 1
+    ) -> Iterator[tuple[int, str]]:
+        """The lines that are not blank, numbered from `first`, and without their ends."""
+        for number, line in enumerate(self.text.read_lines() if lines is None else lines, first):
             self.lines_read = number
             if line.strip("\ufeff\x1a").strip():  # what joined files and DOS leave behind
                 yield number, line.rstrip("\r\n").lstrip("\ufeff")

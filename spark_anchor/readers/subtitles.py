@@ -1,7 +1,7 @@
 """The speech in SRT and WebVTT files.
 
-webvtt-py passes over a block that it does not understand, and takes the line of one space in
-YouTube's cues for the end of a block. Either would lose speech in silence.
+webvtt-py passes over a block that it does not understand, such as the rest of a cue after an empty
+line, which would lose speech in silence.
 """
 
 import html

@@ -97,7 +97,7 @@ def table_of(input: Input) -> DocumentTable:
 
     def sample(fields: list[Field]) -> list[list[str | None]]:
         texts = (_as_text(_values(table[:SAMPLE_ROWS], field), "\n") for field in fields)
-        return [pc.utf8_slice_codeunits(one, 0, SAMPLE_CHARACTERS).to_pylist() for one in texts]
+        return [list(map(_shorten, one.cast(pa.binary()).to_pylist())) for one in texts]
 
     choice = input.finish(table.schema, sample)
     columns = {name: table[name] for name in visible(table.column_names)}
@@ -195,6 +195,11 @@ def _as_text(column: pa.ChunkedArray, separator: str = " ") -> pa.ChunkedArray:
     if pa.types.is_nested(column.type):
         return pa.array([row and json.dumps(row, default=str) for row in column.to_pylist()])
     return column.cast("string", safe=False)
+
+
+def _shorten(text: bytes | None) -> str | None:
+    """Parquet does not check that its strings are UTF-8, so they come as bytes."""
+    return None if text is None else text.decode(errors="replace")[:SAMPLE_CHARACTERS]
 
 
 def _joined(texts: list[Any], separator: str) -> pa.ChunkedArray:

@@ -4,6 +4,7 @@ import codecs
 import io
 import re
 from collections.abc import Iterator
+from itertools import chain
 from typing import IO
 
 from spark_anchor.errors import InputError
@@ -99,18 +100,24 @@ class Text:
         self, blocks: Iterator[str] | None = None, *, any_end: bool = False
     ) -> Iterator[str]:
         """Yield lines with their ends. A lone CR ends one if `any_end`, or if most end so."""
+        return chain.from_iterable(self.read_line_blocks(blocks, any_end=any_end))
+
+    def read_line_blocks(
+        self, blocks: Iterator[str] | None = None, *, any_end: bool = False
+    ) -> Iterator[list[str]]:
+        """Yield the same lines as `read_lines`, in a list for each block."""
         pending: list[str] = []
         for position, block in enumerate(self.read_blocks() if blocks is None else blocks):
             if position == 0 and block.count("\r", 0, -1) > 2 * block.count("\n"):
                 any_end = True
             # A CR at the very end may be half of a CRLF.
             if end := max(block.rfind("\n"), block.rfind("\r", 0, -1) if any_end else -1) + 1:
-                yield from io.StringIO("".join([*pending, block[:end]]), "" if any_end else "\n")
+                yield list(io.StringIO("".join([*pending, block[:end]]), "" if any_end else "\n"))
                 pending = []
             pending.append(block[end:])
             if sum(map(len, pending)) > DOCUMENT_BYTES:
                 raise make_size_error(self._name, "a line")
-        yield from io.StringIO("".join(pending), "" if any_end else "\n")
+        yield list(io.StringIO("".join(pending), "" if any_end else "\n"))
 
     def find_fault(self, text: str) -> str | None:
         """Say why a piece of this text is not what the file's writer meant, if it is not."""

@@ -8,7 +8,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from spark_anchor import InputError, read_table
+from spark_anchor.readers import json_blocks
 from spark_anchor.readers.text_column import choose_text_column
+from spark_anchor.text import decoding
 
 ASKED = "How do I descale a kettle?"
 ANSWERED = "Boil some vinegar in it."
@@ -58,6 +60,12 @@ def test_conversations_in_parquet_keep_their_column(tmp_path):
     pq.write_table(pa.Table.from_pylist([RECORDS["sharegpt"]]), tmp_path / "a.parquet")
     assert read_texts(tmp_path / "a.parquet", text_col="turns") == [TALK]
     assert read_table(tmp_path / "a.parquet").table["turns"][0][1]["from"].as_py() == "gpt"
+
+
+def test_a_string_that_is_not_utf8_does_not_stop_the_sample(tmp_path):
+    texts = pa.array([b"caf\xe9 au lait"]).view(pa.string())
+    pq.write_table(pa.table({"text": texts}), tmp_path / "a.parquet")
+    assert read_table(tmp_path / "a.parquet", text_col="text").column == "text"
 
 
 def test_naming_a_field_of_the_turns_gives_a_row_for_each(tmp_path):
@@ -161,3 +169,22 @@ def test_names_and_stock_replies_are_not_taken_for_the_text(columns, chosen):
 def test_where_length_and_variety_disagree_the_user_is_asked(columns):
     with pytest.raises(InputError, match="Cannot tell which column"):
         choose_text_column(columns)
+
+
+ODD_LINES = [
+    *('{"text": "2024-05-01", "n": 3}', '{"text": "\\ud83d \\udc00", "n": null}', '{"text": 7}'),
+    *('{"n": 1.50}', '{"n": 9007199254740993}', '{"n": true}', '{"n": 1, "n": 2}', '{"N": 1}'),
+    *('{"note": 5}', '{"note": [1]}', '{"n": 1} {"n": 2}', '{"text": "a\tb"}', '{"n": 01}', ""),
+    *('{"text": "\\udc00"}', '{"n": 1e2}', '{"n": -0}', '{"n": "1"}', '{"n": NaN}', "null"),
+]
+
+
+@pytest.mark.parametrize("odd", ODD_LINES)
+def test_lines_that_are_parsed_in_blocks_give_what_single_ones_do(parse, monkeypatch, odd):
+    lines = [json.dumps({"text": f"één {n}", "n": n, "note": None}) + "\n" for n in range(30)]
+    content = "".join([*lines, odd + "\n", *lines])
+    monkeypatch.setattr(decoding, "BLOCK_BYTES", 1500)
+    singly = parse("a.jsonl", content, rejects="r")
+    monkeypatch.setattr(json_blocks, "FEWEST_LINES", 1)
+    assert json_blocks.parse_block(lines) is not None
+    assert repr(parse("a.jsonl", content, rejects="r")) == repr(singly)

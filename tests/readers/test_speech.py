@@ -55,6 +55,16 @@ def test_a_folder_may_hold_messages_among_its_text_files(parse_paths, tmp_path):
     assert [(row["id"], row["text"]) for row in rows] == [("a.EML", OWN), ("b.txt", "Plain")]
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_mailbox_that_an_editor_saved_loses_no_message(parse, encoding):
+    mailbox = f"From a Mon Mar  1 10:00:00 2021\n{write_message(OWN)}\n" * 2
+    assert [row["text"] for row in parse("a.mbox", mailbox.encode(encoding)).rows] == [OWN] * 2
+
+
+def test_a_space_after_the_name_of_an_encoding_is_no_harm(parse):
+    assert parse("a.eml", "Content-Transfer-Encoding: base64 \n\naGk=\n").rows[0]["text"] == "hi"
+
+
 def test_a_message_that_is_nested_without_end_is_refused(parse):
     with pytest.raises(InputError, match="over the limit of 200 parts"):
         parse("a.eml", "Content-Type: message/rfc822\n\n" * 5000)
