@@ -30,7 +30,7 @@ def main() -> None:
     )
     table = pd.concat(parts, ignore_index=True)
     model = fit_topics(table.text, k=given.k)
-    tops = model.infer(table.text, top_shares=1)["topTopic"].fill_null(-1).to_numpy()
+    tops = model.label(table.text)["topTopic"].fillna(-1).to_numpy(int)
     for label in given.labels:
         own = tops[table.label == label]
         topic = np.bincount(own[own >= 0]).argmax()

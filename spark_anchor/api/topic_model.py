@@ -146,7 +146,8 @@ class TopicModel(Answering):
             top: How many words to give for each topic.
 
         Returns:
-            A row for each topic: MLlib's columns, then terms, anchor, name, prevalence and topicId.
+            A row for each topic: MLlib's columns, then terms, anchor, name, prevalence, topicId,
+            junk and junkReason.
         """
         return describe_topics(self, RankSettings.from_keywords({"top": top, **options}))
 
@@ -276,11 +277,12 @@ class TopicModel(Answering):
         """
         return edits.merge_topics(self, topics)
 
-    def drop_topics(self, topics: Iterable[int]) -> "TopicModel":
+    def drop_topics(self, topics: Iterable[int | str]) -> "TopicModel":
         """Take topics out of the answers.
 
         Args:
-            topics: Their numbers.
+            topics: Their numbers. A kind of junk, such as "spam", stands for the topics that are
+                flagged so, and "junk" for all that are flagged.
 
         Returns:
             A new model, whose inference passes over the words that they explain.

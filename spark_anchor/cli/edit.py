@@ -17,7 +17,10 @@ if TYPE_CHECKING:
 
 _EDITS = {
     "merge": ("A,B", "make these topics one, with the first one's id and name"),
-    "drop": ("A,B", "take these topics out of the outputs"),
+    "drop": (
+        "A,B|junk|KIND",
+        "take these topics out of the outputs, or those flagged as junk or as a kind of it",
+    ),
     "split": ("TOPIC[:PARTS]", "split this topic in two, or in so many parts; needs INPUT"),
     "add": ('"NAME: WORD ..."', "add a topic from seed words; needs INPUT"),
     "drop_words": ("WORD,WORD", "ignore these words"),
@@ -99,14 +102,19 @@ def _spell_steps(asked: dict[str, list[str]]) -> list[str]:
 
 def _edited(run: Run, asked: dict[str, list[str]], model: "TopicModel") -> "TopicModel":
     from spark_anchor.topics.curation import apply_edits
+    from spark_anchor.topics.edits import find_topics_to_drop
     from spark_anchor.train.seeds import parse_seeds
 
     if path := run.values["edits"]:
         model = apply_edits(model, run.files(path), path)
     merges = [_ids(model, text) for text in asked["merge"]]
-    drops = [number for text in asked["drop"] for number in _ids(model, text)]
     splits = [text.partition(":")[::2] for text in asked["split"]]
     split_ids = [_ids(model, topic, most=1)[0] for topic, _ in splits]
+    named = [topic for text in asked["drop"] for topic in _topics(text)]
+    # A flagged topic that is merged or split has been given another fate.
+    spared = {*split_ids, *(own for ids in merges for own in ids)}
+    dropped_ids = model.topic_ids[find_topics_to_drop(model, named)].tolist()
+    drops = [own for own in dropped_ids if own not in spared]
 
     documents = run.read_documents() if asked["split"] or asked["add"] else None
     if asked["drop_words"]:

@@ -27,6 +27,7 @@ from spark_anchor.text.reader import Reader
 from spark_anchor.topics.categories import Calibration
 from spark_anchor.topics.document_model import ONE_TOPIC, DocumentModel
 from spark_anchor.topics.history import History
+from spark_anchor.topics.junk import Junk
 from spark_anchor.topics.model import Finer, Model
 from spark_anchor.topics.probabilities import DenseProbabilities, Probabilities, SparseProbabilities
 from spark_anchor.topics.tables import Table, as_table
@@ -80,6 +81,7 @@ def _encode_model(model: Model) -> tuple[Json, dict[str, bytes]]:
         "settings": model.settings,
         "summary": model.summary,
         "names": topics.names,
+        "junk": topics.list_junk(),
         "next_topic_id": topics.next_id,
         "alpha": topics.alpha.tolist(),
         "prevalence": topics.prevalence.tolist(),
@@ -169,6 +171,7 @@ def _decode_model(manifest: Json, all_parts: Parts, folder: str, version: int) -
         set_aside = Dropped(table.take_topics(slice(k, None)), ids, alpha)
         table = table.take_topics(slice(k))
     length = manifest["one_topic_length"]
+    flags = zip(manifest["topic_ids"], manifest.get("junk", ()), strict=False)
     topics = Topics(
         counts=table,
         document_model=ONE_TOPIC if length is None else DocumentModel(length),
@@ -179,6 +182,7 @@ def _decode_model(manifest: Json, all_parts: Parts, folder: str, version: int) -
         names=manifest["names"],
         anchors=manifest["anchors"],
         categories=manifest["categories"],
+        junk={own: Junk(*flag) for own, flag in flags if flag},
         calibration=manifest["calibration"] and Calibration(*manifest["calibration"]),
         cues=decode_cues(parts),
         vectors=decode_vectors(manifest, parts),

@@ -1,6 +1,7 @@
 """One label for each document, and how sure it is."""
 
 import warnings
+from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +17,7 @@ from spark_anchor.settings.fitting import DENSE_TOPICS
 from spark_anchor.settings.updating import LabelSettings
 from spark_anchor.text.reader import Counts
 from spark_anchor.topics.categories import Calibration, choose_categories, group_by_category
+from spark_anchor.topics.junk import mark_filler
 from spark_anchor.topics.meaning import damp_counts
 from spark_anchor.topics.model import Model
 from spark_anchor.topics.tables import make_grouping
@@ -74,6 +76,7 @@ class Labeller:
         self._scores = finest.model.topics.one_topic_scores
         self._solve = finest.rough_solver
         self._substance = predictor.substance
+        self._is_filler = mark_filler(model.topic_junk)
         self._names = pa.array(model.topic_names, pa.string())
         self._ids = model.topic_ids
         has_categories = finest.model.topics.has_categories
@@ -84,11 +87,19 @@ class Labeller:
         self.schema = find_label_schema(model)
 
     def __call__(self, documents: pa.Array) -> pa.Table:
-        pieces = self._counter.split([pa.record_batch([documents], ["document"])], self._most_rows)
-        return pa.concat_tables([self._label(piece) for piece, _ in pieces])
+        return pa.concat_tables(self.label(self.count(piece)) for piece in self.split(documents))
 
-    def _label(self, documents: Piece) -> pa.Table:
-        counts = self._counter.count(documents, dropped_are_unknown=True, in_order=False)
+    def split(self, documents: pa.Array) -> Iterator[Piece]:
+        """Yield a column of documents in pieces that are small enough to label at once."""
+        batch = pa.record_batch([documents], ["document"])
+        return (piece for piece, _ in self._counter.split([batch], self._most_rows))
+
+    def count(self, documents: Piece) -> Counts:
+        """Return the counts that `label` needs."""
+        return self._counter.count(documents, dropped_are_unknown=True, in_order=False)
+
+    def label(self, counts: Counts) -> pa.Table:
+        """Return the columns of `schema`."""
         known = count_tokens(counts.known)
         is_short = self._scores.document_model.has_one_topic(known)
         evidence = _damp(counts.keep_cues(is_short))
@@ -105,6 +116,10 @@ class Labeller:
             confidence = posteriors.max(axis=1)
         else:
             top, confidence = self._scores.find_likeliest(evidence)
+        # The likeliest subject stands in for filler. A short text is then seldom sure enough of it.
+        vague = np.flatnonzero(self._is_filler[top] & ~is_sorted)
+        if len(vague):
+            top[vague], confidence[vague] = self._find_subjects(evidence.with_cues[vague])
         # A long document's posterior is always sure, so its mixture tells whether it is torn.
         long = np.flatnonzero(~is_short & ~is_sorted)
         if len(long):
@@ -124,6 +139,16 @@ class Labeller:
 
     def _compute_posteriors(self, evidence: Counts) -> np.ndarray:
         return self._sum_members(self._scores.compute_posteriors(evidence.with_cues))
+
+    def _find_subjects(self, evidence: sp.csr_matrix) -> tuple[np.ndarray, np.ndarray]:
+        """Return each document's likeliest topic that is no filler, and that topic's posterior."""
+        posteriors = self._sum_members(self._scores.compute_posteriors(evidence))
+        # Beside filler, every posterior of a long document may round to 0, so they are tempered.
+        tempered = self._scores.compute_posteriors(evidence, count_tokens(evidence).clip(1))
+        is_tied = posteriors[:, ~self._is_filler].max(axis=1) == 0
+        ranking = np.where(is_tied[:, None], self._sum_members(tempered), posteriors)
+        top = np.where(self._is_filler, -1, ranking).argmax(axis=1)
+        return top, posteriors[np.arange(len(top)), top]
 
     def _measure_dominance(self, counts: sp.csr_matrix, topics: np.ndarray) -> np.ndarray:
         """Return how far each document's mixture, apart from filler, is its one topic."""

@@ -107,11 +107,12 @@ class Editing:
         return self._holding(self._topics.merge_topics(topics))
 
     @on_spark()
-    def dropTopics(self: Self, topics: Iterable[int]) -> Self:
+    def dropTopics(self: Self, topics: Iterable[int | str]) -> Self:
         """Take topics out of the answers.
 
         Args:
-            topics: Their numbers.
+            topics: Their numbers. A kind of junk, such as "spam", stands for the topics that are
+                flagged so, and "junk" for all that are flagged.
 
         Returns:
             A new model.

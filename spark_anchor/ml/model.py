@@ -34,6 +34,7 @@ from spark_anchor.spark.columns import named
 from spark_anchor.spark.context import small_frame
 from spark_anchor.spark.dataset import SparkDataset
 from spark_anchor.spark.udf import arrow_udf
+from spark_anchor.topics.junk import Junk
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -66,6 +67,11 @@ class AnchorLDAModel(Model, SharedParams, Exploration, Editing, Comparing, MLRea
     def topicCategories(self) -> list[str | None]:
         """The category that owns each topic, or None where a topic is of none."""
         return self._topics.topic_categories
+
+    @property
+    def topicJunk(self) -> list[Junk | None]:
+        """The `kind` of junk that each topic looks like and the `reason`, or None for a subject."""
+        return self._topics.topic_junk
 
     @property
     def vocabulary(self) -> list[str]:

@@ -20,16 +20,28 @@ def topics_text(model: Model, form: str = "table", **ranking: Any) -> str:
         return as_json(rows)
     if form == "csv":
         names = ["topic", "topicId", "name", "prevalence", "anchor", "terms"]
-        return as_csv(rows, [*names, "category"] if model.topics.has_categories else names)
+        names += ["category"] if model.topics.has_categories else []
+        return as_csv(rows, [*names, "junk", "junkReason"])
     formats = {"topic": "d", "category": "s", "name": "s", "prevalence": ".1%", "stability": ".2f"}
-    formats |= {"anchor": "s", "terms": "s"}
+    formats |= {"junk": "s", "anchor": "s", "terms": "s"}
     if not model.topics.has_categories or is_level_of_categories(model):
         del formats["category"]
     stability = model.summary.get("stability") or [None] * model.k
     for row, name, own in zip(rows, model.topics.names, stability, strict=True):
         row["stability"] = own
         row["name"] = name  # a name that is only the first terms again would be clutter
-    return as_table(rows, {n: f for n, f in formats.items() if any(r[n] is not None for r in rows)})
+    filled = {
+        name: spec for name, spec in formats.items() if any(row[name] is not None for row in rows)
+    }
+    return as_table(rows, filled) + _explain_junk(rows)
+
+
+def _explain_junk(rows: Rows) -> str:
+    flagged = [row for row in rows if row["junk"]]
+    if not flagged:
+        return ""
+    table = as_table(flagged, {"topic": "d", "junk": "s", "junkReason": "s"})
+    return f"\n\nThese look like junk. `edit --drop junk` takes them out.\n{table}"
 
 
 def tree_text(model: Model, form: str = "table", **ranking: Any) -> str:

@@ -17,6 +17,7 @@ def describe_topics(model: Model, settings: RankSettings) -> pa.Table:
     """Return a row for each topic, with MLlib's columns first, and last any `category`."""
     ranked = rank_words(model.topics, settings)
     probabilities = model.topics.probabilities
+    junk = model.topic_junk
     table = pa.table(
         {
             "topic": pa.array(range(model.k), pa.int32()),
@@ -27,6 +28,8 @@ def describe_topics(model: Model, settings: RankSettings) -> pa.Table:
             "name": model.topic_names,
             "prevalence": model.prevalence,
             "topicId": pa.array(model.topic_ids, pa.int32()),
+            "junk": pa.array([flag and flag.kind for flag in junk], pa.string()),
+            "junkReason": pa.array([flag and flag.reason for flag in junk], pa.string()),
         }
     )
     if model.topics.has_categories:

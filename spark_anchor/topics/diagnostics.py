@@ -5,10 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from spark_anchor.runtime.threads import single_threaded_blas
-from spark_anchor.text.folding import fold
-from spark_anchor.text.languages import NAMES, load_common_words
-from spark_anchor.text.lemmas import is_known
+from spark_anchor.text.languages import NAMES
 from spark_anchor.topics.describing import list_top_words
+from spark_anchor.topics.flagging import find_language_topics
 from spark_anchor.topics.model import Model
 from spark_anchor.topics.ranking import find_likeliest_words
 from spark_anchor.topics.tables import multiply_rows
@@ -22,8 +21,6 @@ _TOP_WORDS = 15
 _SHOWN = 3  # examples in a warning
 _EMPTY_SIZE = 0.005  # of a mean topic
 _WIDESPREAD_SHARE = 0.3  # of the topics, that a word must be near the top of
-_MOST_TOPICS_OF_A_LANGUAGE = 3  # A language that has more has its subjects told apart.
-_MOST_JUDGED = 500  # A topic that holds a whole language is among so many of the largest.
 
 
 def list_warnings(model: Model, real_directions: int | None) -> list[str]:
@@ -118,34 +115,13 @@ def _check_filler(model: Model) -> Iterator[str]:
 
 
 def _check_languages(model: Model) -> Iterator[str]:
-    """Look for topics of a second language, or of the function words of one that was not found."""
-    tokenizer = model.reader.tokenizer
-    vectors = model.topics.vectors
-    if not (tokenizer.from_text and tokenizer.languages) or (vectors and vectors.languages):
-        return
-    found: dict[str, list[int]] = {}
-    for topic, words in enumerate(list_top_words(model, _TOP_WORDS)[:_MOST_JUDGED]):
-        if code := _find_foreign_language(words, tokenizer.languages):
-            found.setdefault(code, []).append(topic)
-    for code, topics in found.items():
-        if len(topics) <= _MOST_TOPICS_OF_A_LANGUAGE:
-            shown = "; ".join(f"{topic} ({model.topic_names[topic]})" for topic in topics)
-            fix = f"Fit each language apart, or add --encoder {_MULTILINGUAL_ENCODER}"
-            if code not in tokenizer.languages:
-                fix += f", or add --language {code} to the corpus's own to leave out its stop words"
-            yield (
-                f"These topics are merely the {NAMES[code].title()} documents, and no subject: "
-                f"{shown}. {fix}."
-            )
-
-
-def _find_foreign_language(words: list[str], languages: tuple[str, ...]) -> str | None:
-    """Return the language of a third of the words as stop words, or of half as ordinary ones."""
-    first, *others = languages
-    folded = set(map(fold, words)) - load_common_words(first)
-    hits = {code: 3 * len(folded & load_common_words(code)) for code in NAMES}
-    if others:
-        foreign = [word for word in words if not is_known(word, first)]
-        hits |= {code: 2 * sum(is_known(word, code) for word in foreign) for code in others}
-    code = max(hits, key=hits.__getitem__)
-    return code if code != first and hits[code] > _TOP_WORDS else None
+    """Tell of topics of a second language, or of the function words of one that was not found."""
+    for code, topics in find_language_topics(model.topics, model.reader).items():
+        shown = "; ".join(f"{topic} ({model.topic_names[topic]})" for topic in topics)
+        fix = f"Fit each language apart, or add --encoder {_MULTILINGUAL_ENCODER}"
+        if code not in model.reader.tokenizer.languages:
+            fix += f", or add --language {code} to the corpus's own to leave out its stop words"
+        yield (
+            f"These topics are merely the {NAMES[code].title()} documents, and no subject: "
+            f"{shown}. {fix}."
+        )

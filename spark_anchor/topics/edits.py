@@ -14,6 +14,7 @@ from spark_anchor.text.lookup import require_words
 from spark_anchor.text.reader import Reader
 from spark_anchor.topics.anchors import refresh_anchors
 from spark_anchor.topics.history import Edit
+from spark_anchor.topics.junk import ANY_JUNK, KINDS
 from spark_anchor.topics.model import AnyModel, Model, derive_model
 from spark_anchor.topics.naming import check_name, check_topic_number
 from spark_anchor.topics.topics import Topics
@@ -48,14 +49,35 @@ def merge_topics(model: AnyModel, given: Iterable[int]) -> AnyModel:
     return derive_model(model, topics, model.history.record(edit), model.reader)
 
 
-def drop_topics(model: AnyModel, given: Iterable[int]) -> AnyModel:
-    """Return the model with these topics set aside."""
-    numbers = _check_numbers(model, given)
+def drop_topics(model: AnyModel, given: Iterable[int | str]) -> AnyModel:
+    """Return the model with these topics set aside. They are numbers, kinds of junk, or "junk"."""
+    numbers = find_topics_to_drop(model, given)
     if not 0 < len(numbers) < model.k:
         raise InputError(f"Drop at least one topic, and fewer than all {model.k}.")
     topics = model.topics.pin().drop(np.isin(np.arange(model.k), numbers))
     edit = Edit(edit="drop", topic_ids=model.topic_ids[numbers].tolist())
     return derive_model(model, topics, model.history.record(edit), model.reader)
+
+
+def find_topics_to_drop(model: Model, given: Iterable[int | str]) -> list[int]:
+    """Return the numbers of these topics, and of those that are flagged as these kinds of junk."""
+    listed = _list(given)
+    kinds = [each for each in listed if isinstance(each, str) and each.isalpha()]
+    numbers = _check_numbers(model, [each for each in listed if each not in kinds])
+    for kind in kinds:
+        if kind not in (ANY_JUNK, *KINDS):
+            raise InputError(
+                f"There is no topic {kind!r}. Give a topic's number, {ANY_JUNK!r}, or one kind of "
+                f"junk: {', '.join(KINDS)}."
+            )
+        flags = enumerate(model.topic_junk)
+        numbers += [topic for topic, flag in flags if flag and kind in (ANY_JUNK, flag.kind)]
+    if kinds and not numbers:
+        raise InputError(
+            f"No topic is flagged as {' or '.join(kinds)}, so there is nothing to drop. Give "
+            "topics by their numbers."
+        )
+    return list(dict.fromkeys(numbers))
 
 
 def drop_words(model: AnyModel, words: str | Iterable[str]) -> AnyModel:
@@ -95,7 +117,10 @@ def _find_first(names: list[str | None], numbers: list[int]) -> str | None:
     return next(filter(None, (names[number] for number in numbers)), None)
 
 
-def _check_numbers(model: Model, given: Iterable[int]) -> list[int]:
+def _check_numbers(model: Model, given: object) -> list[int]:
+    return list(dict.fromkeys(check_topic_number(topic, model.k) for topic in _list(given)))
+
+
+def _list(given: object) -> list[object]:
     is_list = isinstance(given, Iterable) and not isinstance(given, str)
-    listed = given if is_list else [given]
-    return list(dict.fromkeys(check_topic_number(topic, model.k) for topic in listed))
+    return list(given) if is_list else [given]  # type: ignore[call-overload]

@@ -10,7 +10,9 @@ from spark_anchor.corpus.seen_rows import SeenRows
 from spark_anchor.runtime.caching import PickledAsFields
 from spark_anchor.settings.base import Options
 from spark_anchor.text.reader import Reader
+from spark_anchor.topics.flagging import flag_junk
 from spark_anchor.topics.history import History
+from spark_anchor.topics.junk import Junk
 from spark_anchor.topics.naming import name_after_categories, suggest_names
 from spark_anchor.topics.topics import Topics
 
@@ -84,6 +86,11 @@ class Model(PickledAsFields):
         """The category that owns each topic, or None where a topic is of none."""
         return list(self.topics.categories)
 
+    @property
+    def topic_junk(self) -> list[Junk | None]:
+        """The `kind` of junk that each topic looks like and the `reason`, or None for a subject."""
+        return self.topics.list_junk()
+
     def cast_to(self, kind: type[AnyModel]) -> AnyModel:
         """Internal: return the same model as an instance of this class or of a subclass."""
         return kind(**self.__getstate__())  # type: ignore[arg-type]
@@ -100,7 +107,7 @@ def derive_model(model: AnyModel, topics: Topics, history: History, reader: Read
     return replace(
         model,
         reader=reader,
-        topics=topics,
+        topics=flag_junk(topics, reader, np.flatnonzero(topics.ids >= model.topics.next_id)),
         history=history,
         settings=model.settings | {"k": topics.k} if model.settings else {},
         summary=summary | {"words": len(reader.vocabulary), "warnings": []},

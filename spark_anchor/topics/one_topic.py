@@ -92,6 +92,17 @@ def weigh_words(counts: Table, power: float = 1) -> np.ndarray:
     return weights / np.float32(max(mean, 1e-6))
 
 
+def measure_substance(counts: Table) -> np.ndarray:
+    """Return how well each topic's words tell the topics apart, as a share of the median topic's.
+
+    The topics are taken as equal in size. Otherwise a large one would seem to say little.
+    """
+    equal = counts.scale(by_topic=1 / counts.sum_topics().clip(1e-30))
+    equal *= counts.sum() / counts.k
+    substance = equal.scale(by_word=weigh_words(equal)).sum_topics()
+    return substance / max(np.median(substance), 1e-30)
+
+
 def _measure_sizes(counts: Table) -> np.ndarray:
     sizes = counts.sum_topics()
     return (sizes / max(sizes.sum(), 1e-30)).clip(1e-12).astype(np.float32)

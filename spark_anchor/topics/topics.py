@@ -1,7 +1,7 @@
 """Topics: a table of counts, with the views that are derived from it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from spark_anchor.topics.correlations import group_correlations, select_correlat
 from spark_anchor.topics.cues import Cues
 from spark_anchor.topics.document_model import DocumentModel
 from spark_anchor.topics.hierarchy import order_merges
+from spark_anchor.topics.junk import Junk, group_junk
 from spark_anchor.topics.meaning import WordVectors
 from spark_anchor.topics.one_topic import OneTopicScores
 from spark_anchor.topics.probabilities import DenseProbabilities, Probabilities
@@ -48,6 +49,7 @@ class Topics(PickledAsFields):
     names: list[str | None]  # those that the user gave
     anchors: list[str | None]  # None where a topic came from elsewhere
     categories: list[str | None]  # the user's category that owns each topic, if one does
+    junk: Mapping[int, Junk] = field(default_factory=dict)  # by id, of the topics that look so
     calibration: Calibration | None = None  # of the confidence in a category
     cues: Cues | None = None
     vectors: WordVectors | None = None  # if an encoder has taught the words
@@ -92,6 +94,10 @@ class Topics(PickledAsFields):
     def merges(self) -> np.ndarray:
         """The topics' tree, as `order_merges` gives it."""
         return order_merges(self.probabilities, self.correlations)
+
+    def list_junk(self) -> list[Junk | None]:
+        """Return the kind of junk that each topic looks like and why, or None for a subject."""
+        return list(map(self.junk.get, self.ids.tolist()))
 
     def pin(self) -> "Topics":
         """Return topics whose probabilities stay as they are now, whatever happens to others."""
@@ -159,6 +165,7 @@ class Topics(PickledAsFields):
             names=[self.names[number] for number in leaders],
             anchors=[self.anchors[number] for number in leaders],
             categories=[self.categories[number] for number in leaders],
+            junk=group_junk(self.list_junk(), groups, shares, self.ids[leaders]),
             cues=self.cues and self.cues.combine(weights),
             pinned_probabilities=self.probabilities.combine(weights),
             pinned_prevalence=_normalize(totals),

@@ -17,6 +17,7 @@ from spark_anchor.text.lookup import require_words
 from spark_anchor.text.reader import Reader
 from spark_anchor.topics.anchors import refresh_anchors
 from spark_anchor.topics.edits import check_words, keep_words
+from spark_anchor.topics.flagging import flag_junk
 from spark_anchor.topics.history import Edit
 from spark_anchor.topics.model import AnyModel, Model, derive_model
 from spark_anchor.topics.naming import check_name, check_topic_number
@@ -63,6 +64,7 @@ def split_topic(model: AnyModel, topic: int, documents: Documents, parts: int) -
     is_part = order >= old.k
     topics = replace(topics, counts=topics.counts.drop_traces(TRACE_TOKENS))
     topics = refresh_anchors(topics, model.vocabulary, changed=is_part)
+    topics = flag_junk(topics, model.reader, [topic])  # The other parts are new, and judged so.
     history = model.history.record(Edit(edit="split", topic_ids=topics.ids[is_part].tolist()))
     return derive_model(model, topics, history, model.reader)
 

@@ -20,6 +20,7 @@ from spark_anchor.sketch.mergeable import MergeableSketch
 from spark_anchor.text.reader import Reader
 from spark_anchor.topics.alignment import align_model
 from spark_anchor.topics.diagnostics import list_warnings, recommend_encoder
+from spark_anchor.topics.flagging import flag_junk
 from spark_anchor.topics.history import History
 from spark_anchor.topics.model import Model, Summary
 from spark_anchor.train.consensus import learn_consensus
@@ -56,6 +57,7 @@ def fit_model(
             assert documents is not None
             fitted = _fit_documents(documents, FitSettings.from_keywords(options))
     model = align_model(fitted.model, earlier) if earlier else fitted.model
+    model = replace(model, topics=flag_junk(model.topics, model.reader, np.arange(model.k)))
     warnings = [*fitted.warnings, *list_warnings(model, fitted.real_directions)]
     model.summary.update(seconds=seconds, warnings=warnings)
     if documents and documents.kind == "text" and (advice := recommend_encoder(model)):

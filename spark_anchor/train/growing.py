@@ -10,6 +10,7 @@ from spark_anchor.runtime.progress import log
 from spark_anchor.settings.fitting import FitSettings
 from spark_anchor.topics.tables import Table, make_grouping
 from spark_anchor.train.merging import pair_redundant_topics
+from spark_anchor.train.parting import Parter
 from spark_anchor.train.passes import Constraints, PassResult, Trainer
 from spark_anchor.train.schedules import Schedule, plan_passes, size_sample
 from spark_anchor.train.splitting import split_level
@@ -43,6 +44,8 @@ class Grower:
             if self.settings.passes is not None or not _are_many_starved(table):
                 break
             table = self._make_level(table, k, tuning.LEVEL_PASSES)
+        if self.settings.passes is None:
+            table = self._part_subjects(table)
         late_share = self._size_sample(k, tuning.LATE_SAMPLE_GROWTH)
         schedule = Schedule([late_share] * (passes - passes // 2 - 1) + [1])
         return self.trainer.run(table, schedule, Constraints(self.seeds))
@@ -56,13 +59,26 @@ class Grower:
         table = split_level(
             self.trainer, table, wanted, share, self.word_keys, self.seeds, task_bytes
         )
-        if passes == 0:
-            return table
-        result = self.trainer.run(table, plan_passes(passes, share), Constraints(self.seeds))
+        return self._merge_down(table, k, passes, tuning.SURPLUS_STAKES) if passes else table
+
+    def _part_subjects(self, table: Table) -> Table:
+        """Give the subjects that share a topic one each, at the cost of the most alike topics."""
+        k = table.k
+        log.info("  parting subjects that share a topic")
+        parter = Parter.prepare(self.trainer, k, len(self.seeds))
+        table = parter.split(table)
+        if table.k > k:
+            table = self._merge_down(table, k, tuning.LEVEL_PASSES, tuning.PARTED_STAKES)
+        return parter.purify(table)
+
+    def _merge_down(self, table: Table, k: int, passes: int, stakes: tuning.Stakes) -> Table:
+        """Make passes, and then merge topics until k are left."""
+        schedule = plan_passes(passes, self._size_sample(k))
+        result = self.trainer.run(table, schedule, Constraints(self.seeds))
         table = result.counts
         pairs = result.pairs.to_sparse()
         while table.k > k:
-            members = make_grouping(pair_redundant_topics(table, pairs, k, len(self.seeds)))
+            members = make_grouping(pair_redundant_topics(table, pairs, k, len(self.seeds), stakes))
             table = table.combine(members)
             pairs = (members.T @ pairs @ members).tocsr()
         return table

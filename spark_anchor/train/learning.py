@@ -15,6 +15,7 @@ from spark_anchor.topics.tables import DenseTable, SparseTable, Table, keep_abov
 from spark_anchor.topics.topics import share_out_alpha
 from spark_anchor.train.growing import Grower
 from spark_anchor.train.heldout import HeldOut
+from spark_anchor.train.parting import Parter
 from spark_anchor.train.passes import Constraints, PassResult, Start, Trainer
 from spark_anchor.train.schedules import (
     Judge,
@@ -132,9 +133,14 @@ def _polish(
     schedule = schedule or plan_polish(census, settings.k, start.document_model, remaining, judge)
     constraints = Constraints(data.seeds)
     result = trainer.run(start.counts, schedule, constraints)
-    if result.share < 1:
+    counts = result.counts
+    if settings.passes is None and settings.k >= tuning.FEWEST_PARTED_TOPICS:
+        counts = Parter.prepare(trainer, settings.k, len(data.seeds)).purify(counts)
+    if counts is not result.counts:
+        counts = trainer.run(counts, plan_passes(1, result.share), constraints).counts
+    if result.share < 1 or counts is not result.counts:
         trainer.corpus = data.corpus  # The executors make the last pass.
-        result = trainer.run(result.counts, plan_passes(1), constraints)
+        result = trainer.run(counts, plan_passes(1), constraints)
     return trainer.add_held_out(result) if use_held_out else result
 
 

@@ -11,6 +11,7 @@ from scipy.special import xlogy
 from spark_anchor.runtime.threads import chunks
 from spark_anchor.topics.tables import Table, keep_above
 from spark_anchor.tuning import fit as tuning
+from spark_anchor.tuning.fit import SURPLUS_STAKES, Stakes
 
 
 def merge_dense_topics(
@@ -43,7 +44,9 @@ def merge_dense_topics(
     return list(groups.values())
 
 
-def pair_redundant_topics(counts: Table, pairs: sp.csr_matrix, k: int, seeded: int) -> np.ndarray:
+def pair_redundant_topics(
+    counts: Table, pairs: sp.csr_matrix, k: int, seeded: int, stakes: Stakes = SURPLUS_STAKES
+) -> np.ndarray:
     """Return each topic's group, after one round of merging many topics in pairs, toward k.
 
     A topic joins only a larger one. Otherwise all that are like no other would choose the smallest,
@@ -60,13 +63,13 @@ def pair_redundant_topics(counts: Table, pairs: sp.csr_matrix, k: int, seeded: i
     for some in chunks(counts.k, 256):
         together = pairs[some].toarray() / norms[some, None] / norms
         overlaps = (roots[some] @ columns).toarray()
-        options = _compute_losses(sizes[some, None], sizes, overlaps, together)
+        options = _compute_losses(sizes[some, None], sizes, overlaps, together, stakes)
         options[:, :seeded] = np.inf
         options[ranks <= ranks[some, None]] = np.inf
         partners[some] = options.argmin(axis=1)
         losses[some] = options.min(axis=1)
     losses[:seeded] = np.inf
-    losses *= (sizes / (tuning.EMPTY_SIZE * np.median(sizes))).clip(max=1)
+    losses *= (sizes / (stakes.empty_size * np.median(sizes))).clip(max=1)
 
     groups = np.arange(counts.k)
     is_used = np.arange(counts.k) < seeded
@@ -79,10 +82,14 @@ def pair_redundant_topics(counts: Table, pairs: sp.csr_matrix, k: int, seeded: i
 
 
 def _compute_losses(
-    some_sizes: np.ndarray, sizes: np.ndarray, overlaps: np.ndarray, together: np.ndarray
+    some_sizes: np.ndarray,
+    sizes: np.ndarray,
+    overlaps: np.ndarray,
+    together: np.ndarray,
+    stakes: Stakes = SURPLUS_STAKES,
 ) -> np.ndarray:
-    stakes = _compute_entropy(some_sizes, sizes) + tuning.FIXED_STAKE * sizes.mean()
-    return stakes * (1 - overlaps) * (1 - together).clip(0)
+    most = _compute_entropy(some_sizes, sizes) + stakes.fixed * sizes.mean()
+    return most * (1 - overlaps) * (1 - together).clip(0)
 
 
 def _compute_entropy(one: np.ndarray, other: np.ndarray) -> np.ndarray:

@@ -20,6 +20,19 @@ ROUGH_TERMS = 200  # The confidence of a document with more distinct terms uses 
 ROUGH_TOLERANCE = 0.05  # which moves it by about 0.01 and saves most of the time to label.
 FAMILIAR_ENOUGH = 0.25  # With half of that share, a category's confidence is still as calibrated.
 
+# Junk
+
+JUNK_TERMS = 20  # A topic is judged by so many of its likeliest terms.
+FILLER_SUBSTANCE = 0.85  # Filler's words tell under this share as much as the median topic's do.
+PLAIN_FILLER_SUBSTANCE = 0.65  # With less, a topic of long documents is filler in any language.
+EVERYDAY_SHARE = 0.55  # Otherwise everyday words have this share of those terms' probability,
+CHATTER_SHARE = 0.85  # or this share, whatever the substance.
+LISTED_SHARE = 0.4  # The words of another kind of junk need this share,
+FEWEST_LISTED_TERMS = 6  # in so many terms, as a subject may well have one or two of them.
+TEMPLATE_PLATEAU = 0.35  # A template's terms are about equally likely. They then hold this share,
+TEMPLATE_LEAD = 2  # which is so many times the median topic's.
+MOST_TOPICS_OF_A_LANGUAGE = 3  # A language that has more has its subjects told apart.
+
 # Anchors, names and relations
 
 ANCHOR_CANDIDATES = 5000  # A replaced anchor is one of so many frequent words.

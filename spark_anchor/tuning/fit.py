@@ -1,5 +1,7 @@
 """Constants that shape the topics of a fit."""
 
+from typing import NamedTuple
+
 # The sketch and the anchors
 
 DIMENSIONS = 1024  # The default width of the sketch. More brought no better topics.
@@ -55,10 +57,26 @@ FEWEST_JUDGED_TOKENS = 500  # nor do fewer tokens.
 
 # Merging surplus topics
 
-FIXED_STAKE = 0.4  # In mean topics. Without it two small ones would be cheapest, however unrelated.
+
+class Stakes(NamedTuple):
+    """How the sizes of two topics weigh against their likeness, in the cost of merging them."""
+
+    fixed: float  # In mean topics. Without it two small ones would be cheapest, however unrelated.
+    empty_size: float  # A topic of under this share of the median size is merged first.
+
+
+SURPLUS_STAKES = Stakes(fixed=0.4, empty_size=0.1)
 SAME_SUBJECT_OVERLAP = 0.6  # Below this, a large topic must not swallow a small seeded one.
 FAINT_PROBABILITY = 3e-4  # Fainter words are left out of a sparse overlap, and hardly change it.
-EMPTY_SIZE = 0.1  # A topic of under this share of the median size is merged first.
+
+# Sorting whole documents, for a few broad topics
+
+MOST_SORTED_TOPICS = 40  # More topics are parts of documents, and are better found as such.
+SORTED_DOCUMENTS_PER_TOPIC = 100, 600  # Sorting needs so many, and reads no more than so many,
+MOST_SORTED_TOKENS = 4_000_000  # nor more tokens than these.
+SORTED_EVIDENCE = 7  # A document's words weigh as so many, since they are not independent.
+SORTED_LENGTH = 150  # A longer document counts as if it had so many tokens.
+SORTED_PASSES = 2  # These follow the pruning.
 
 # Short documents
 
@@ -97,6 +115,18 @@ STARVED_SIZE = 0.2  # A topic under this share of the median leaves subjects cro
 MOST_STARVED = 0.02  # If a larger share starves, they are merged away and others are split,
 MOST_REPAIRS = 3  # at most so often.
 SPARSE_TRACE = 0.05  # Fewer tokens are dropped when a table is made sparse.
+
+# Parting the subjects of a small topic
+
+FEWEST_PARTED_TOPICS = 120  # With fewer, a topic is meant to be broader than one subject.
+PARTING_TOKENS_PER_TOPIC = 10_000  # The driver looks at this many tokens for each topic,
+MOST_PARTING_TOKENS = 8_000_000  # up to so many in all.
+FEWEST_PARTED_PIECES = 20  # Fewer documents of a topic say too little of which words meet.
+PARTING_WORDS = 30  # So many of a topic's words are sorted into groups.
+LEAST_MEETING = 0.35  # Groups are unrelated if they have under this share of chance's meetings.
+PURE_SHARE = 0.9  # A small topic whose main group has less of its evidence keeps only that.
+SMALLEST_PARTED = 0.04  # Another group is tried as a topic if it has this share of a mean one.
+PARTED_STAKES = Stakes(fixed=2, empty_size=0.04)  # The merges that follow spare small subjects.
 
 # A consensus, stability and a sweep
 

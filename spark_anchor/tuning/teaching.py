@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 
 class Balance(NamedTuple):
-    """How a study weighs its evidence. `train/teaching/study.py` has the formula."""
+    """How a study weighs its evidence. `train/study.py` has the formula."""
 
     tokens: float  # Every document's words weigh as so many, since they are not independent.
     pull: float  # the weight of the cosine with a topic's centroid

@@ -23,6 +23,7 @@ from spark_anchor.train.passes import Constraints, Start, Trainer
 from spark_anchor.train.schedules import plan_passes, plan_polish
 from spark_anchor.train.spectral.finder import AnchorFinder, Recovery
 from spark_anchor.train.starts.surplus import build_core_table, expand_core_table
+from spark_anchor.train.study import choose_needed
 from spark_anchor.tuning import fit as tuning
 
 
@@ -95,23 +96,6 @@ def _collect_sample(corpus: Corpus, topics: int, held_share: float) -> sp.csr_ma
     wanted = tuning.TRIAL_DOCUMENTS_PER_TOPIC * topics * census.tokens / census.documents
     share = min(1, np.clip(wanted, *tuning.TRIAL_TOKENS_RANGE) / census.tokens)
     return corpus.collect(Part(held_share, held_share + share * (1 - held_share)))
-
-
-def choose_needed(losses: np.ndarray, pairs: np.ndarray, going: int, seeded: int) -> np.ndarray:
-    """Return all topics but the `going` ones whose loss costs the least likelihood.
-
-    Twins cover for each other, so one that goes leaves its loss to those that shared its documents.
-    """
-    losses = losses.copy()
-    losses[:seeded] = np.inf
-    shared = pairs - np.diag(pairs.diagonal())
-    is_staying = np.ones(len(losses), bool)
-    for _ in range(going):
-        topic = np.where(is_staying, losses, np.inf).argmin()
-        is_staying[topic] = False
-        heirs = np.where(is_staying, shared[topic], 0)
-        losses += losses[topic] * heirs / max(heirs.sum(), 1e-30)
-    return np.flatnonzero(is_staying)
 
 
 def _prefers_mixtures(

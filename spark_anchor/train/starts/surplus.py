@@ -1,7 +1,8 @@
 """The start for documents that are mixtures: the anchors' topics, with their surplus merged.
 
 More anchors than topics are found, since a broad subject often takes several corners. A few passes
-on the frequent words then show which of them are alike.
+on the frequent words then show which of them are alike. A few broad topics are wanted as bins for
+whole documents, so those are chosen by sorting documents instead.
 """
 
 from collections.abc import Sequence
@@ -14,6 +15,7 @@ from spark_anchor.train.merging import merge_dense_topics
 from spark_anchor.train.passes import Constraints, Start, Trainer, overshoot
 from spark_anchor.train.schedules import Schedule, size_sample_for_topics
 from spark_anchor.train.spectral.finder import Recovery
+from spark_anchor.train.starts.bins import collect_sorted_sample, sort_documents
 from spark_anchor.tuning import fit as tuning
 
 
@@ -36,7 +38,12 @@ def start_from_surplus(
         table = (overshoot(result) if count > 1 else result.counts).to_dense()
         groups = merge_dense_topics(table[:-1], result.pairs.to_dense(), k, len(seeds))
     merged = np.stack([table[:, group].sum(axis=1) for group in groups], axis=1)
-    anchors = [recovery.anchors[group[0]] for group in groups]
+    leaders = [group[0] for group in groups]
+    if passes is None and table.shape[1] > k and not seeds:
+        core = recovery.factor.words
+        if (sample := collect_sorted_sample(trainer, k)) is not None:
+            merged, leaders = sort_documents(sample[:, core], table, merged, leaders)
+    anchors = [recovery.anchors[topic] for topic in leaders]
     return Start(expand_core_table(merged, rows, tokens), MIXTURES, anchors)
 
 

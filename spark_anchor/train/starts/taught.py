@@ -18,10 +18,10 @@ from spark_anchor.topics.meaning import measure_idf, weigh_by_idf
 from spark_anchor.topics.one_topic import OneTopicScores
 from spark_anchor.topics.tables import DenseTable
 from spark_anchor.train.passes import Start, Taxonomy
+from spark_anchor.train.study import Draft, Hints, Study
 from spark_anchor.train.teaching.clusters import analyze_latent_semantics, cluster_vectors
 from spark_anchor.train.teaching.lesson import Lesson
 from spark_anchor.train.teaching.sorting import Sorter
-from spark_anchor.train.teaching.study import Draft, Hints, Study
 from spark_anchor.train.teaching.validation import Predictions, cross_validate
 from spark_anchor.tuning import teaching as tuning
 from spark_anchor.tuning.fit import NEARLY_ALL_DOCUMENTS, START_UNIGRAM_SHARE

@@ -14,9 +14,9 @@ import numpy as np
 import scipy.sparse as sp
 
 from spark_anchor.topics.tables import make_selection
+from spark_anchor.train.study import Draft, Hints, Study
 from spark_anchor.train.teaching.classifier import predict_categories
 from spark_anchor.train.teaching.clusters import bisect_groups, cluster_vectors
-from spark_anchor.train.teaching.study import Draft, Hints, Study
 from spark_anchor.tuning import teaching as tuning
 from spark_anchor.tuning.teaching import Balance
 

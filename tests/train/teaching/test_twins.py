@@ -7,10 +7,10 @@ from scipy.special import softmax
 from sklearn.linear_model import Ridge
 
 from spark_anchor.topics.meaning import make_unit_rows, measure_idf, weigh_by_idf
+from spark_anchor.train.study import Study
 from spark_anchor.train.teaching.classifier import fit_weights
 from spark_anchor.train.teaching.clusters import cluster_vectors
 from spark_anchor.train.teaching.regression import solve_ridge
-from spark_anchor.train.teaching.study import Study
 from spark_anchor.train.teaching.validation import Predictions, calibrate, predict_held_out
 from spark_anchor.tuning import teaching as tuning
 from tests.planted import random_counts

@@ -21,7 +21,6 @@ from spark_anchor.topics.document_model import ONE_TOPIC
 from spark_anchor.topics.meaning import damp_counts, make_unit_rows
 from spark_anchor.topics.one_topic import OneTopicScores
 from spark_anchor.topics.tables import DenseTable, Table, make_selection
-from spark_anchor.train.starts.subjects import choose_needed
 from spark_anchor.tuning import teaching as tuning
 from spark_anchor.tuning.answers import TRACE_TOKENS
 from spark_anchor.tuning.teaching import Balance
@@ -160,3 +159,20 @@ class Study:
             centroids += shares.T @ self.vectors[rows]
         counts[counts < TRACE_TOKENS] = 0  # Scoring takes the logarithm of each cell that is left.
         return Draft(counts, make_unit_rows(centroids))
+
+
+def choose_needed(losses: np.ndarray, pairs: np.ndarray, going: int, seeded: int) -> np.ndarray:
+    """Return all topics but the `going` ones whose loss costs the least likelihood.
+
+    Twins cover for each other, so one that goes leaves its loss to those that shared its documents.
+    """
+    losses = losses.copy()
+    losses[:seeded] = np.inf
+    shared = pairs - np.diag(pairs.diagonal())
+    is_staying = np.ones(len(losses), bool)
+    for _ in range(going):
+        topic = np.where(is_staying, losses, np.inf).argmin()
+        is_staying[topic] = False
+        heirs = np.where(is_staying, shared[topic], 0)
+        losses += losses[topic] * heirs / max(heirs.sum(), 1e-30)
+    return np.flatnonzero(is_staying)
