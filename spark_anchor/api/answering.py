@@ -16,6 +16,7 @@ from spark_anchor.infer.predictor import DEFAULT_INFERENCE, Predictor
 from spark_anchor.infer.solver import in_full
 from spark_anchor.settings.comparing import CompareSettings
 from spark_anchor.settings.inference import InferenceSettings
+from spark_anchor.settings.sampling import SampleSettings
 from spark_anchor.settings.signatures import takes
 from spark_anchor.settings.updating import LabelSettings
 from spark_anchor.topics.model import Model
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
     import pandas as pd
     from typing_extensions import Unpack
 
+    from spark_anchor.api.sampling import Rows
+    from spark_anchor.sampling.mix import MixLike
     from spark_anchor.settings import keywords
 
 
@@ -71,6 +74,32 @@ class Answering(Model):
         table = table.rename_columns(names)
         frame = table.to_pandas(types_mapper={pa.int32(): pd.Int32Dtype()}.get)
         return frame.set_index(documents.index) if isinstance(documents, pd.Series) else frame
+
+    @takes(SampleSettings, without=("size",))
+    def sample(
+        self,
+        table: "Rows",
+        size: int,
+        mix: "MixLike" = "even",
+        *,
+        text_col: str = "text",
+        **options: "Unpack[keywords.Sample]",
+    ) -> "Rows":
+        """Choose rows so that their labels have a given mix. It warns of topics that fall short.
+
+        Args:
+            table: A pandas or Arrow table of the documents and their columns, or the documents.
+            size: How many rows to take, or tokens if that is the `unit`.
+            mix: "even", or shares by the topics' numbers or names, or by categories.
+            text_col: The column of documents.
+
+        Returns:
+            The chosen rows, in their order and form, with every column and any index.
+        """
+        from spark_anchor.api.sampling import sample_table
+
+        settings = SampleSettings.from_keywords({"size": size, **options})
+        return sample_table(self, table, mix, settings, text_col)
 
     def sparsity(
         self, documents: DocumentsLike, alpha: ArrayLike | None = None, epsilon: float | None = None

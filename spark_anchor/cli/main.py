@@ -21,6 +21,7 @@ from spark_anchor.cli import (
     merge,
     rename,
     report,
+    sample,
     search,
     sketch,
     sweep,
@@ -59,6 +60,7 @@ COMMANDS: dict[str, Any] = {
     "label": label,
     "compare": compare,
     "search": search,
+    "sample": sample,
 }
 _MASTER = "Spark master, or sc://HOST:PORT for Spark Connect (default: this machine)"
 _SUMMARY = "for the run's JSON summary (default: a new file in ~/.local/state/spark-anchor/runs)"

@@ -39,6 +39,8 @@ def rehearse(with_many_topics: bool = True) -> Needs:
         for model in mixed, single:
             with _noting(needs, "label"):
                 _copy(model).label(texts[:300])
+            with _noting(needs, "sample"):
+                _copy(model).sample(texts[:300], size=50)
             with _noting(needs, "transform"):
                 _copy(model).infer(texts[:300])
             with _noting(needs, "update"):

@@ -14,6 +14,7 @@ _WORK = {
     "sweep": "fit",
     "update": "update",
     "label": "label",
+    "sample": "sample",
     "transform": "transform",
     "evaluate": "transform",
     "compare": "report",

@@ -60,6 +60,14 @@ class Dataset(ABC):
         """The rows with low <= value < high. On a column of hashes, that is a random sample."""
 
     @abstractmethod
+    def between_by(self, column: str, by: str, lows: np.ndarray, highs: np.ndarray) -> "Dataset":
+        """As `between`, but a row has the bounds at the place that its column `by` gives."""
+
+    @abstractmethod
+    def drop(self, columns: Collection[str]) -> "Dataset":
+        """Without these columns. Unlike `select`, it leaves the others' types as they are."""
+
+    @abstractmethod
     def without(self, column: str, others: "Dataset") -> "Dataset":
         """The rows whose integer in this column is not in that column of `others`."""
 

@@ -75,6 +75,20 @@ class LocalDataset(Dataset):
 
         return self.map(kept, self.schema)
 
+    def between_by(self, column: str, by: str, lows: np.ndarray, highs: np.ndarray) -> Dataset:
+        def kept(batches: Batches, _: None) -> Batches:
+            for batch in batches:
+                values = batch[column].to_numpy()
+                places = batch[by].to_numpy()
+                yield batch.filter((values >= lows[places]) & (values < highs[places]))
+
+        return self.map(kept, self.schema)
+
+    def drop(self, columns: Collection[str]) -> Dataset:
+        kept = [at for at, name in enumerate(self.schema.names) if name not in columns]
+        schema = pa.schema(self.schema.field(at) for at in kept)
+        return self.map(lambda batches, _: (batch.select(kept) for batch in batches), schema)
+
     def without(self, column: str, others: Dataset) -> Dataset:
         def kept(batches: Batches, values: pa.Array) -> Batches:
             return (batch.filter(pc.invert(pc.is_in(batch[column], values))) for batch in batches)

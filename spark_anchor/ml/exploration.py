@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numpy as np
 import pyarrow as pa
@@ -20,9 +20,13 @@ from spark_anchor.infer.search import prepare_search, read_query, wrap_query
 from spark_anchor.ml.params import camel, on_spark
 from spark_anchor.report.reporting import build_report
 from spark_anchor.report.result import Report
+from spark_anchor.sampling.describing import name_ids
+from spark_anchor.sampling.drawing import draw_sample
+from spark_anchor.sampling.mix import MixLike, check_mix
 from spark_anchor.settings.base import checked, whole
 from spark_anchor.settings.inference import InferenceSettings
 from spark_anchor.settings.report import ReportSettings
+from spark_anchor.settings.sampling import SampleSettings
 from spark_anchor.settings.signatures import takes
 from spark_anchor.spark.columns import named
 from spark_anchor.spark.context import small_frame
@@ -169,6 +173,36 @@ class Exploration:
             nearest = self.transform(nearest)
         others = (named(name) for name in nearest.columns if name != distance)
         return nearest.select(*others, named(distance)).orderBy(named(distance))
+
+    @takes(SampleSettings, spelling=camel, without=("size",))
+    @on_spark()
+    def sample(
+        self,
+        dataset: DataFrame,
+        size: int,
+        mix: MixLike = "even",
+        idCol: str | None = None,
+        **options: "Unpack[keywords.SampleParams]",
+    ) -> DataFrame:
+        """Choose rows so that their labels have a given mix, as `TopicModel.sample` does.
+
+        Args:
+            dataset: The documents with their other columns.
+            size: How many rows to take, or tokens if that is the `unit`.
+            mix: "even", or shares by the topics' numbers or names, or by categories.
+            idCol: The column of ids, which decides among copies. By default it is any named id.
+
+        Returns:
+            The chosen rows, with every column. They are cached until you unpersist them.
+        """
+        by_camel = {camel(name): name for name in SampleSettings.names()}
+        given = {by_camel.get(name, name): value for name, value in options.items()}
+        settings = SampleSettings.from_keywords({"size": size, **given})
+        documents = name_ids(self._documents(dataset), idCol)
+        with draw_sample(documents, check_mix(self._topics, mix), settings) as sample:
+            chosen = cast(SparkDataset, sample.documents.rows.cache()).frame
+            chosen.count()  # The caches that they come from end with this block.
+        return chosen
 
     @on_spark()
     def toPyldavis(self, dataset: DataFrame, **options: Any) -> Any:

@@ -50,6 +50,26 @@ class Report(TypedDict, total=False):
     title: Any
     """heading of the page (default: 'Topics')"""
 
+class Sample(TypedDict, total=False):
+    min_confidence: Any
+    """a row of less confidence gets no label; 0 labels all that can be (default: 0.25)"""
+    unit: Any
+    """[rows|tokens] what the size and the shares count (default: 'rows')"""
+    keep_copies: Any
+    """take copies and near-copies like other rows, not one of each group (default: False)"""
+    seed: Any
+    """seed of every random choice (default: 0)"""
+
+class SampleParams(TypedDict, total=False):
+    minConfidence: Any
+    """a row of less confidence gets no label; 0 labels all that can be (default: 0.25)"""
+    unit: Any
+    """[rows|tokens] what the size and the shares count (default: 'rows')"""
+    keepCopies: Any
+    """take copies and near-copies like other rows, not one of each group (default: False)"""
+    seed: Any
+    """seed of every random choice (default: 0)"""
+
 class ReportParams(TypedDict, total=False):
     timeCol: Any
     """column of dates or years, to show the topics over time"""

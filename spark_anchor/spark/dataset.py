@@ -7,6 +7,7 @@ from contextlib import contextmanager, nullcontext, suppress
 from functools import cached_property, reduce
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
@@ -89,6 +90,18 @@ class SparkDataset(Dataset):
 
     def between(self, column: str, low: int, high: int) -> Dataset:
         return self._with(self.frame.where((named(column) >= low) & (named(column) < high)))
+
+    def between_by(self, column: str, by: str, lows: np.ndarray, highs: np.ndarray) -> Dataset:
+        def look_up(bounds: np.ndarray) -> Column:
+            # One string is one call to the JVM, and Spark folds it into a constant array.
+            listed = F.split(F.lit(",".join(map(str, bounds.tolist()))), ",").cast("array<long>")
+            return F.element_at(listed, named(by) + 1)
+
+        is_kept = (named(column) >= look_up(lows)) & (named(column) < look_up(highs))
+        return self._with(self.frame.where(is_kept))
+
+    def drop(self, columns: Collection[str]) -> Dataset:
+        return self._with(self.frame.drop(*columns))
 
     def without(self, column: str, others: Dataset) -> Dataset:
         assert isinstance(others, SparkDataset)

@@ -17,7 +17,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::spark_anchor
 
 CORPUS = plant(k=10, size=400, documents=700, spread=0.3)
 CORPUS.words[:6] = "fleet", "ships", "bank", "nasa", "orbit", "hockey"
-OWN_TESTS = {"deployment", "reference"}  # one needs servers, and the other has only signatures
+OWN_TESTS = {"crawl", "deployment", "reference"}  # The reference has only signatures.
 ENGLISH = (
     "this is what we have been and they were not there with all of it the for that but you your "
     "from when which would about"

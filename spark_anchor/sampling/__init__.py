@@ -1,0 +1,1 @@
+"""Choose rows to a target mix of topics."""
