@@ -40,7 +40,9 @@ def time_fit(source: Path, output: Path, engine: str, k: int) -> float:
     options = ["-k", str(k), "--engine", engine, "--output", str(output), "--overwrite"]
     start = time.perf_counter()
     command = [sys.executable, "-m", "spark_anchor", "fit", str(source), *options]
-    subprocess.run(command, capture_output=True, check=True)
+    result = subprocess.run(command, capture_output=True, text=True)
+    if result.returncode:
+        raise SystemExit(result.stderr)
     return time.perf_counter() - start
 
 
