@@ -62,7 +62,7 @@ def find_near_duplicates(topics: Topics) -> list[tuple[int, int]]:
 
 
 def _check_size(model: Model, real_directions: int | None) -> Iterator[str]:
-    if real_directions and real_directions < model.k:
+    if real_directions and max(2, real_directions) < model.k:
         yield (
             f"The corpus shows only about {real_directions} distinct topics, so some of these "
             f"{model.k} are splits or noise. Try -k {max(2, real_directions)}."

@@ -39,7 +39,7 @@ def test_a_fit_takes_tags_from_a_column_that_looks_like_the_text(run):
     printed = run("fit tagged.csv -k 4 --category-col text --output new")
     assert "of 90 tagged rows, cross-validated" in printed and "Cards" in printed
     assert run.summary["categories"]["accuracy"] > 0.9
-    assert run("topics new --as csv").splitlines()[0].endswith(",category")
+    assert run("topics new --as csv").splitlines()[0].split(",")[6] == "category"
     rows = json.loads(run("topics new --as json"))
     assert {row["category"] for row in rows} == {"Cards", "Fees", None}
 
