@@ -56,6 +56,7 @@ def inputs(tmp_path_factory, table, model):
     tickets = table.assign(team=CORPUS.mixtures.argmax(axis=1) % 3)
     tickets.assign(team=tickets.team.where(table.id < 200)).to_csv(folder / "tickets.csv")
     tickets[200:220].to_csv(folder / "corrections.csv")
+    tickets[220:300].to_csv(folder / "checked.csv")
     shuffle = np.random.default_rng(0).permutation  # or they would be left out, as a footer is
     frames = [" ".join(shuffle((ENGLISH, GERMAN)[row % 2].split())) for row in table.id]
     table.assign(text=table.text + " " + frames).to_csv(folder / "feedback.csv")
@@ -66,7 +67,8 @@ def inputs(tmp_path_factory, table, model):
     table.to_parquet(folder / "corpus.parquet")
     table.to_parquet(folder / "news.parquet")
     table[::2].to_parquet(folder / "monday.parquet")
-    later[1::2].to_parquet(folder / "tuesday.parquet")
+    table.to_parquet(folder / "last-month.parquet")
+    later[1::2].assign(date="2024-01-02").to_parquet(folder / "tuesday.parquet")
     for day in range(3):
         (folder / f"news/day=2024-01-0{day + 1}").mkdir(parents=True)
         table[day::3].to_parquet(folder / f"news/day=2024-01-0{day + 1}/part.parquet")
@@ -77,6 +79,10 @@ def inputs(tmp_path_factory, table, model):
     (folder / "docword.kos.txt.gz").write_bytes(gzip.compress(text.encode()))
     (folder / "vocab.kos.txt").write_text("\n".join(CORPUS.words))
     return folder
+
+
+def test_every_recipe_is_run():
+    assert {"tickets", "feed", "comparing"} <= set(map(page_name, RUN))  # crawl has its own test
 
 
 @pytest.mark.parametrize("page", RUN, ids=page_name)
