@@ -40,8 +40,8 @@ MEANINGS = {
 }
 
 
-def explained(warning: str) -> dict[str, str]:
-    """What it means for a reader, and the message for whoever fits the model."""
+def explain_warning(warning: str) -> dict[str, str]:
+    """Return what it means for a reader, and the message for whoever fits the model."""
     found = (meaning for sign, meaning in MEANINGS.items() if sign in warning)
     return {
         "meaning": next(found, "Something in the fit needs a look by whoever made the model."),
@@ -49,66 +49,82 @@ def explained(warning: str) -> dict[str, str]:
     }
 
 
-def trust(model: Model, findings: Findings) -> list[str]:
-    """Sentences on this fit, from its own figures."""
+def describe_trust(model: Model, findings: Findings) -> list[str]:
+    """Return sentences on this fit, from its own figures. They name no option."""
     k = model.k
-    said = []
+    sentences = []
     corpus = findings.corpus
     if findings.stability is None:
-        said.append(
+        sentences.append(
             "Stability was not measured. Another fit of the same text would divide some subjects "
-            "in another way, so check a topic before you build on it: --stability does so."
+            "in another way. Before you build on a topic, ask whoever made this report to check "
+            "that it comes back."
         )
     else:
         stable = np.sum(findings.stability >= RECURRING_COSINE)
-        rest = " The others are one way among several to divide the text." * int(stable < k)
-        said.append(
+        rest = " The others are one way among several to divide the text." if stable < k else ""
+        sentences.append(
             f"{stable:,} of {k:,} topics come back when the model is fitted again (stability of "
             f"{RECURRING_COSINE} or more).{rest}"
         )
     if findings.coherence is not None:
         loose = np.sum(findings.coherence <= 0)
-        said.append(
+        sentences.append(
             f"In {loose:,} of {k:,} topics the main words meet no more often than by chance. Read "
             "their typical documents before you give them a meaning."
             if loose
             else "In every topic, the main words meet more often than by chance."
         )
+    if flagged := sum(flag is not None for flag in model.topic_junk):
+        sentences.append(
+            f"{flagged:,} of {k:,} topics are marked as junk, since their words look like no "
+            "subject. That is a guess, so read their documents before you pass them over."
+        )
+    if model.topics.has_categories and (scores := model.summary.get("categories")):
+        sentences.append(
+            f"In a test on {scores['tagged_rows']:,} tagged documents, {scores['accuracy']:.1%} "
+            "were put in the right category."
+        )
     if 0 < (documents := model.summary.get("documents", 0)) < _FEW_DOCUMENTS * k:
-        said.append(
+        sentences.append(
             f"The model saw only {documents:,} documents for {k:,} topics, so a topic may reflect "
             "just a few of them."
         )
     if corpus:
         share = corpus["known_tokens"] / (corpus["known_tokens"] + corpus["unknown_tokens"])
-        said.append(
-            f"The model knows {share:.0%} of the words in these documents, stop words aside. "
+        sentences.append(
+            f"The model knows {share:.0%} of the words in these documents, apart from everyday "
+            "ones such as “the”. "
             f"{corpus['empty_documents']:,} of {corpus['documents']:,} documents have none of "
             "them, and are in no topic."
         )
     else:
-        said.append("This report was made with no documents, so it shows no examples or coherence.")
-    return said
+        sentences.append(
+            "This report was made with no documents, so it shows no examples or coherence."
+        )
+    return sentences
 
 
-def methods(model: Model, findings: Findings, settings: ReportSettings) -> str:
-    """A paragraph for a paper."""
-    said = _fit(model) if "method" in model.settings else []
-    said = said or [f"{model.k:,} topics over {len(model.vocabulary):,} terms were given."]
+def describe_methods(model: Model, findings: Findings, settings: ReportSettings) -> str:
+    """Return a paragraph for a paper."""
+    sentences = _describe_fit(model) if "method" in model.settings else []
+    sentences = sentences or [
+        f"{model.k:,} topics over {len(model.vocabulary):,} terms were given."
+    ]
     if findings.corpus:
-        said.append(
+        sentences.append(
             f"Topic shares of {findings.corpus['documents']:,} documents are posterior means under "
             f"a Dirichlet prior with a total of {model.alpha.sum():.3g}. Overall prevalence is "
             "their unweighted mean over documents with a known term."
         )
     if findings.coherence is not None:
-        said.append(
+        sentences.append(
             f"Mean coherence (NPMI of the top ten terms, over these documents) was "
             f"{findings.coherence.mean():.3f}."
         )
     if findings.stability is not None:
         fits = "refits of 80% resamples" if settings.stability else "the runs of the consensus"
-        said.append(
+        sentences.append(
             f"Mean stability (the cosine of a topic with its match in {fits}) was "
             f"{findings.stability.mean():.2f}."
         )
@@ -116,46 +132,65 @@ def methods(model: Model, findings: Findings, settings: ReportSettings) -> str:
         errors = "robust errors, with copies of a text as one cluster"
         if settings.cluster_col:
             errors = f"errors clustered by “{settings.cluster_col}” and by copies of a text"
-        said.append(
+        sentences.append(
             "Prevalence by period or group is the unweighted mean of an unbiased linear estimate "
             f"of each document's shares, projected on the simplex. Its 95% intervals use {errors}, "
             "never less than the pooled errors. With fitted topics, they are widened by a bound on "
-            "how much those shrink differences."
+            "how much those shrink differences. Tests allow for the false discovery rate "
+            "(Benjamini and Hochberg) over all topics and periods, or all topics and groups."
         )
-    return " ".join(said)
+    return " ".join(sentences)
 
 
-def _fit(model: Model) -> list[str]:
+def _describe_fit(model: Model) -> list[str]:
     given = model.settings
     summary = model.summary
-    tokenizer = model.reader.tokenizer
-    languages = ", ".join(NAMES.get(code, code).title() for code in tokenizer.languages)
-    learns = tokenizer.learns
-    steps = [f"Stop words were removed ({languages})."] * bool(languages and tokenizer.stop_words)
-    steps += ["Inflected forms were joined."] * ("forms" in learns)
-    steps += ["Frequent phrases were made single terms."] * ("phrases" in learns)
-    if given.get("min_df") and given.get("max_df"):
-        most = given["max_df"]
-        steps.append(
-            f"Terms needed a document frequency from {given['min_df']:,} to "
-            f"{format(most, '.0%' if most <= 1 else ',')}."
-        )
     sketch = "word co-occurrence"
     if given.get("projection") != "none" and given.get("dimensions"):
         sketch += f" projected to {given['dimensions']:,} dimensions"
     runs = f", as the consensus of {given['runs']} runs" if given.get("runs", 1) > 1 else ""
-    longest = model.topics.document_model.one_topic_length
-    edits = ", ".join(dict.fromkeys(edit["edit"] for edit in model.history.edits))
-    return [
+    sentences = [
         f"A model of {model.k:,} topics was fitted with spark-anchor (report by version "
         f"{__version__}) to {summary.get('documents', 0):,} documents, with "
         f"{summary.get('tokens', 0):,} tokens of {len(model.vocabulary):,} terms.",
-        *steps,
+        *_describe_reading(model),
         f"Topics were found by the {given['method']} anchor-word method on {sketch}, and refined "
         f"in {summary.get('refine_passes', 0)} passes (seed {given.get('seed', 0)}){runs}.",
-        *[f"Documents of up to {longest:.0f} tokens were taken to have one topic."]
-        * bool(1 <= longest < np.inf),
-        *["Each document was taken to have one topic."] * (longest == np.inf),
-        *["The model was then updated with later documents."] * ("updated_documents" in summary),
-        *[f"It was edited afterwards ({edits})."] * bool(edits),
     ]
+    if model.topics.vectors is not None:
+        sentences.append("Embeddings of the documents guided the fit.")
+    if scores := summary.get("categories"):
+        sentences.append(
+            f"Categories were learned from {scores['tagged_rows']:,} tagged documents, with a "
+            f"cross-validated accuracy of {scores['accuracy']:.1%}."
+        )
+    longest = model.topics.document_model.one_topic_length
+    if longest == np.inf:
+        sentences.append("Each document was taken to have one topic.")
+    elif longest >= 1:
+        sentences.append(f"Documents of up to {longest:.0f} tokens were taken to have one topic.")
+    if "updated_documents" in summary:
+        sentences.append("The model was then updated with later documents.")
+    if edits := ", ".join(dict.fromkeys(edit["edit"] for edit in model.history.edits)):
+        sentences.append(f"It was edited afterwards ({edits}).")
+    return sentences
+
+
+def _describe_reading(model: Model) -> list[str]:
+    given = model.settings
+    tokenizer = model.reader.tokenizer
+    languages = ", ".join(NAMES.get(code, code).title() for code in tokenizer.languages)
+    sentences = []
+    if languages and tokenizer.stop_words:
+        sentences.append(f"Stop words were removed ({languages}).")
+    if "forms" in tokenizer.learns:
+        sentences.append("Inflected forms were joined.")
+    if "phrases" in tokenizer.learns:
+        sentences.append("Frequent phrases were made single terms.")
+    if given.get("min_df") and given.get("max_df"):
+        most = given["max_df"]
+        sentences.append(
+            f"Terms needed a document frequency from {given['min_df']:,} to "
+            f"{format(most, '.0%' if most <= 1 else ',')}."
+        )
+    return sentences

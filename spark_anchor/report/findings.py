@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 
+from spark_anchor.effects.estimating import Effects
 from spark_anchor.effects.intervals import Estimates
 from spark_anchor.effects.ordering import sort_names
 from spark_anchor.effects.regression import Errors
@@ -14,10 +15,18 @@ from spark_anchor.effects.timeline import Timeline
 from spark_anchor.errors import InputError, TopicWarning
 from spark_anchor.infer.coherence import score_npmi
 from spark_anchor.infer.counter import warn_if_mostly_unknown
+from spark_anchor.report.correlations import Correlations
 from spark_anchor.report.groups import Groups
-from spark_anchor.report.tally import Tallier, Tally
-from spark_anchor.report.trends import Trends, thin_groups, thin_periods, trends_of
-from spark_anchor.report.typical import Example, chosen_examples
+from spark_anchor.report.tally import AxisSums, Tallier, Tally
+from spark_anchor.report.trends import (
+    Trends,
+    find_differences,
+    find_trends,
+    mark_thin_groups,
+    mark_thin_periods,
+    mark_tiny,
+)
+from spark_anchor.report.typical import Example, choose_examples
 from spark_anchor.topics.model import Model
 
 
@@ -33,8 +42,10 @@ class Breakdown:
 
 @dataclass(frozen=True)
 class Findings:
+    """All the figures and examples of a report."""
+
     prevalence: np.ndarray
-    correlations: np.ndarray
+    correlations: Correlations
     examples: list[list[Example]]
     coherence: np.ndarray | None = None
     corpus: dict[str, int] = field(default_factory=dict)  # empty with no documents
@@ -46,84 +57,91 @@ class Findings:
     warnings: list[str] = field(default_factory=list)
 
 
-def model_findings(model: Model) -> Findings:
-    correlations = model.topics.correlations.to_dense()
-    return Findings(model.prevalence, correlations, [[] for _ in range(model.k)])
+def gather_from_model(model: Model) -> Findings:
+    """Return the findings of a report that has no documents."""
+    return Findings(model.prevalence, Correlations.from_model(model), [[] for _ in range(model.k)])
 
 
-def corpus_findings(
+def gather_from_corpus(
     model: Model,
     tallier: Tallier,
     tally: Tally,
-    means: Callable[[str], Estimates | None],
+    estimate: Callable[[str], Effects | None],
 ) -> Findings:
-    """`means` gives the linear estimates by "time" or "group"."""
-    sums = tally.sums
+    """Return the findings of a tally. `estimate` runs `compare` by "time" or by "group"."""
     timeline = tallier.timeline
     groups = tallier.groups
-    (documents, read) = sums["corpus"][0, :2]
-    (known, tokens) = sums["tokens"]
-    if read == 0:
+    documents = tally.corpus.documents[0]
+    readable = tally.corpus.readable[0]
+    if readable == 0:
         raise InputError(
             f"There is nothing to report: the {documents:,.0f} documents hold no word that the "
             "model knows. Check --text-col, and that they are like those it was fitted on."
         )
-    prevalence = sums["corpus"][0, 2:] / read
-    covariance = sums["pairs"] / read - np.outer(prevalence, prevalence)
-    deviation = np.sqrt(covariance.diagonal().clip(1e-12))
-    over_time = by_group = None
+    prevalence = tally.corpus.mixtures[0] / readable
+    over_time = None
+    by_group = None
     with warnings.catch_warnings(record=True) as caught:  # for the page as well
         warnings.simplefilter("always", TopicWarning)
-        warn_if_mostly_unknown(known, tokens - known)
+        warn_if_mostly_unknown(tally.known_tokens, tally.unknown_tokens)
         if timeline:
             periods = list(range(len(timeline.periods)))
-            over_time = _breakdown(timeline, sums["time"], periods, means("time"))
+            over_time = _break_down(timeline, tally.axes["time"], periods, estimate("time"))
             _warn_of_undated(over_time, timeline.unreadable)
         if groups:
             order = [groups.names.index(name) for name in sort_names(groups.names, naturally=True)]
             if timeline:
-                order = _in_order_of_time(order, sums["group by time"][:, : len(timeline.periods)])
-            by_group = _breakdown(groups, sums["group"], order, means("group"))
-    said = {str(warning.message): warning.message for warning in caught}
-    for message in said.values():
+                order = _sort_by_time(order, tally.group_by_time[:, : len(timeline.periods)])
+            by_group = _break_down(groups, tally.axes["group"], order, estimate("group"))
+    messages = {str(warning.message): warning.message for warning in caught}
+    for message in messages.values():
         warnings.warn(message, stacklevel=4)
     return Findings(
         prevalence=prevalence,
-        correlations=(covariance / np.outer(deviation, deviation)).clip(-1, 1),
-        examples=chosen_examples(tally.shortlist, model),
-        coherence=score_npmi(sums["together"], documents),
+        correlations=Correlations.from_moments(tally.products / readable, prevalence),
+        examples=choose_examples(tally.shortlist, model),
+        coherence=score_npmi(tally.shared_documents, documents),
         corpus={
             "documents": int(documents),
-            "empty_documents": int(documents - read),
-            "known_tokens": int(known),
-            "unknown_tokens": int(tokens - known),
+            "empty_documents": int(documents - readable),
+            "known_tokens": int(tally.known_tokens),
+            "unknown_tokens": int(tally.unknown_tokens),
         },
         timeline=timeline,
         over_time=over_time,
         by_group=by_group,
-        warnings=list(said),
+        warnings=list(messages),
     )
 
 
-def _breakdown(
-    axis: Timeline | Groups, sums: np.ndarray, regular: list[int], means: Estimates | None
+def _break_down(
+    axis: Timeline | Groups, sums: AxisSums, regular: list[int], effects: Effects | None
 ) -> Breakdown:
+    """Return the figures of the `regular` rows in their order, and then of the remainders."""
     labels = axis.labels
-    rows = regular + [row for row in range(len(regular), len(labels)) if sums[row, 0]]
-    documents = sums[rows, 0].astype(np.int64)
-    sizes = sums[rows, 1]
+    rows = regular + [row for row in range(len(regular), len(labels)) if sums.documents[row]]
+    sizes = sums.readable[rows]
+    estimates = (effects.means if effects else _average_mixtures(sums)).take(rows)
+    differences = None
+    is_tiny = mark_tiny(sizes, len(regular))
     if isinstance(axis, Timeline):
-        is_thin = thin_periods(sizes, len(regular), axis.partial)
+        is_tiny[len(regular) :] = True  # Documents with no date make no peak.
+        is_thin = mark_thin_periods(sizes, len(regular), axis.partial)
     else:
-        is_thin = thin_groups(sizes, len(regular))
-    if means:
-        found = means.take(rows)
-    else:  # there are too many topics for the linear estimate
-        mixtures = sums[rows, 2:] / np.where(sizes > 0, sizes, np.nan)[:, None]
-        unknown = np.full(mixtures.shape, np.nan)
-        found = Estimates(mixtures, unknown, unknown, Errors(unknown, np.ones(len(rows))), unknown)
-    trends = trends_of(found, sizes, is_thin)
+        is_thin = mark_thin_groups(sizes, len(regular))
+        if effects and len(rows) > 1:
+            baseline = rows.index(effects.baselines[0])
+            differences = find_differences(effects.differences.take(rows), baseline)
+    trends = find_trends(estimates, sizes, is_tiny, is_thin, differences)
+    documents = sums.documents[rows].astype(np.int64)
     return Breakdown([labels[row] for row in rows], len(regular), documents, trends)
+
+
+def _average_mixtures(sums: AxisSums) -> Estimates:
+    """Return means with no intervals, for a model that has too many topics for `compare`."""
+    means = sums.mixtures / np.where(sums.readable > 0, sums.readable, np.nan)[:, None]
+    unknown = np.full(means.shape, np.nan)
+    return Estimates(means, unknown, unknown, Errors(unknown, np.ones(len(means))), unknown)
 
 
 def _warn_of_undated(over_time: Breakdown, unreadable: str | None) -> None:
@@ -140,7 +158,7 @@ def _warn_of_undated(over_time: Breakdown, unreadable: str | None) -> None:
         )
 
 
-def _in_order_of_time(order: list[int], documents: np.ndarray) -> list[int]:
+def _sort_by_time(order: list[int], documents: np.ndarray) -> list[int]:
     """Groups that follow each other, as presidents do, are sorted by time. Others stay as given."""
     if not documents[order].sum(axis=1).all() or len(order) < 2:
         return order

@@ -10,6 +10,8 @@ import pyarrow.compute as pc
 from spark_anchor.corpus.frequencies import CELLS, PartialSums, SummedFrequencies, count_buckets
 from spark_anchor.dataset.base import Batches, Dataset
 from spark_anchor.effects.cells import MISSING, canonical, choose_spellings, distinct_labels, fold
+from spark_anchor.effects.ordering import sort_names
+from spark_anchor.effects.variables import numbers
 
 MOST_GROUPS = 50
 REMAINDERS = "(other groups)", MISSING
@@ -17,7 +19,7 @@ REMAINDERS = "(other groups)", MISSING
 
 @dataclass(frozen=True)
 class Groups:
-    names: list[str]  # the largest first, and then by name
+    names: list[str]  # in the order of `compare`, whose baseline is the first
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -34,10 +36,10 @@ class Groups:
         return [*self.names, *REMAINDERS]
 
 
-def largest_groups(rows: Dataset) -> Groups:
-    """Of the column "group"."""
+def find_largest_groups(rows: Dataset) -> Groups:
+    """Return the largest groups of the column "group"."""
     buckets = count_buckets(rows)
-    cells = rows.select(["group"]).map(_sizes, CELLS, buckets).cache()
+    cells = rows.select(["group"]).map(_count_rows, CELLS, buckets).cache()
     try:
         with SummedFrequencies(cells, buckets, MOST_GROUPS) as sizes:
             largest = sizes.top["word"].to_pylist()
@@ -45,7 +47,11 @@ def largest_groups(rows: Dataset) -> Groups:
         cells.release()
     spellings = rows.select(["group"]).merge(_count_spellings, set(largest), _Spellings())
     chosen = choose_spellings(spellings)
-    return Groups([chosen[name] for name in largest])
+    names = sort_names([chosen[name] for name in largest], naturally=False)
+    values = numbers(pa.array(names, pa.string()))
+    if not np.isnan(values).any():
+        names = [names[place] for place in np.argsort(values, kind="stable")]
+    return Groups(names)
 
 
 class _Spellings(Counter[str]):
@@ -63,7 +69,7 @@ def _count_spellings(batches: Batches, wanted: set[str]) -> _Spellings:
     return spellings
 
 
-def _sizes(batches: Batches, buckets: int) -> Batches:
+def _count_rows(batches: Batches, buckets: int) -> Batches:
     sums = PartialSums(buckets)
     for batch in batches:
         found, places = distinct_labels(batch["group"])

@@ -8,15 +8,14 @@ import numpy as np
 from spark_anchor.corpus.documents import Documents
 from spark_anchor.dataset.base import Batches
 from spark_anchor.effects.design import Design
-from spark_anchor.effects.estimating import estimate_effects
-from spark_anchor.effects.intervals import Estimates
+from spark_anchor.effects.estimating import Effects, estimate_effects
 from spark_anchor.effects.shares import MOST_TOPICS, LinearShares
 from spark_anchor.effects.tables import plain_column
 from spark_anchor.effects.timeline import plan_timeline, take_date_census
 from spark_anchor.errors import InputError, TopicWarning
 from spark_anchor.infer.solver import MOST_DENSE_CELLS
-from spark_anchor.report.findings import Findings, corpus_findings, model_findings
-from spark_anchor.report.groups import largest_groups
+from spark_anchor.report.findings import Findings, gather_from_corpus, gather_from_model
+from spark_anchor.report.groups import find_largest_groups
 from spark_anchor.report.result import Report
 from spark_anchor.report.tally import Tallier, Tally
 from spark_anchor.runtime.ahead import compile_ahead
@@ -42,7 +41,7 @@ def build_report(
     compile_ahead("report")
     changes = None if earlier is None else list_changes(model, earlier)
     if documents is not None:
-        findings = _read(model, documents, settings)
+        findings = _read_documents(model, documents, settings)
     elif settings.time_col is not None or settings.group_col is not None:
         raise InputError(
             "--time-col and --group-col name columns of the input, and there is none. "
@@ -51,15 +50,15 @@ def build_report(
     elif settings.stability:
         raise InputError("--stability refits the input, and there is none. Give the documents too.")
     else:
-        findings = model_findings(model)
-    known = model.summary.get("stability", ())
+        findings = gather_from_model(model)
+    scores = model.summary.get("stability", ())
     if documents is not None and settings.stability:
-        known = measure_stability(model, documents, RESAMPLES, 0)["stability"].to_pylist()
-    stability = np.array(known) if len(known) == model.k else None
+        scores = measure_stability(model, documents, RESAMPLES, 0)["stability"].to_pylist()
+    stability = np.array(scores) if len(scores) == model.k else None
     return Report(model, replace(findings, stability=stability, changes=changes), settings)
 
 
-def _read(model: Model, documents: Documents, settings: ReportSettings) -> Findings:
+def _read_documents(model: Model, documents: Documents, settings: ReportSettings) -> Findings:
     """Read the documents once for the topics, and once more for each of periods and groups.
 
     The figures of those come from the estimator of `compare`.
@@ -79,7 +78,7 @@ def _read(model: Model, documents: Documents, settings: ReportSettings) -> Findi
             dates, f"--time-col {settings.time_col!r}", settings.time_format, settings.time_unit
         )
     if "group" in paths:
-        groups = largest_groups(cells)
+        groups = find_largest_groups(cells)
     cluster = settings.cluster_col
     can_estimate = model.k <= MOST_TOPICS
     sources = {"cluster": plain_column(documents.rows, cluster, "--cluster-col")} if cluster else {}
@@ -87,7 +86,7 @@ def _read(model: Model, documents: Documents, settings: ReportSettings) -> Findi
     tallier = Tallier(model, documents, timeline, groups)
     tally = documents.prepare_for_pass(**paths).merge(_tally, tallier, tallier.empty())
 
-    def means(role: str) -> Estimates | None:
+    def estimate(role: str) -> Effects | None:
         if shares is None:
             warnings.warn(
                 f"Over {MOST_TOPICS:,} topics have no intervals. Report a --level of the tree.",
@@ -95,13 +94,14 @@ def _read(model: Model, documents: Documents, settings: ReportSettings) -> Findi
                 stacklevel=2,
             )
             return None
-        wanted = CompareSettings(by=asked[role], cluster=cluster)
+        baseline = settings.baseline if role == "group" else None
+        wanted = CompareSettings(by=asked[role], cluster=cluster, baseline=baseline)
         axis = timeline if role == "time" else groups
         design = Design(wanted, {"by": paths[role], **sources}, axis, None, [])
         # With no clusters, only empty documents are left out, and the page counts those itself.
-        return estimate_effects(model, shares, documents, design, check_rows=bool(cluster)).means
+        return estimate_effects(model, shares, documents, design, check_rows=bool(cluster))
 
-    return corpus_findings(model, tallier, tally, means)
+    return gather_from_corpus(model, tallier, tally, estimate)
 
 
 def _tally(batches: Batches, tallier: Tallier) -> Tally:

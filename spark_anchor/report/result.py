@@ -6,9 +6,9 @@ import os
 import numpy as np
 import pandas as pd
 
-from spark_anchor.report.about import methods
+from spark_anchor.report.about import describe_methods
 from spark_anchor.report.findings import Breakdown, Findings
-from spark_anchor.report.page import page_html
+from spark_anchor.report.page import write_page
 from spark_anchor.settings.ranking import RankSettings
 from spark_anchor.settings.report import ReportSettings
 from spark_anchor.storage.files import ArrowFiles, current_files, scheme
@@ -57,7 +57,7 @@ class Report:
     def correlations(self) -> pd.DataFrame:
         """Topics x topics: how their shares go together across documents."""
         topics = pd.RangeIndex(self._model.k, name="topic")
-        return pd.DataFrame(self._findings.correlations, topics, topics, copy=True)
+        return pd.DataFrame(self._findings.correlations.compute_rows(), topics, topics)
 
     @property
     def typical_documents(self) -> pd.DataFrame:
@@ -72,7 +72,7 @@ class Report:
     @property
     def over_time(self) -> pd.DataFrame:
         """A row for each period and topic: period, start, documents, topic, name, prevalence."""
-        table = self._long_form("period", self._findings.over_time)
+        table = self._make_long_table("period", self._findings.over_time)
         timeline = self._findings.timeline
         starts = dict(zip(timeline.labels, timeline.starts, strict=False)) if timeline else {}
         table.insert(1, "start", [starts.get(period) for period in table["period"]])
@@ -81,7 +81,7 @@ class Report:
     @property
     def by_group(self) -> pd.DataFrame:
         """A row for each group and topic: group, documents, topic, name, prevalence."""
-        return self._long_form("group", self._findings.by_group)
+        return self._make_long_table("group", self._findings.by_group)
 
     @property
     def intervals(self) -> pd.DataFrame:
@@ -92,17 +92,34 @@ class Report:
         for by, breakdown in axes.items():
             if breakdown:
                 ends = {"low": breakdown.trends.low.ravel(), "high": breakdown.trends.high.ravel()}
-                tables.append(self._long_form("label", breakdown).assign(by=by, **ends)[columns])
+                tables.append(
+                    self._make_long_table("label", breakdown).assign(by=by, **ends)[columns]
+                )
         return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=columns)
+
+    @property
+    def differences(self) -> pd.DataFrame:
+        """Each group's difference from the baseline, with its interval and q, as in `compare`."""
+        by_group = self._findings.by_group
+        found = by_group.trends.differences if by_group else None
+        if found is None:
+            names = ["difference", "differenceLow", "differenceHigh", "q"]
+            return self._make_long_table("group", None).assign(**dict.fromkeys(names, np.nan))
+        return self.by_group.assign(
+            difference=found.values.ravel(),
+            differenceLow=found.low.ravel(),
+            differenceHigh=found.high.ravel(),
+            q=found.q.ravel(),
+        )
 
     @property
     def methods(self) -> str:
         """A paragraph on how the model and the figures were made, for a paper."""
-        return methods(self._model, self._findings, self._settings)
+        return describe_methods(self._model, self._findings, self._settings)
 
     def to_html(self) -> str:
         """Return the page, which is one file with no outside links."""
-        return page_html(self._model, self._findings, self._settings)
+        return write_page(self._model, self._findings, self._settings)
 
     def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
         """Write the page.
@@ -124,7 +141,7 @@ class Report:
             f'height:720px;border:1px solid #8884" srcdoc="{html.escape(self.to_html())}"></iframe>'
         )
 
-    def _long_form(self, name: str, breakdown: Breakdown | None) -> pd.DataFrame:
+    def _make_long_table(self, name: str, breakdown: Breakdown | None) -> pd.DataFrame:
         k = self._model.k
         if breakdown is None:
             return pd.DataFrame(columns=[name, "documents", "topic", "name", "prevalence"])

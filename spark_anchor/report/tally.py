@@ -16,26 +16,64 @@ from spark_anchor.effects.timeline import Timeline
 from spark_anchor.infer.coherence import COHERENCE_WORDS, count_shared_documents
 from spark_anchor.infer.counter import WordCounter
 from spark_anchor.infer.predictor import Predictor
+from spark_anchor.report.correlations import sum_products
 from spark_anchor.report.groups import Groups
 from spark_anchor.report.passages import Span, listed_passage, text_passage, token_items
 from spark_anchor.report.typical import Example, Key, Shortlist
-from spark_anchor.settings.inference import InferenceSettings
 from spark_anchor.text.bags import Bags
 from spark_anchor.topics.model import Model
 from spark_anchor.topics.ranking import find_likeliest_words
+from spark_anchor.topics.tables import Matrix
 
 Cells = Mapping[str, pa.Array]  # strings under "id", "time" and "group", the last two if asked for
 
 
+class AxisSums:
+    """Sums over the documents of each period or group."""
+
+    def __init__(self, size: int, k: int):
+        self.documents = np.zeros(size)
+        self.readable = np.zeros(size)  # those that have a known word
+        self.mixtures = np.zeros((size, k))  # of the readable ones
+
+    def add(self, places: np.ndarray, is_readable: np.ndarray, mixtures: np.ndarray) -> None:
+        """Count documents, each in the period or group at its place."""
+        size = len(self.documents)
+        self.documents += np.bincount(places, minlength=size)
+        self.readable += np.bincount(places[is_readable], minlength=size)
+        self.mixtures += summed_by(places, size, mixtures)
+
+    def merge(self, other: "AxisSums") -> None:
+        """Add the other's documents."""
+        self.documents += other.documents
+        self.readable += other.readable
+        self.mixtures += other.mixtures
+
+
 @dataclass
 class Tally:
-    sums: dict[str, np.ndarray]
+    """The sums and the best examples of some documents."""
+
+    corpus: AxisSums  # with all documents in one row
+    axes: dict[str, AxisSums]  # under "time" and "group", if asked for
+    group_by_time: np.ndarray  # (groups, periods) documents
+    products: Matrix  # (k, k) as `sum_products` gives them
+    shared_documents: np.ndarray  # (k, words, words) for the coherence
     shortlist: Shortlist
+    known_tokens: float = 0
+    unknown_tokens: float = 0
 
     def merge(self, other: "Tally") -> None:
-        for name, array in other.sums.items():
-            self.sums[name] += array
+        """Add the other's documents."""
+        self.corpus.merge(other.corpus)
+        for name, sums in self.axes.items():
+            sums.merge(other.axes[name])
+        self.group_by_time += other.group_by_time
+        self.products += other.products
+        self.shared_documents += other.shared_documents
         self.shortlist.merge(other.shortlist)
+        self.known_tokens += other.known_tokens
+        self.unknown_tokens += other.unknown_tokens
 
 
 class Tallier:
@@ -51,25 +89,25 @@ class Tallier:
         self.timeline = timeline
         self.groups = groups
         self.counter = WordCounter(model).adapt_to(documents)
-        self._word_topic = np.ascontiguousarray(model.topics.probabilities.to_array().T)
-        self._solver = Predictor(model).get_solver(InferenceSettings())
-        self._top = np.array(find_likeliest_words(model.topics, COHERENCE_WORDS))
-        self._axes = {name: a for name, a in (("time", timeline), ("group", groups)) if a}
+        self._probabilities = model.topics.probabilities
+        self._solver = Predictor(model).default_solver
+        self._top_words = np.array(find_likeliest_words(model.topics, COHERENCE_WORDS))
+        self._axes = {name: axis for name, axis in (("time", timeline), ("group", groups)) if axis}
 
     def empty(self) -> Tally:
-        """A row of "corpus", "time" or "group" holds sums over its documents: of 1, of 1 if the
-        document has a known word, and then of the mixtures of those that have.
-        """
-        k, top = self._top.shape
-        sums = {name: np.zeros((len(axis), 2 + k)) for name, axis in self._axes.items()}
-        sums["corpus"], sums["tokens"] = np.zeros((1, 2 + k)), np.zeros(2)  # known, and all
-        sums["pairs"] = np.zeros((k, k))
-        sums["together"] = np.zeros((k, top, top))
-        if self.timeline and self.groups:
-            sums["group by time"] = np.zeros((len(self.groups), len(self.timeline)))
-        return Tally(sums, Shortlist(k))
+        """Return the tally of no documents."""
+        k, words = self._top_words.shape
+        return Tally(
+            corpus=AxisSums(1, k),
+            axes={name: AxisSums(len(axis), k) for name, axis in self._axes.items()},
+            group_by_time=np.zeros((len(self.groups or ()), len(self.timeline or ()))),
+            products=sum_products(np.zeros((0, k))),
+            shared_documents=np.zeros((k, words, words)),
+            shortlist=Shortlist(k),
+        )
 
     def tally(self, batches: Batches) -> Tally:
+        """Return the tally of these rows, whose first column holds the documents."""
         tally = self.empty()
         for piece, rows in self.counter.split(batches):
             self._add(tally, piece, {name: rows[name] for name in rows.schema.names[1:]})
@@ -78,27 +116,28 @@ class Tallier:
     def _add(self, tally: Tally, documents: Piece, cells: Cells) -> None:
         counts, lengths, cues = self.counter.count(documents)
         known = count_tokens(counts)
-        sums = tally.sums
-        rows = len(lengths)
-        mixtures = self._solver(counts, cues).mixtures * (known > 0)[:, None]
-        terms = np.column_stack([np.ones(rows), known > 0, mixtures])
+        is_readable = known > 0
+        mixtures = self._solver(counts, cues).mixtures
+        mixtures[~is_readable] = 0
+        tally.corpus.add(np.zeros(len(lengths), int), is_readable, mixtures)
         places = {name: axis(cells[name]) for name, axis in self._axes.items()}
-        for name, place in {"corpus": np.zeros(rows, int), **places}.items():
-            sums[name] += summed_by(place, len(sums[name]), terms)
-        if "group by time" in sums:
-            np.add.at(sums["group by time"], (places["group"], places["time"]), 1)
-        sums["tokens"] += known.sum(), lengths.sum()
-        sums["pairs"] += mixtures.T @ mixtures
-        sums["together"] += count_shared_documents(counts, self._top)
-        example = partial(self._example, documents, cells)
-        tally.shortlist.add(counts, mixtures, self._word_topic.T, example)
+        for name, sums in tally.axes.items():
+            sums.add(places[name], is_readable, mixtures)
+        if self.groups and self.timeline:
+            np.add.at(tally.group_by_time, (places["group"], places["time"]), 1)
+        tally.known_tokens += float(known.sum())
+        tally.unknown_tokens += float(lengths.sum()) - float(known.sum())
+        tally.products += sum_products(mixtures)
+        tally.shared_documents += count_shared_documents(counts, self._top_words)
+        make_example = partial(self._make_example, documents, cells)
+        tally.shortlist.add(counts, mixtures, self._probabilities, make_example)
 
-    def _example(
+    def _make_example(
         self, documents: Piece, cells: Cells, row: int, key: Key, score: float, share: float
     ) -> Example:
         spans: list[Span] | None = None
         if is_matrix(documents):
-            text, spans = listed_passage(_most_frequent(self.counter.read_bags(documents[row])))
+            text, spans = listed_passage(_list_by_frequency(self.counter.read_bags(documents[row])))
         elif isinstance(cell := documents[row], pa.ListScalar):
             text, spans = listed_passage(token_items(cell.values))
         else:
@@ -107,7 +146,7 @@ class Tallier:
         return Example(score, share, about, text, spans)
 
 
-def _most_frequent(bags: Bags) -> Iterator[tuple[str, int]]:
+def _list_by_frequency(bags: Bags) -> Iterator[tuple[str, int]]:
     counts = bags.counts.sorted_indices()
     for entry in np.argsort(-counts.data, kind="stable"):
         yield bags.words[counts.indices[entry]].as_py(), int(counts.data[entry])

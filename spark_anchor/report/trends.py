@@ -1,50 +1,130 @@
-"""Each topic's prevalence by period or by group, as `compare` estimates it, and its peak."""
+"""Each topic's prevalence by period or by group, and the one verdict on where it stands out.
+
+The heat map, the named peak, bold figures and the search all read that verdict, so they agree.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import stdtrit
 
 from spark_anchor.effects.intervals import Estimates
+from spark_anchor.effects.regression import false_discovery_rates
 
+MOST_FALSE_DISCOVERIES = 0.05  # as for the stars of `compare`
 _FEW_DOCUMENTS = 10
 _NEIGHBOURS = 4  # periods on each side, of whose usual size a period needs half
 
 
 @dataclass(frozen=True)
+class Differences:
+    """Each group's difference from a baseline, as `compare` gives it. Arrays are (labels, k)."""
+
+    baseline: int  # its place among the labels
+    values: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    q: np.ndarray  # the false discovery rate, which is NaN for the baseline
+
+
+@dataclass(frozen=True)
 class Trends:
+    """The figures of all topics along the periods, or along the groups."""
+
     prevalence: np.ndarray  # (labels, k), NaN where no document has a known word
     low: np.ndarray  # the ends of the 95% interval, NaN where there is none
     high: np.ndarray
     average: np.ndarray  # (k,) over all documents
-    is_thin: np.ndarray  # (labels,) it sets no peak and no scale
+    verdicts: np.ndarray  # (labels, k) 1 if clearly above the average, -1 if clearly below, or 0
+    is_tiny: np.ndarray  # (labels,) It has too few documents for a verdict.
+    is_thin: np.ndarray  # (labels,) It is tiny, partial or a remainder, so it is uncertain.
     peaks: np.ndarray  # (k,) places among the labels
-    is_clear: np.ndarray  # (k,) the peak is above the average by more than chance
+    differences: Differences | None
 
 
-def trends_of(found: Estimates, sizes: np.ndarray, is_thin: np.ndarray) -> Trends:
-    """The peak is where the interval's lower end is highest, so that noise does not win."""
-    values = found.values
-    errors = found.errors
-    average = sizes @ np.nan_to_num(values) / sizes.sum()
-    floors = np.where(np.isnan(found.low), values - 10, found.low)
-    peaks = np.where(is_thin[:, None] | np.isnan(floors), -np.inf, floors).argmax(axis=0)
-    needed = stdtrit(errors.freedom, 1 - 0.025 / max(np.sum(~is_thin), 1))[:, None]  # Bonferroni
-    varies = (values - average > needed * errors.deviations + 1e-9)[~is_thin].any(axis=0)
-    is_clear = varies & (floors[peaks, np.arange(len(peaks))] > average)
-    return Trends(values, found.low, found.high, average, is_thin, peaks, is_clear)
+def find_differences(estimates: Estimates, baseline: int) -> Differences:
+    """Test the differences of some groups from the one at the place `baseline`."""
+    is_baseline = (np.arange(len(estimates.values)) == baseline)[:, None]
+    return Differences(
+        baseline=baseline,
+        values=np.where(is_baseline, 0, estimates.values),
+        low=np.where(is_baseline, 0, estimates.low),
+        high=np.where(is_baseline, 0, estimates.high),
+        q=false_discovery_rates(np.where(is_baseline, np.nan, estimates.p)),
+    )
 
 
-def thin_groups(sizes: np.ndarray, regular: int) -> np.ndarray:
-    """The remainders, and those of very few documents where most have more."""
+def find_trends(
+    estimates: Estimates,
+    sizes: np.ndarray,
+    is_tiny: np.ndarray,
+    is_thin: np.ndarray,
+    differences: Differences | None,
+) -> Trends:
+    """Judge where each topic stands out. `sizes` counts the documents that have a known word."""
+    average = sizes @ np.nan_to_num(estimates.values) / sizes.sum()
+    if differences and len(sizes) == 2:
+        verdicts = _judge_pair(differences)
+    else:
+        verdicts = _judge_against_average(estimates, average, is_tiny)
+    return Trends(
+        prevalence=estimates.values,
+        low=estimates.low,
+        high=estimates.high,
+        average=average,
+        verdicts=verdicts,
+        is_tiny=is_tiny,
+        is_thin=is_thin,
+        peaks=_find_peaks(estimates.values, verdicts, is_thin),
+        differences=differences,
+    )
+
+
+def _judge_pair(differences: Differences) -> np.ndarray:
+    """One of two groups is above the average exactly if it is above the other."""
+    other = 1 - differences.baseline
+    is_clear = differences.q[other] < MOST_FALSE_DISCOVERIES
+    verdicts = np.zeros(differences.values.shape, int)
+    verdicts[other] = np.where(is_clear, np.sign(differences.values[other]), 0)
+    verdicts[differences.baseline] = -verdicts[other]
+    return verdicts
+
+
+def _judge_against_average(
+    estimates: Estimates, average: np.ndarray, is_tiny: np.ndarray
+) -> np.ndarray:
+    """Test every cell, and allow for the number of tests in the whole table."""
+    p = estimates.errors.test(estimates.values - average)
+    p[is_tiny] = np.nan
+    is_clear = false_discovery_rates(p) < MOST_FALSE_DISCOVERIES
+    is_above = is_clear & (estimates.low > average)
+    is_below = is_clear & (estimates.high < average)
+    return np.select([is_above, is_below], [1, -1], 0)
+
+
+def _find_peaks(values: np.ndarray, verdicts: np.ndarray, is_thin: np.ndarray) -> np.ndarray:
+    """Take the highest of the cells that stand out, and a thin one only if no other does."""
+    is_above = verdicts > 0
+    is_firm = ~is_thin[:, None]
+    ranks = np.select([is_above & is_firm, is_above, is_firm], [3, 2, 1], 0)
+    is_best = ranks == ranks.max(axis=0)
+    return np.where(is_best, np.nan_to_num(values, nan=-1), -np.inf).argmax(axis=0)
+
+
+def mark_tiny(sizes: np.ndarray, regular: int) -> np.ndarray:
+    """Mark those of very few documents, where most of the first `regular` ones have more."""
     filled = sizes[:regular][sizes[:regular] > 0]
     least = min(_FEW_DOCUMENTS, np.median(filled)) if len(filled) else 1
-    return (sizes < least) | (np.arange(len(sizes)) >= regular)
+    return sizes < least
 
 
-def thin_periods(sizes: np.ndarray, regular: int, partial: tuple[int, ...]) -> np.ndarray:
-    """Holidays and cut-off periods have another mix of subjects, however many their documents."""
-    is_thin = thin_groups(sizes, regular)
+def mark_thin_groups(sizes: np.ndarray, regular: int) -> np.ndarray:
+    """Mark the tiny ones and the remainders."""
+    return mark_tiny(sizes, regular) | (np.arange(len(sizes)) >= regular)
+
+
+def mark_thin_periods(sizes: np.ndarray, regular: int, partial: tuple[int, ...]) -> np.ndarray:
+    """Also mark holidays and cut-off periods, whose mix of subjects is not the usual one."""
+    is_thin = mark_thin_groups(sizes, regular)
     for at in np.flatnonzero(~is_thin):
         near = sizes[:regular][max(at - _NEIGHBOURS, 0) : at + _NEIGHBOURS + 1]
         is_thin[at] = 2 * sizes[at] < np.median(near[near > 0])

@@ -8,10 +8,10 @@ import pyarrow as pa
 import scipy.sparse as sp
 
 from spark_anchor.infer.predictor import Predictor
+from spark_anchor.report.colouring import find_word_topics
 from spark_anchor.report.passages import Span, word_spans
-from spark_anchor.settings.inference import InferenceSettings
-from spark_anchor.text.reader import Counts
 from spark_anchor.topics.model import Model
+from spark_anchor.topics.probabilities import Probabilities
 
 SHOWN = 5
 CANDIDATES = 20
@@ -54,16 +54,17 @@ class Shortlist:
         self,
         counts: sp.csr_matrix,
         mixtures: np.ndarray,
-        topic_word: np.ndarray,
-        example: Callable[[int, Key, float, float], Example],
+        probabilities: Probabilities,
+        make_example: Callable[[int, Key, float, float], Example],
     ) -> None:
-        """`example` is given a row, its key, its score and its share."""
+        """Offer more documents. `make_example` is given a row, its key, its score and its share."""
         distinct = np.diff(counts.indptr)
         trust = distinct / (distinct + _HALF_TRUSTED)
         eligible = (mixtures >= LEAST_SHARE) & (distinct >= FEWEST_WORDS)[:, None]
         for topic in np.flatnonzero(eligible.any(axis=0)).tolist():
             rows = np.flatnonzero(eligible[:, topic])
             kept = self.topics[topic]
+            chances = probabilities.get_topic(topic)
             scores = mixtures[rows, topic] * trust[rows]
             floor = min(e.score for e in kept.values()) if len(kept) == CANDIDATES else 0
             found: dict[Key, Example] = {}
@@ -72,9 +73,9 @@ class Shortlist:
                 score = float(scores[place])
                 if score < floor:
                     break
-                key = _key(counts, row, topic_word[topic])
+                key = _find_key(counts, row, chances)
                 if all(key not in held or score >= held[key].score for held in (found, kept)):
-                    _keep(found, key, example(row, key, score, float(mixtures[row, topic])))
+                    _keep(found, key, make_example(row, key, score, float(mixtures[row, topic])))
                 if len(found) == CANDIDATES:
                     floor = score
             self._absorb(topic, found)
@@ -90,11 +91,8 @@ class Shortlist:
         self.topics[topic] = dict(sorted(kept.items(), key=lambda item: item[1].rank)[:CANDIDATES])
 
 
-def chosen_examples(shortlist: Shortlist, model: Model) -> list[list[Example]]:
-    """The examples to show, with the topic that `assign` gives each word of their passages."""
-    assign = Predictor(model).prepare(
-        InferenceSettings(inference="assign", solver="local", budget=20)
-    )
+def choose_examples(shortlist: Shortlist, model: Model) -> list[list[Example]]:
+    """Return each topic's examples to show, with a topic for each word of their passages."""
     candidates = [
         (topic, example)
         for topic, kept in enumerate(shortlist.topics)
@@ -104,28 +102,36 @@ def chosen_examples(shortlist: Shortlist, model: Model) -> list[list[Example]]:
     chosen: list[list[Example]] = [[] for _ in shortlist.topics]
     if not candidates:
         return chosen
-    counts = assign.counter.count(_passages([example for _, example in candidates]))[0]
-    rows: list[list[int]] = [[] for _ in shortlist.topics]
-    words = [set(row.tolist()) for row in np.split(counts.indices, counts.indptr[1:-1])]
-    for row, (topic, _) in enumerate(candidates):
-        if len(rows[topic]) < SHOWN and not any(_alike(words[row], words[r]) for r in rows[topic]):
-            rows[topic].append(row)
-    shown = [row for own in rows for row in own]
-    assigned = assign.answer(Counts(counts[shown], np.zeros(len(shown))))
+    predictor = Predictor(model)
+    counts = predictor.counter.count(_list_passages([example for _, example in candidates])).known
+    shown = _pass_over_copies([topic for topic, _ in candidates], counts)
+    word_topics = find_word_topics(predictor, counts[shown])
     written = model.reader.find_occurrences([candidates[row][1].text for row in shown])
-    for row, triples, terms in zip(shown, assigned["wordTopics"].to_pylist(), written, strict=True):
+    for row, topics, terms in zip(shown, word_topics, written, strict=True):
         topic, example = candidates[row]
-        topics = {triple["word"]: triple["topic"] for triple in triples}
         spans = word_spans(example.text, topics, terms) if example.spans is None else example.spans
         known = [span for span in spans if span[2] in topics]
         chosen[topic].append(replace(example, spans=known, word_topics=topics))
     return [sorted(examples, key=lambda example: -example.share) for examples in chosen]
 
 
-def _key(counts: sp.csr_matrix, row: int, topic: np.ndarray) -> Key:
+def _pass_over_copies(topics: list[int], counts: sp.csr_matrix) -> list[int]:
+    """Return the first SHOWN rows of each topic that are unlike its earlier ones."""
+    taken: dict[int, list[set[int]]] = {topic: [] for topic in topics}
+    rows = []
+    for row, indices in enumerate(np.split(counts.indices, counts.indptr[1:-1])):
+        words = set(indices.tolist())
+        earlier = taken[topics[row]]
+        if len(earlier) < SHOWN and not any(_are_alike(words, other) for other in earlier):
+            earlier.append(words)
+            rows.append(row)
+    return rows
+
+
+def _find_key(counts: sp.csr_matrix, row: int, chances: np.ndarray) -> Key:
     entries = slice(counts.indptr[row], counts.indptr[row + 1])
     words = counts.indices[entries]
-    heaviest = np.argsort(-counts.data[entries] * topic[words], kind="stable")[:_KEY_WORDS]
+    heaviest = np.argsort(-counts.data[entries] * chances[words], kind="stable")[:_KEY_WORDS]
     return tuple(sorted(words[heaviest].tolist()))
 
 
@@ -134,11 +140,11 @@ def _keep(kept: dict[Key, Example], key: Key, example: Example) -> None:
         kept[key] = example
 
 
-def _passages(examples: list[Example]) -> pa.Array:
+def _list_passages(examples: list[Example]) -> pa.Array:
     if examples[0].spans is None:
         return pa.array([example.text for example in examples], pa.large_string())
     return pa.array([[word for *_, word in example.spans or []] for example in examples])
 
 
-def _alike(one: set[int], other: set[int]) -> bool:
+def _are_alike(one: set[int], other: set[int]) -> bool:
     return len(one & other) > _COPY_OVERLAP * min(len(one), len(other))

@@ -55,6 +55,12 @@ class ReportSettings(Settings):
     group_col: str | None = option(
         None, string, "COLUMN", "column of labels, to show the topics by group"
     )
+    baseline: str | None = option(
+        None,
+        str,
+        "VALUE",
+        "the group that the others are compared with (default: the first in sort order)",
+    )
     cluster_col: str | None = option(
         None,
         string,
@@ -70,6 +76,8 @@ class ReportSettings(Settings):
         super().__post_init__()
         if self.cluster_col and not (self.time_col or self.group_col):
             raise InputError("--cluster-col widens intervals. Add --time-col or --group-col.")
+        if self.baseline is not None and self.group_col is None:
+            raise InputError("--baseline names a group. Add --group-col.")
         for name in ("time_format", "time_unit"):
             if getattr(self, name) and self.time_col is None:
                 raise InputError(f"{flag(name)} needs --time-col. Name the column of dates.")

@@ -34,19 +34,40 @@ def apply_edits(model: AnyModel, files: Files, path: str) -> AnyModel:
     """Return the model with the edits in the file at `path`."""
     entries = _read_entries(files, path)
     _check_topics(model, entries, path)
-    merges: dict[int, list[int]] = {}
+    merges: dict[
+        int, list[int]
+    ] = {}  # by the id that remains, which is also the first of each list
     for own in entries:
         if (target := _follow_merges(own, entries, path)) != own:
             merges.setdefault(target, [target]).append(own)
+    names = {own: entry["name"] for own, entry in entries.items() if "name" in entry}
+    for target, ids in merges.items():
+        if entries.get(target, {}).get("drop"):
+            raise InputError(
+                f"In {path}, the topic with id {ids[1]} merges into that with id {target}, which "
+                "is dropped. Keep that one, or drop both."
+            )
+        if name := _choose_merged_name(ids, names, path):
+            names[target] = name
 
-    named = [own for own, entry in entries.items() if "name" in entry]
-    names = [entries[own]["name"] for own in named]
-    model = rename_topics(model, dict(zip(_find_numbers(model, named), names, strict=True)))
+    numbers = _find_numbers(model, list(names))
+    model = rename_topics(model, dict(zip(numbers, names.values(), strict=True)))
     for ids in merges.values():
         model = merge_topics(model, _find_numbers(model, ids))
     if drops := [own for own, entry in entries.items() if entry.get("drop")]:
         model = drop_topics(model, _find_numbers(model, drops))
     return model
+
+
+def _choose_merged_name(ids: list[int], names: dict[int, str], path: str) -> str | None:
+    """Return the name that the file gives to any of these topics. It names the merged topic."""
+    given = sorted({" ".join(names.get(own, "").split()) for own in ids} - {""})
+    if len(given) > 1:
+        raise InputError(
+            f"In {path}, topics that are merged have two new names, {given[0]!r} and {given[1]!r}. "
+            "Keep one of them."
+        )
+    return given[0] if given else None
 
 
 def _find_numbers(model: Model, ids: list[int]) -> list[int]:

@@ -24,7 +24,7 @@ def find_likeliest_words(topics: Topics, top: int) -> list[np.ndarray]:
 def rank_words(topics: Topics, settings: RankSettings) -> list[np.ndarray]:
     """Return each topic's best words, first to last. Impossible words come after all others."""
     if settings.language:
-        own = _restrict_to_language(topics, settings.language)
+        own = restrict_to_language(topics, settings.language)
         return rank_words(own, replace(settings, language=None))
     probabilities = topics.probabilities
     top = min(settings.top, probabilities.shape[1])
@@ -61,7 +61,7 @@ def share_out_words(topics: Topics, words: np.ndarray | list[int]) -> np.ndarray
     return joint / joint.sum(axis=1, keepdims=True)
 
 
-def _restrict_to_language(topics: Topics, name: str) -> Topics:
+def restrict_to_language(topics: Topics, name: str) -> Topics:
     """Return the topics with only one language's share of each word."""
     languages = topics.vectors.languages if topics.vectors else None
     if not languages:

@@ -210,7 +210,9 @@ def test_peaks_are_real_and_figures_have_keys_and_intervals(opened, path, width)
     assert box(page, "#partners")["bottom"] < box(page, "#words")["top"] < 400
     for topic in HOLIDAY, TAIL:
         page.goto(f"{path.as_uri()}#time/topic-{topic}")
-        assert page.inner_text("#peak") == "No clear peak"
+        assert page.inner_text("#peak").endswith("but uncertain: that week is thin or partial")
+    page.goto(f"{path.as_uri()}#time/topic-{WAR}")
+    assert page.inner_text("#peak") == "No clear peak"
     page.keyboard.press("Escape")
     assert "over 4×" in page.inner_text(".key")
     assert page.evaluate("[signed(-0.001), points(-1e-5), percent(-0.01)]") == ["0.00", "0", "0%"]
@@ -253,6 +255,8 @@ def test_the_changes_and_about(opened, path, width):
     assert sorted(found.pop("new")) == ["0", str(K - 1)]
     assert found == {"rising": ["30"], "drifted": ["20"], "gone": [None]}
     page.click("text=1 warning")
+    page.click("#paper summary")
+    page.click("#technical summary")
     about = page.inner_text(".about")
     assert "Read them as one" in about and "smaller -k" in about and "`" not in about
     assert "48 of 120 topics come back" in about and "posterior means" in about

@@ -58,7 +58,8 @@ def test_markup_stays_text_wherever_it_comes_from(opened, tmp_path):
             (strip := page.locator(".matrix canvas").last).hover(position={"x": 5, "y": 5})
             assert any(markup in strip.get_attribute("title") for markup in HOSTILE)
         assert page.locator("main :is(img, a, b, script, [onmouseover])").count() == 0
-    assert page.locator(".warnings .note").all_inner_texts()[:5] == HOSTILE
+    page.click("#technical summary")
+    assert page.locator("#messages .note").all_inner_texts()[:5] == HOSTILE
 
 
 def test_one_topic_with_no_documents_works_in_a_notebooks_frame(opened, tmp_path):

@@ -15,8 +15,9 @@ from spark_anchor.effects.timeline import plan_timeline
 from spark_anchor.infer import counter
 from spark_anchor.report import about
 from spark_anchor.report.groups import MOST_GROUPS
-from spark_anchor.report.layout import topic_places, word_overlaps
+from spark_anchor.report.layout import measure_overlaps, place_topics
 from spark_anchor.report.passages import LENGTH, text_passage, word_spans
+from spark_anchor.topics.probabilities import DenseProbabilities
 from tests.planted import plant
 
 CORPUS = plant(documents=600)
@@ -143,7 +144,7 @@ def test_spans_never_overlap_or_leave_a_passage(text, words):
 def test_the_map_keeps_families_of_topics_together():
     family = np.arange(24) // 6
     topics = np.hstack([np.eye(24), np.eye(4)[family]]) / 2
-    places = topic_places(word_overlaps(topics), np.eye(24))
+    places = place_topics(measure_overlaps(DenseProbabilities(topics)), np.eye(24))
     distances = np.linalg.norm(places[:, None] - places, axis=2) + 9 * np.eye(24)
     assert (family[distances.argmin(axis=1)] == family).all() and distances.min() > 0.01
 

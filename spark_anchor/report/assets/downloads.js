@@ -1,4 +1,4 @@
-// Files that the page makes.
+// Files that the page makes. They hold what it shows, with the names that the reader has typed.
 
 function download(name, type, content) {
   const href = URL.createObjectURL(new Blob([content], { type }));
@@ -7,20 +7,42 @@ function download(name, type, content) {
 }
 
 // Text is quoted, and gets an apostrophe where a spreadsheet would run it as a formula.
-const csvCell = (value) =>
-  typeof value === "string" ? `"${value.replace(/^(?=\s*[=+\-@]|[\t\r])/, "'").replaceAll('"', '""')}"` : `${value ?? ""}`;
-
-// `rows` gives objects with these keys. Without the byte-order mark, Excel would misread accents.
-function csvButton(name, columns, rows, title = "Download CSV") {
-  const lines = () => [columns, ...rows().map((row) => columns.map((column) => row[column]))];
-  return link(title, () => download(name, "text/csv", `\ufeff${lines().map((line) => `${line.map(csvCell).join(",")}\r\n`).join("")}`));
+function writeCsvCell(value) {
+  if (typeof value !== "string") return `${value ?? ""}`;
+  return `"${value.replace(/^(?=\s*[=+\-@]|[\t\r])/, "'").replaceAll('"', '""')}"`;
 }
 
-const topicFields = (topic) => ({ topic: topic.id, topicId: topic.topicId, name: topic.name });
-const ESTIMATE_COLUMNS = ["topic", "topicId", "name", "label", "documents", "prevalence", "low", "high"];
+// `listRows` gives objects that have the columns as keys.
+function csvButton(name, columns, listRows, title = "Download CSV") {
+  return link(title, () => {
+    const rows = [columns, ...listRows().map((row) => columns.map((column) => row[column]))];
+    const lines = rows.map((row) => `${row.map(writeCsvCell).join(",")}\r\n`);
+    download(name, "text/csv", `\ufeff${lines.join("")}`); // Without the byte-order mark, Excel would misread accents.
+  });
+}
 
-function estimateFields(axis, topic, at) {
-  const { share, low, high } = estimate(axis, topic, at);
-  const rounded = (value) => (value === null ? null : Number(value.toFixed(6)));
-  return { ...topicFields(topic), label: axis.labels[at], documents: axis.documents[at], prevalence: share, low: rounded(low), high: rounded(high) };
+const TOPIC_COLUMNS = ["topic", "topicId", "name"];
+const getTopicFields = (topic) => ({ topic: topic.id, topicId: topic.topicId, name: topic.name });
+
+function listEstimateColumns(axis) {
+  const compared = axis.differences ? ["comparedWith", "difference", "differenceLow", "differenceHigh", "q"] : [];
+  return [...TOPIC_COLUMNS, "label", "documents", "prevalence", "low", "high", ...compared];
+}
+
+function getEstimateFields(axis, topic, at) {
+  const { share, low, high } = getEstimate(axis, topic, at);
+  const difference = getDifference(axis, topic, at);
+  return {
+    ...getTopicFields(topic),
+    label: axis.labels[at],
+    documents: axis.documents[at],
+    prevalence: share,
+    low,
+    high,
+    comparedWith: axis.labels[findRival(axis, at)],
+    difference: difference?.value,
+    differenceLow: difference?.low,
+    differenceHigh: difference?.high,
+    q: difference?.q,
+  };
 }

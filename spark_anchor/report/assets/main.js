@@ -1,25 +1,30 @@
-// Views, selection, history and keys.
+// Views, selection and keys.
 
-const MANY_TOPICS = 100; // above this, the page opens on the tree
+const MANY_TOPICS = 100; // Above this, the page opens on the tree.
 
+// `make` returns a view's `node`, and functions to `render` it, to `reveal` the selected topic, and to give its
+// topics in `order`. It may add `findLead`, for the topic to show until the reader chooses one.
 const views = [
-  data.changes && { name: "changes", title: "Changes", make: changesView, isText: true },
-  { name: "topics", title: "Topics", make: tableView },
-  data.tree && { name: "tree", title: "Tree", make: treeView },
-  topics[0].place && { name: "map", title: "Map", make: mapView },
-  data.time && { name: "time", title: "Over time", make: () => matrixView(data.time) },
-  axes.includes(data.groups) && { name: "groups", title: "By group", make: () => matrixView(data.groups) },
-  data.edits && { name: "edits", title: "Edits", make: editsView },
-  { name: "about", title: "About", make: aboutView, isText: true },
+  data.changes && { name: "changes", title: "Changes", make: makeChangesView, isText: true },
+  { name: "topics", title: "Topics", make: makeTableView },
+  hasCategories && { name: "categories", title: "Categories", make: makeCategoriesView, isText: true },
+  data.tree && { name: "tree", title: "Tree", make: makeTreeView },
+  topics[0].place && { name: "map", title: "Map", make: makeMapView },
+  data.time && { name: "time", title: "Over time", make: () => makeMatrixView(data.time) },
+  axes.includes(data.groups) && { name: "groups", title: "By group", make: () => makeMatrixView(data.groups) },
+  data.edits && { name: "edits", title: "Edits", make: makeEditsView },
+  { name: "about", title: "About", make: makeAboutView, isText: true },
 ].filter(Boolean);
 
-const viewNamed = (name) => views.find((view) => view.name === name);
-const firstView = viewNamed("changes") ?? (topics.length > MANY_TOPICS && viewNamed("tree") || viewNamed("topics"));
+const findView = (name) => views.find((view) => view.name === name);
+const firstView = findView("changes") ?? findView(topics.length > MANY_TOPICS && data.tree ? "tree" : "topics");
 const isNarrow = () => matchMedia("(max-width: 899px)").matches;
-const hasAddress = location.protocol !== "about:"; // a notebook's frame has none
 
 function showView(view) {
-  if (!view.node) byId("view").append(Object.assign(view, view.make()).node);
+  if (!view.node) {
+    Object.assign(view, view.make());
+    byId("view").append(view.node);
+  }
   state.view = view;
   for (const other of views) {
     other.tab.setAttribute("aria-selected", other === view);
@@ -28,8 +33,8 @@ function showView(view) {
   }
   byId("view").setAttribute("aria-label", view.title);
   showPanes();
+  if (!state.isChosen) setTopic(view.findLead?.() ?? largestTopic);
   view.render();
-  if (state.isChosen) view.reveal();
 }
 
 function showPanes() {
@@ -37,57 +42,25 @@ function showPanes() {
   document.body.classList.toggle("text", Boolean(state.view.isText) && !state.reading);
 }
 
-// The address names the view and the topic. The history keeps the rest, for Back and for a reload.
-function address() {
-  const topic = state.isChosen && (state.reading || !isNarrow()) && `topic-${state.topic.id}`;
-  return `#${[state.view !== firstView && state.view.name, topic].filter(Boolean).join("/")}`;
+function openView(view) {
+  go(() => {
+    state.reading = false;
+    showView(view);
+    if (state.isChosen) view.reveal();
+  });
 }
 
-function snapshot() {
-  const { view, topic, reading, isChosen, cell } = state;
-  return { view: view.name, topic: topic.id, reading, isChosen, cell: cell && [axes.indexOf(cell.axis), cell.at], typed: byId("search").value };
-}
-
-function remember(method) {
-  try {
-    if (hasAddress) history[method](snapshot(), "", address());
-  } catch {} // a browser refuses a burst of these, as from a key that is held down
-}
-
-// Each move that Back should undo goes through this.
-function go(move) {
-  const place = () => JSON.stringify([address(), snapshot().cell]);
-  const before = place();
-  remember("replaceState");
-  state.isMoving = true;
-  move();
-  state.isMoving = false;
-  byId("notice").textContent = "";
-  remember(place() === before ? "replaceState" : "pushState");
-}
-
-function restore(kept) {
-  const [, name, number] = location.hash.match(/^#(?!topic-)([a-z]+)?\/?(?:topic-(.*))?$/) ?? location.hash.match(/^#()topic-(.*)$/) ?? [];
-  const linked = /^\d+$/.test(number) ? topics[Number(number)] : undefined;
-  const isLost = number !== undefined && !linked;
-  byId("notice").textContent = isLost ? `There is no topic ${shortened(number, 20)} here. This report has topics 0 to ${topics.length - 1}.` : "";
-  kept ??= { view: name, topic: linked?.id, reading: Boolean(linked), isChosen: Boolean(linked), typed: "" };
-  const [axis, at] = kept.cell ?? [];
-  const largest = topics.reduce((a, b) => (b.prevalence > a.prevalence ? b : a));
-  state.topic = topics[kept.topic] ?? state.topic ?? largest;
-  Object.assign(state, { reading: kept.reading, isChosen: kept.isChosen, cell: axes[axis]?.labels[at] ? { axis: axes[axis], at } : null });
-  byId("search").value = kept.typed;
-  findTopics();
-  showView(viewNamed(kept.view) ?? firstView);
+function setTopic(topic) {
+  if (topic === state.topic) return;
+  state.topic = topic;
   showTopic();
 }
 
 function select(topic) {
-  const isNew = topic !== state.topic;
-  Object.assign(state, { topic, isChosen: true });
-  if (isNew) showTopic();
+  state.isChosen = true;
+  setTopic(topic);
   state.view.reveal();
-  if (!state.isMoving) remember("replaceState");
+  remember();
 }
 
 // On a narrow screen the topic takes the place of the overview.
@@ -106,15 +79,18 @@ function closeTopic() {
   focusSelected();
 }
 
-const focusSelected = () => (state.view.node.querySelector("[aria-current=true], #map") ?? state.view.tab).focus({ preventScroll: true });
+function focusSelected() {
+  const target = state.view.node.querySelector("[aria-current=true], #map") ?? state.view.tab;
+  target.focus({ preventScroll: true });
+}
 
-function rankIn(axis, at) {
+// A null cell stands for all documents.
+function rankIn(cell) {
   go(() => {
-    clearSearch();
-    Object.assign(state, { cell: axis ? { axis, at } : null, reading: false });
-    viewNamed("topics").unsort?.();
-    showView(viewNamed("topics"));
-    state.view.node.querySelector(".scroller").scrollTop = 0;
+    findTopics("");
+    Object.assign(state, { cell, sorting: null, reading: false });
+    showView(findView("topics"));
+    findScroller().scrollTop = 0;
   });
   byId("cell").focus();
 }
@@ -125,16 +101,20 @@ function step(by) {
   if (order.length) select(order.at(at < 0 ? Math.min(by, 0) : (at + by) % order.length));
 }
 
-function clearSearch() {
-  byId("search").value = "";
-  findTopics();
+function search() {
+  findTopics(byId("search").value);
+  openBranchesOfMatches();
+  frameMatches();
+  findScroller()?.scrollTo(0, 0);
+  if (["about", "edits"].includes(state.view.name)) go(() => showView(findView("topics")));
+  else state.view.render();
+  remember();
 }
 
-function search() {
-  findTopics();
-  state.view.node.querySelector(".scroller")?.scrollTo(0, 0);
-  if (["about", "edits"].includes(state.view.name)) go(() => showView(viewNamed("topics")));
-  else state.view.render();
+function stepByKey(by) {
+  step(by);
+  if (byId("topic").contains(document.activeElement) || (state.reading && isNarrow())) byId("topic").focus();
+  else focusSelected(); // so that Enter opens what is selected
 }
 
 function onKey(event) {
@@ -142,7 +122,7 @@ function onKey(event) {
   if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || target.matches("select, .field")) return;
   if (target === byId("search")) {
     if (!["Enter", "ArrowDown"].includes(key) || state.matches?.size === 0) return;
-    select(state.matches ? matching()[0] : state.topic);
+    select(state.matches ? listMatching()[0] : state.topic);
     closeTopic();
   } else if (key === "Enter" && (target.matches("[aria-current]") || !target.matches("button, summary"))) {
     openTopic(topics[target.closest("[data-topic]")?.dataset.topic] ?? state.topic);
@@ -152,11 +132,9 @@ function onKey(event) {
     byId("search").focus();
     byId("search").select();
   } else if (key === "Escape") go(closeTopic);
-  else if (key === "j" || key === "k") {
-    step(key === "j" ? 1 : -1);
-    if (byId("topic").contains(document.activeElement) || (state.reading && isNarrow())) byId("topic").focus();
-    else focusSelected(); // so that Enter opens what is selected
-  } else return;
+  else if (key === "j") stepByKey(1);
+  else if (key === "k") stepByKey(-1);
+  else return;
   event.preventDefault();
 }
 
@@ -165,22 +143,33 @@ function redraw() {
   if (data.time) drawTrend(state.topic);
 }
 
-function start() {
+function showFacts() {
   const { corpus, time, warnings } = data;
-  const facts = [counted(topics.length, "topic"), corpus && counted(corpus.documents, "document"), time?.span];
-  const open = (view) => go(() => ((state.reading = false), showView(view)));
-  byId("facts").append(dotted(...facts, !corpus && counted(data.vocabulary, "word")));
-  if (warnings.length) byId("facts").append(" · ", link(counted(warnings.length, "warning"), () => open(viewNamed("about"))));
+  const size = corpus ? counted(corpus.documents, "document") : counted(data.vocabulary, "word");
+  byId("facts").append(dotted(counted(topics.length, "topic"), size, time?.span));
+  if (warnings.length) byId("facts").append(" · ", link(counted(warnings.length, "warning"), () => openView(findView("about"))));
+}
+
+function showTabs() {
   for (const view of views) {
-    view.tab = el("button", { role: "tab", "aria-controls": "view", onclick: () => open(view) }, view.title);
+    view.tab = el("button", { role: "tab", "aria-controls": "view", onclick: () => openView(view) }, view.title);
     byId("tabs").append(view.tab);
   }
-  if (data.edits) showEditCount();
   byId("tabs").addEventListener("keydown", (event) => {
-    const tab = moved(views, state.view, event, "Left", "Right")?.tab;
+    const tab = followKey(views, state.view, event, "Left", "Right")?.tab;
     tab?.click();
     tab?.focus();
   });
+}
+
+function start() {
+  showFacts();
+  showTabs();
+  if (data.edits) {
+    loadEdits();
+    showEditCount();
+    watchOtherTabs();
+  }
   byId("search").addEventListener("input", search);
   document.addEventListener("keydown", onKey);
   addEventListener("resize", redraw);

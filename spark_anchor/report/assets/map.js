@@ -1,119 +1,156 @@
 // The map: near topics share words or documents, and lines join related ones.
+// A topic's place runs from 0 to 1 each way, and the sight covers 1 / zoom of that around the centre.
 
-const [MOST_LABELS, MOST_LINKS, MOST_ZOOM] = [70, 300, 64];
+const MOST_LINKS = 300;
+const MOST_ZOOM = 64;
+const MAP_MARGIN = 72; // pixels, for the largest circle
+const LEAST_DRAG = 5; // pixels. Less is a click.
 
-function mapView() {
-  const label = "A map of the topics. J and K move through them, and the table lists them all.";
-  const chart = el("div", { id: "map", role: "img", tabindex: 0, "aria-label": label, onclick, onpointerdown, onpointermove, onpointerup });
-  let [zoom, centre, dragged] = [1, [0.5, 0.5], null];
-  const ruler = document.createElement("canvas").getContext("2d");
-  const largest = Math.max(...topics.map((topic) => topic.prevalence));
-  const byPrevalence = () => matching().sort((a, b) => b.prevalence - a.prevalence);
-  const links = [...topics]
-    .sort((a, b) => b.prevalence - a.prevalence)
-    .flatMap((topic) => topic.related.slice(0, 2).map((other) => [topic, other]))
-    .slice(0, MOST_LINKS);
+function makeSight(zoom, centre) {
+  if (!(zoom > 1) || !centre.every(Number.isFinite)) return WHOLE_MAP;
+  return { zoom: Math.min(zoom, MOST_ZOOM), centre: centre.map((value) => clamp(value, 0, 1)) };
+}
 
-  function look(times, place) {
-    zoom = Math.min(Math.max(times, 1), MOST_ZOOM);
-    centre = zoom === 1 ? [0.5, 0.5] : place;
-    render();
+// Moves the sight, and widens it as far as it must, to hold all that the search found.
+function frameMatches() {
+  if (!state.matches?.size || !topics[0].place) return;
+  const sides = [0, 1].map((n) => listMatching().map(({ place }) => place[n]));
+  const span = Math.max(...sides.map((values) => Math.max(...values) - Math.min(...values)));
+  const middle = sides.map((values) => (Math.max(...values) + Math.min(...values)) / 2);
+  state.map = makeSight(Math.min(state.map.zoom, 1 / span), middle);
+}
+
+function makeMapView() {
+  const label = "A map of the topics. J and K move through them, the arrows pan, and the table lists them all.";
+  const handlers = { onclick, onkeydown, onpointerdown, onpointermove, onpointerup: endDrag, onpointercancel: endDrag };
+  const chart = el("div", { id: "map", role: "img", tabindex: 0, "aria-label": label, ...handlers });
+  const selection = el("rect");
+  const sortByPrevalence = (some) => [...some].sort((a, b) => b.prevalence - a.prevalence);
+  const links = sortByPrevalence(topics).flatMap((topic) => topic.related.slice(0, 2).map((other) => [topic, other])).slice(0, MOST_LINKS);
+  let drag = null; // where it began, and whether it pans or draws a box to zoom to
+  let wasDragged = false;
+  let drawnFor = null;
+
+  const look = (zoom, centre) => adjust({ map: makeSight(zoom, centre) });
+  const getSize = () => [chart.clientWidth, chart.clientHeight];
+  const getScales = () => getSize().map((length) => state.map.zoom * Math.max(length - MAP_MARGIN, 1)); // pixels to a unit
+
+  function locate(event) {
+    const { left, top } = chart.getBoundingClientRect();
+    return [event.clientX - left, event.clientY - top];
   }
 
-  const size = () => [chart.clientWidth, chart.clientHeight];
-  const reach = (length) => zoom * Math.max(length - 72, 1); // the rest is room for the largest circle
-  const pointer = (event) => [event.clientX - chart.getBoundingClientRect().left, event.clientY - chart.getBoundingClientRect().top];
-  const selection = el("rect");
-
   function onclick(event) {
-    if (event.target.dataset.id) openTopic(topics[event.target.dataset.id]);
+    if (!wasDragged && event.target.dataset.id) openTopic(topics[event.target.dataset.id]);
+  }
+
+  function onkeydown(event) {
+    const steps = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] }[event.key];
+    if (!steps || event.altKey) return;
+    event.preventDefault();
+    const { zoom, centre } = state.map;
+    look(zoom, centre.map((value, n) => value + steps[n] / (4 * zoom)));
   }
 
   function onpointerdown(event) {
-    dragged = event.pointerType === "mouse" && !event.button ? pointer(event) : null;
+    const isPan = state.map.zoom > 1 && !event.shiftKey;
+    const canDrag = event.isPrimary && !event.button && (isPan || event.pointerType === "mouse");
+    drag = canDrag ? { isPan, from: locate(event), centre: state.map.centre } : null;
+    wasDragged = false;
   }
 
   function onpointermove(event) {
-    const [[x, y], [x0, y0]] = [pointer(event), dragged && event.buttons ? dragged : pointer(event)];
-    const box = { x: Math.min(x, x0), y: Math.min(y, y0), width: Math.abs(x - x0), height: Math.abs(y - y0) };
-    for (const name in box) selection.setAttribute(name, box[name]);
+    if (!drag || !event.isPrimary || !event.buttons) return;
+    const moves = locate(event).map((value, n) => value - drag.from[n]);
+    if (!wasDragged && Math.hypot(...moves) < LEAST_DRAG) return;
+    wasDragged = true;
+    chart.setPointerCapture(event.pointerId);
+    if (drag.isPan) {
+      state.map = makeSight(state.map.zoom, drag.centre.map((value, n) => value - moves[n] / getScales()[n]));
+      render();
+    } else {
+      const [x, y] = drag.from.map((value, n) => value + Math.min(moves[n], 0));
+      drawSelection({ x, y, width: Math.abs(moves[0]), height: Math.abs(moves[1]) });
+    }
   }
 
-  function onpointerup(event) {
-    const [from, to, lengths] = [dragged ?? pointer(event), pointer(event), size()];
-    dragged = null;
-    onpointermove(event);
-    const parts = lengths.map((length, n) => Math.abs(to[n] - from[n]) / length);
+  function drawSelection(box) {
+    for (const [name, value] of Object.entries(box)) selection.setAttribute(name, value);
+  }
+
+  function endDrag(event) {
+    if (drag && wasDragged && !drag.isPan) zoomToBox(drag.from, locate(event));
+    drag = null;
+    drawSelection({ width: 0, height: 0 });
+    remember();
+  }
+
+  function zoomToBox(from, to) {
+    const size = getSize();
+    const parts = size.map((length, n) => Math.abs(to[n] - from[n]) / length);
     if (Math.min(...parts) < 0.02) return;
-    look(zoom / Math.max(...parts), lengths.map((length, n) => centre[n] + (from[n] + to[n] - length) / 2 / reach(length)));
+    const { zoom, centre } = state.map;
+    look(zoom / Math.max(...parts), centre.map((value, n) => value + (from[n] + to[n] - size[n]) / 2 / getScales()[n]));
   }
 
-  // As many as fit without touching, the most wanted first. The needed ones always get a place.
-  // Each has its topic's number and a line to its circle, so that none can be taken for another's.
-  function labels(needed, wanted, spots, [width, height]) {
-    ruler.font = `11.5px ${getComputedStyle(chart).fontFamily}`;
-    const box = (x, y, w, h) => [x - w / 2, y - h / 2, x + w / 2, y + h / 2];
-    const touch = (a, b) => a[0] < b[2] && b[0] < a[2] && a[1] < b[3] && b[1] < a[3];
-    const inside = (a) => a[0] > 0 && a[1] > 0 && a[2] < width && a[3] < height;
-    const shown = [...new Set([...needed, ...wanted])].filter(({ id }) => inside(box(...spots[id].slice(0, 2), 0, 0))).slice(0, MOST_LABELS);
-    const circles = shown.map(({ id }) => box(...spots[id].slice(0, 2), 1.7 * spots[id][2], 1.7 * spots[id][2]));
-    const taken = [];
-    const placed = (topic, name) => {
-      const text = `${topic.id} ${shortened(name, width < 500 ? 18 : 28)}`.trim();
-      const [[x, y, r], w] = [spots[topic.id], ruler.measureText(text).width + 6];
-      const inward = Math.min(Math.max(x, w / 2 + 1), width - w / 2 - 1);
-      const around = (gap) => [
-        ...[1, -1].map((side) => [inward, y + side * (r + gap + 7), `M${x} ${y + side * r}v${side * gap}`]),
-        ...[1, -1].map((side) => [x + side * (r + gap + w / 2), y, `M${x + side * r} ${y}h${side * gap}`]),
-      ];
-      const isFree = (others) => ([x, y]) => inside(box(x, y, w, 15)) && !others.some((other) => touch(box(x, y, w, 15), other));
-      let place = around(5).find(isFree([...taken, ...circles]));
-      if (needed.includes(topic)) place ??= [5, 20, 35, 50, 65].flatMap(around).find(isFree(taken)) ?? around(5)[0];
-      if (!place) return null;
-      taken.push(box(place[0], place[1], w, 15));
-      return { topic, text, x: place[0], y: place[1], leader: place[2] };
-    };
-    const isRoomy = (width * height) / topics.length > 20000;
-    const brief = (topic) => (topic.named ? topic.name : topic.name.split(", ").slice(0, isRoomy ? 3 : 2).join(", "));
-    return shown.map((topic) => placed(topic, brief(topic)) ?? placed(topic, topic.named ? "" : topic.name.split(", ")[0])).filter(Boolean);
+  function listSpots() {
+    const size = getSize();
+    const scales = getScales();
+    const { zoom, centre } = state.map;
+    const diameter = Math.min(Math.sqrt(0.06 * size[0] * size[1] * Math.min(zoom, 3)), 56 / Math.sqrt(largestTopic.prevalence));
+    return topics.map(({ place, prevalence }) => {
+      const [x, y] = place.map((value, n) => Math.round(size[n] / 2 + (value - centre[n]) * scales[n]));
+      return { x, y, r: Math.max((diameter * Math.sqrt(prevalence)) / 2, 2.5) };
+    });
+  }
+
+  function getLook(topic) {
+    if (topic === state.topic) return "own";
+    return isMatching(topic) ? undefined : "faded";
   }
 
   function render() {
-    const [width, height] = size();
-    const scale = Math.min(Math.sqrt(0.06 * width * height * Math.min(zoom, 3)), 56 / Math.sqrt(largest));
-    const spots = topics.map(({ place, prevalence }) => [
-      ...[width, height].map((length, n) => Math.round(length / 2 + (place[n] - centre[n]) * reach(length))),
-      Math.max((scale * Math.sqrt(prevalence)) / 2, 2.5),
-    ]);
-    const partners = state.topic.related;
-    const lines = (pairs) => pairs.map(([a, b]) => `M${spots[a.id].slice(0, 2)}L${spots[b.id].slice(0, 2)}`).join("");
-    const kind = (topic) => (topic === state.topic ? "own" : state.matches?.has(topic) === false ? "faded" : undefined);
-    const circle = (topic) => {
-      const [cx, cy, r] = spots[topic.id];
+    const [width, height] = getSize();
+    const spots = listSpots();
+    const traceLines = (pairs) => pairs.map(([a, b]) => `M${spots[a.id].x} ${spots[a.id].y}L${spots[b.id].x} ${spots[b.id].y}`).join("");
+    const isInSight = ({ id }) => spots[id].x > -30 && spots[id].x < width + 30 && spots[id].y > -30 && spots[id].y < height + 30;
+
+    function drawCircle(topic) {
+      const { x, y, r } = spots[topic.id];
       const title = el("title", {}, `${topic.id} ${topic.name}: ${percent(topic.prevalence)}`);
-      return el("circle", { cx, cy, r, class: kind(topic), "data-id": topic.id }, title);
-    };
-    const linked = state.matches ? links.filter(([a, b]) => state.matches.has(a) || state.matches.has(b)).flatMap(([a, b]) => [a, b]) : [];
-    const named = labels([state.topic, ...partners, ...(state.matches ? matching().slice(0, 5) : [])], [...byPrevalence(), ...linked], spots, [width, height]);
-    const isInSight = ({ id }) => spots[id][0] > -30 && spots[id][0] < width + 30 && spots[id][1] > -30 && spots[id][1] < height + 30;
+      return el("circle", { cx: x, cy: y, r, class: getLook(topic), "data-id": topic.id }, title);
+    }
+
+    const bestMatches = state.matches ? listMatching().slice(0, 5) : [];
+    const linkedToMatches = state.matches ? links.filter((pair) => pair.some(isMatching)).flat() : [];
+    const needed = [state.topic, ...state.topic.related, ...bestMatches];
+    const labels = placeLabels(chart, needed, [...sortByPrevalence(listMatching()), ...linkedToMatches], spots);
     const parts = [
-      el("path", { d: lines(links) }),
-      el("path", { class: "own", d: lines(partners.map((other) => [state.topic, other])) }),
-      [...topics.filter((topic) => topic !== state.topic), state.topic].filter(isInSight).map(circle),
-      el("path", { class: "leaders", d: named.map(({ leader }) => leader).join("") }),
-      named.map(({ topic, text, x, y }) => el("text", { x, y: y + 4, class: kind(topic), "data-id": topic.id }, text)),
+      el("path", { d: traceLines(links) }),
+      el("path", { class: "own", d: traceLines(state.topic.related.map((other) => [state.topic, other])) }),
+      [...topics.filter((topic) => topic !== state.topic), state.topic].filter(isInSight).map(drawCircle),
+      el("path", { class: "leaders", d: labels.map(({ leader }) => leader).join("") }),
+      labels.map(({ topic, text, x, y }) => el("text", { x, y: y + 4, class: getLook(topic), "data-id": topic.id }, text)),
       selection,
     ];
     chart.replaceChildren(el("svg", {}, ...parts));
-    reset.hidden = zoom === 1;
+    chart.classList.toggle("zoomed", state.map.zoom > 1);
+    reset.style.visibility = state.map.zoom > 1 ? "" : "hidden"; // It keeps its room, so that the map keeps its size.
     drawnFor = state.topic;
   }
 
-  let drawnFor = null;
-  const reveal = () => drawnFor !== state.topic && look(zoom, state.topic.place);
-  const reset = link("Show all", () => look(1));
-  const zoomer = (sign, title, by) => el("button", { class: "button", "aria-label": title, title, onclick: () => look(zoom * by, state.topic.place) }, sign);
-  const help = note("Near topics are alike, lines join related ones, and area is prevalence.");
-  const controls = el("div", { class: "controls" }, help, reset, zoomer("+", "Zoom in, or drag a box", 2), zoomer("−", "Zoom out", 0.5));
-  return { node: el("div", {}, controls, chart), render, reveal, order: byPrevalence };
+  function reveal() {
+    if (drawnFor !== state.topic) look(state.map.zoom, state.topic.place);
+  }
+
+  // The first zoom is towards the selected topic. Later ones keep the place that the reader has panned to.
+  function makeZoomButton(sign, title, factor) {
+    const onclick = () => look(state.map.zoom * factor, state.map.zoom > 1 ? state.map.centre : state.topic.place);
+    return el("button", { class: "button", "aria-label": title, title, onclick }, sign);
+  }
+
+  const reset = link("Show all", () => adjust({ map: WHOLE_MAP }));
+  const help = note("Near topics are alike, lines join related ones, and area is prevalence. Zoom in, then drag to pan.");
+  const controls = el("div", { class: "controls" }, help, reset, makeZoomButton("+", "Zoom in, or drag a box", 2), makeZoomButton("−", "Zoom out", 0.5));
+  return { node: el("div", {}, controls, chart), render, reveal, order: () => sortByPrevalence(listMatching()) };
 }

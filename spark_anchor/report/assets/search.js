@@ -1,107 +1,154 @@
-// Find topics by word, phrase, name, number, group or period.
+// Find topics by word, phrase, name, number, category, group or period.
 
-const plain = (text) =>
-  /^[ -~]*$/.test(text)
-    ? text.toLowerCase()
-    : text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").toLowerCase().replaceAll("ß", "ss").replaceAll("’", "'");
-const tokensOf = (text) => plain(text).split(/[\s,_"“”]+/).filter(Boolean);
+const NAME_SCORE = 800; // of a name that a person gave
+const PHRASE_BONUS = 10;
 
-// Each term, and each word of a phrase or name, with triples of a topic, a score and the term.
-const postings = new Map();
-const forms = new Map(Object.entries(data.forms).map(([form, term]) => [plain(form), plain(term)]));
+function foldText(text) {
+  if (/^[ -~]*$/.test(text)) return text.toLowerCase();
+  return text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").toLowerCase().replaceAll("ß", "ss");
+}
 
-function post(term, topic, score) {
-  const whole = plain(term);
-  const parts = /[\s_-]/.test(whole) ? whole.split(/[\s_-]+/).filter(Boolean) : [];
-  for (const key of new Set([whole, parts.join(" "), ...parts])) {
-    if (!postings.has(key)) postings.set(key, []);
-    postings.get(key).push([topic, parts.includes(key) ? score / 4 : score, term]);
+// Queries, terms, names and labels are all split by this, so that punctuation decides nothing.
+// Initials are joined, as in "U.S.", and "C++" and "C#" keep their signs.
+function splitWords(text) {
+  const folded = foldText(text).replace(/['’]/g, "");
+  const words = folded.match(/[\p{L}\p{M}\p{N}\p{So}]+(?:[+#]+(?![\p{L}\p{N}]))?/gu) ?? folded.split(/\s+/).filter(Boolean);
+  if (words.length < 2) return words;
+  return words.join(" ").replace(/(^| )([a-z](?: [a-z])+)(?= |$)/g, (_, space, initials) => space + initials.replaceAll(" ", "")).split(" ");
+}
+
+const makeKey = (text) => splitWords(text).join(" ");
+
+// An index maps each term, and each word of a phrase or a name, to entries of { topic, score, term }.
+function addToIndex(index, term, topic, score, withParts = true) {
+  const words = splitWords(term);
+  const whole = words.join(" ");
+  for (const key of new Set(withParts ? [whole, ...words] : [whole])) {
+    if (!index.has(key)) index.set(key, []);
+    index.get(key).push({ topic, score: key === whole ? score : score / 4, term });
   }
 }
 
-for (const [word, ...pairs] of data.index) {
-  for (let at = 0; at < pairs.length; at += 2) post(word, topics[pairs[at]], 1 + pairs[at + 1]);
+function indexModel() {
+  const index = new Map();
+  for (const [term, ...pairs] of data.index) {
+    for (let at = 0; at < pairs.length; at += 2) addToIndex(index, term, topics[pairs[at]], 1 + pairs[at + 1]);
+  }
+  for (const topic of topics) {
+    for (const { words } of [topic, ...data.languages.map((language) => language.topics[topic.id])]) {
+      words.forEach((word, rank) => addToIndex(index, word, topic, 40 / (2 + rank)));
+    }
+    if (topic.anchor) addToIndex(index, topic.anchor, topic, 5);
+    if (topic.category) addToIndex(index, topic.category, topic, NAME_SCORE);
+    if (topic.junk) addToIndex(index, `junk: ${topic.junk.kind}`, topic, NAME_SCORE);
+    addToIndex(index, topic.modelName, topic, NAME_SCORE, topic.named); // The small words of a default name find nothing.
+  }
+  return index;
 }
-for (const topic of topics) {
-  topic.words.forEach((word, rank) => post(word, topic, 40 / (2 + rank)));
-  if (topic.anchor) post(topic.anchor, topic, 5);
-  if (topic.named) post(topic.name, topic, 800);
+
+function indexTypedNames() {
+  const index = new Map();
+  for (const [topic, { name }] of edits) if (name) addToIndex(index, name, topic, NAME_SCORE);
+  return index;
 }
+
+let modelIndex = null; // It is made at the first search.
+const termOfForm = new Map(Object.entries(data.forms).map(([form, term]) => [makeKey(form), term]));
+const ENGLISH_ENDINGS = [[/s$/, ""], [/es$/, ""], [/ies$/, "y"], [/(ed|ing)$/, ""], [/(ed|ing)$/, "e"], [/$/, "s"]];
 
 // The model's own forms come first. English endings serve for forms that its text did not have.
-function keysFor(token) {
-  const endings = [[/s$/, ""], [/es$/, ""], [/ies$/, "y"], [/(ed|ing)$/, ""], [/(ed|ing)$/, "e"], [/$/, "s"]];
-  const stems = token.length > 3 ? endings.map(([ending, other]) => token.replace(ending, other)) : [];
-  const known = [token, forms.get(token)].filter((key) => postings.has(key));
-  return known.length ? known : stems.filter((key) => postings.has(key));
+function lookUp(word, indexes) {
+  const listEntries = (keys) => keys.flatMap((key) => indexes.flatMap((index) => index.get(key) ?? []));
+  const entries = listEntries([word, makeKey(termOfForm.get(word) ?? word)]);
+  if (entries.length || word.length <= 3) return entries;
+  return listEntries(ENGLISH_ENDINGS.map(([ending, other]) => word.replace(ending, other)));
 }
 
-function topicsOfToken(token) {
-  const [best, exact] = [new Map(), keysFor(token)];
-  const offer = (topic, score, word) => score > (best.get(topic)?.score ?? 0) && best.set(topic, { score, word });
-  for (const key of exact) for (const [topic, score, word] of postings.get(key)) offer(topic, score, word);
-  if (exact.length && token.length > 2) return best;
-  let completions = 0; // while a word is being typed: the commonest, and those that head a topic
-  for (const [key, entries] of postings) {
-    if (!key.startsWith(token)) continue;
-    completions += 1;
-    for (const [topic, score, word] of entries) {
-      if (completions <= 3 || topic.top.includes(word) || word === topic.name) offer(topic, score / 100, word);
-    }
+// While a word is being typed: its commonest completions, and those that head or name a topic.
+function complete(word, indexes) {
+  const completions = [];
+  for (const index of indexes) {
+    for (const [key, entries] of index) if (key.startsWith(word)) completions.push(entries);
   }
-  return best;
+  return completions
+    .flatMap((entries, rank) => entries.filter(({ topic, term }) => rank < 3 || topic.top.includes(term) || term === topic.name))
+    .map((entry) => ({ ...entry, score: entry.score / 100 }));
 }
 
-// Those that have the most of the words, and those that have them as one phrase.
-function byWords(tokens) {
+// Each topic's best entry for a word or a phrase.
+function findBestEntries(word, indexes) {
+  const exact = lookUp(word, indexes);
+  const best = new Map();
+  for (const entry of exact.length && word.length > 2 ? exact : [...exact, ...complete(word, indexes)]) {
+    if (entry.score > (best.get(entry.topic)?.score ?? 0)) best.set(entry.topic, entry);
+  }
+  return best.values();
+}
+
+// The topics that have the most of the words, or have them as one phrase, as pairs of a topic and its match.
+function matchWords(words) {
+  modelIndex ??= indexModel();
+  const indexes = [modelIndex, indexTypedNames()];
   const found = new Map();
-  const phrase = tokens.length > 1 ? [tokens.join(" ")] : [];
-  for (const token of [...phrase, ...tokens]) {
-    for (const [topic, { score, word }] of topicsOfToken(token)) {
+
+  function add(sought, bonus, hits) {
+    for (const { topic, score, term } of findBestEntries(sought, indexes)) {
       const match = found.get(topic) ?? { score: 0, words: [], hits: 0 };
-      match.score += score * (phrase.includes(token) ? 10 : 1);
-      match.hits += phrase.includes(token) ? tokens.length : 1;
-      match.words.push(word);
+      match.score += bonus * score;
+      match.hits = Math.min(match.hits + hits, words.length);
+      match.words.push(term);
       found.set(topic, match);
     }
   }
-  const most = Math.min(Math.max(0, ...[...found.values()].map((match) => match.hits)), tokens.length);
-  const kept = [...found].filter(([, match]) => match.hits >= most).sort((a, b) => b[1].score - a[1].score);
-  return { kept, hasAll: most === tokens.length };
+
+  if (words.length > 1) add(words.join(" "), PHRASE_BONUS, words.length);
+  for (const word of words) add(word, 1, 1);
+  const most = Math.max(0, ...[...found.values()].map((match) => match.hits));
+  return [...found].filter(([, match]) => match.hits === most).sort((a, b) => b[1].score - a[1].score);
 }
 
-// The groups whose labels have all the words, or the period that has them as its label.
-function cellsNamed(tokens) {
-  const isNamed = (axis, words) =>
-    words.join() === tokens.join() || (axis === data.groups && tokens.every((token) => words.includes(token)));
-  return axes.flatMap((axis) => axis.labels.flatMap((label, at) => (isNamed(axis, tokensOf(label)) ? [{ axis, at }] : [])));
+// The group or period that has these words as its label, or else the groups whose labels have them all.
+function findNamedCells(words) {
+  const cells = axes.flatMap((axis) => axis.labels.map((label, at) => ({ axis, at, own: splitWords(label) })));
+  const exact = cells.filter(({ own }) => own.join(" ") === words.join(" "));
+  const asWritten = exact.filter(({ axis, at }) => foldText(axis.labels[at]) === foldText(state.typed.trim()));
+  if (exact.length) return asWritten.length ? asWritten : exact;
+  return cells.filter(({ axis, own }) => axis === data.groups && words.every((word) => own.includes(word)));
 }
 
-function byCells(cells) {
-  const all = cells.flatMap(({ axis, at }) => topics.map((topic) => [topic, estimate(axis, topic, at)]));
-  const clear = all.filter(([, found]) => found.isAbove);
-  const kept = clear.length ? clear : all.filter(([, found]) => found.excess > 0);
-  return kept.sort((a, b) => b[1].excess - a[1].excess).map(([topic]) => [topic, { words: [] }]);
+// The topics that stand out in these cells, or if none does, those above their average.
+function matchCells(cells) {
+  const all = cells.flatMap(({ axis, at }) => topics.map((topic) => ({ topic, ...getEstimate(axis, topic, at) })));
+  const clear = all.filter(({ isAbove }) => isAbove);
+  const kept = clear.length ? clear : all.filter(({ excess }) => excess > 0);
+  return kept.sort((a, b) => b.excess - a.excess).map(({ topic }) => [topic, { words: [] }]);
 }
 
-// Sets `state.matches`, and says what was found.
-function findTopics() {
-  const typed = byId("search").value.trim();
-  const tokens = tokensOf(typed);
-  state.matches = null;
-  if (!tokens.length) return byId("found").replaceChildren();
-  const [, prefix, number] = plain(typed).match(/^(topic[\s#-]*|#)?(\d+)$/) ?? [];
+// Sets the state's matches from what is typed, and says what was found.
+function findTopics(typed) {
+  Object.assign(state, { typed, matches: null, searchedCells: [] });
+  if (byId("search").value !== typed) byId("search").value = typed;
+  const query = typed.trim();
+  const words = splitWords(query);
+  if (!words.length) return byId("found").replaceChildren();
+
+  const [, prefix, number] = words.join(" ").match(/^(topic ?)?(\d+)$/) ?? [];
+  const isOnlyNumber = Boolean(number) && (Boolean(prefix) || query.startsWith("#"));
   const numbered = topics[Number(number)] ? [[topics[Number(number)], { words: [] }]] : [];
-  const cells = prefix ? [] : cellsNamed(tokens);
-  const { kept, hasAll } = prefix ? { kept: [] } : byWords(tokens);
-  const worded = hasAll || !cells.length ? kept : [];
-  state.matches = new Map([...numbered, ...byCells(cells), ...worded]);
-  const size = count(state.matches.size);
-  const rare = !prefix && data.index.length < data.vocabulary ? ` The search knows the ${count(data.index.length)} most common words.` : "";
-  byId("found").replaceChildren(
-    state.matches.size
-      ? `${size} of ${counted(topics.length, "topic")} for “${typed}”${worded.length && !hasAll ? ". None has all of these words" : ""}.`
-      : `No topic for “${typed}”.${rare}`,
-    ...cells.slice(0, 3).flatMap(({ axis, at }, n) => [n ? ", " : " First come those above their average in ", cellButton(axis, at)]),
-  );
+  const cells = isOnlyNumber ? [] : findNamedCells(words);
+  const byWords = isOnlyNumber ? [] : matchWords(words);
+  const lacksWords = byWords[0]?.[1].hits < words.length;
+  state.searchedCells = cells;
+  state.matches = new Map([...numbered, ...matchCells(cells), ...(lacksWords && cells.length ? [] : byWords)]);
+
+  const sentences = [];
+  if (state.matches.size) {
+    sentences.push(`${count(state.matches.size)} of ${counted(topics.length, "topic")} for “${query}”.`);
+    if (lacksWords && !cells.length) sentences.push("None has all of these words.");
+  } else {
+    sentences.push(`No topic for “${query}”.`);
+    if (!isOnlyNumber && data.index.length < data.vocabulary) sentences.push(`The search knows the ${count(data.index.length)} most common words.`);
+  }
+  const cellLinks = cells.slice(0, 3).flatMap(({ axis, at }, n) => [n ? ", " : " First come those above their average in ", cellButton(axis, at)]);
+  byId("found").replaceChildren(sentences.join(" "), ...cellLinks);
 }

@@ -1,119 +1,183 @@
 // The table of all topics: over all documents, or within one period or group.
 
-function tableColumns() {
-  const largest = Math.max(...topics.map((topic) => topic.prevalence));
-  const bar = (share) => el("span", {}, el("span", { class: "bar", style: `width:${100 * share}%` }));
-  const score = (name, title) => ({ name, title, key: (t) => t[name], descending: true, cell: (t) => signed(t[name]) });
-  const within = (topic) => estimate(state.cell.axis, topic, state.cell.at);
-  const overall = [
-    topics.some((t) => t.anchor) && {
+const TABLE_ROW_HEIGHT = 52;
+
+// The cell whose figures the table shows. A search that names one overrides the reader's earlier choice,
+// and one that names several shows all documents.
+function getRankedCell() {
+  const { searchedCells, cell } = state;
+  if (!searchedCells.length) return cell;
+  return searchedCells.length === 1 ? searchedCells[0] : null;
+}
+
+// A column has a `name`, a `title`, a `key` to sort a topic by, and a function that makes a topic's `cell`.
+const makeScoreColumn = (name, title) => ({ name, title, descending: true, key: (topic) => topic[name], cell: (topic) => signed(topic[name]) });
+
+function listOverallColumns() {
+  function makeGauge({ prevalence }) {
+    const bar = el("span", { class: "bar", style: `width:${(100 * prevalence) / largestTopic.prevalence}%` });
+    return el("div", { class: "gauge" }, el("span", { class: "number" }, percent(prevalence)), el("span", {}, bar));
+  }
+
+  return [
+    topics.some(({ anchor }) => anchor) && {
       name: "anchor",
       title: "Anchor",
-      key: (t) => t.anchor ?? "",
-      cell: (t) => el("div", { class: "clip", title: t.anchor ?? "" }, t.anchor),
+      key: ({ anchor }) => anchor ?? "",
+      cell: ({ anchor }) => el("div", { class: "clip", title: anchor ?? "" }, anchor),
     },
-    {
-      ...score("prevalence", "Prevalence"),
-      isUsual: true,
-      cell: (t) => el("div", { class: "gauge" }, el("span", { class: "number" }, percent(t.prevalence)), bar(t.prevalence / largest)),
-    },
-    data.corpus && score("coherence", "Coherence"),
-    hasStability && score("stability", "Stability"),
+    { ...makeScoreColumn("prevalence", "Prevalence"), isUsual: true, cell: makeGauge },
+    data.corpus && makeScoreColumn("coherence", "Coherence"),
+    hasStability && makeScoreColumn("stability", "Stability"),
   ];
-  const ofCell = [
-    {
-      ...score("estimate", "Prevalence"),
-      isUsual: true,
-      key: (t) => within(t).share,
-      cell: (t) => [percent(within(t).share), el("div", { class: "note" }, interval(within(t)))],
-    },
-    {
-      ...score("excess", "vs. all"),
-      key: (t) => within(t).excess,
-      cell: (t) => el(within(t).isAbove || within(t).isBelow ? "b" : "span", {}, points(within(t).excess)),
-    },
-    score("coherence", "Coherence"),
-  ];
+}
+
+function listCellColumns({ axis, at }) {
+  const rival = findRival(axis, at);
+  const estimate = (topic) => getEstimate(axis, topic, at);
+  const makeFigure = (text, isBold) => el(isBold ? "b" : "span", {}, text);
+
+  function makeExcess(topic) {
+    const { share, low, excess, isAbove, isBelow } = estimate(topic);
+    const isBold = rival === null && low !== null && (isAbove || isBelow); // A row has one verdict.
+    return makeFigure(share === null ? "–" : points(excess), isBold);
+  }
+
+  function makeDifference(topic) {
+    const found = getDifference(axis, topic, at);
+    return [makeFigure(found.value === null ? "–" : points(found.value), found.isClear), el("div", { class: "note" }, describeDifferenceInterval(found))];
+  }
+
   return [
-    { name: "id", title: "#", key: (t) => t.id, cell: (t) => `${t.id}` },
-    { name: "name", title: "Topic", key: (t) => t.name, cell: nameCell },
-    ...(state.cell ? ofCell : overall),
-    data.time && { name: "trend", title: "Over time", key: (t) => data.time.peaks[t.id], cell: (t) => sparkline([t], peakText(data.time, t)) },
+    {
+      name: "estimate",
+      title: "Prevalence",
+      descending: true,
+      isUsual: true,
+      key: (topic) => estimate(topic).share,
+      cell: (topic) => [percent(estimate(topic).share), el("div", { class: "note" }, describeInterval(estimate(topic)))],
+    },
+    !isPair(axis) && { name: "excess", title: "vs. all", descending: true, key: (topic) => estimate(topic).excess, cell: makeExcess },
+    rival === null
+      ? makeScoreColumn("coherence", "Coherence")
+      : { name: "difference", title: "Difference", descending: true, key: (topic) => getDifference(axis, topic, at).value, cell: makeDifference },
+  ];
+}
+
+function listColumns(cell) {
+  return [
+    { name: "id", title: "#", key: (topic) => topic.id, cell: (topic) => `${topic.id}` },
+    { name: "name", title: "Topic", key: (topic) => topic.name, cell: makeNameCell },
+    ...(cell ? listCellColumns(cell) : listOverallColumns()),
+    data.time && {
+      name: "trend",
+      title: "Over time",
+      key: (topic) => data.time.peaks[topic.id],
+      cell: (topic) => drawSparkline([topic], describePeak(data.time, topic)),
+    },
   ].filter(Boolean);
 }
 
-function nameCell(topic) {
+function makeNameCell(topic) {
   const hits = state.matches?.get(topic)?.words ?? [];
-  const marked = (word) => (hits.includes(word) ? el("mark", {}, word) : word);
-  const inName = topic.named ? [topic.name] : topic.name.split(/(, )/);
-  const others = [...new Set([...hits, ...topic.top])].filter((word) => !inName.includes(word));
-  const pending = editText(topic);
+  const mark = (word) => (hits.includes(word) ? el("mark", {}, word) : word);
+  const inName = hits.includes(topic.name) ? [topic.name] : topic.name.split(/(, )/);
+  const words = [...new Set([...hits, ...listTopWords(getWords(topic))])].filter((word) => !inName.includes(word) && !word.startsWith("junk: "));
+  const pending = describeEdit(topic);
   return [
-    el("button", { class: "clip" }, inName.map(marked)),
-    el("div", { class: "note" }, pending && el("span", { class: "edited" }, `${pending} `), others.flatMap((word) => [marked(word), " "])),
+    el("button", { class: "clip" }, inName.map(mark)),
+    el("div", { class: "note" }, junkBadge(topic), pending && el("span", { class: "edited" }, `${pending} `), words.flatMap((word) => [mark(word), " "])),
   ];
 }
 
-function tableView() {
-  let [columns, sorting] = [[], null]; // by prevalence, or in the order of the search
-  const [heads, body, help] = [el("tr"), el("tbody"), note()];
+function explainRanking({ axis, at }) {
+  const size = `${counted(axis.documents[at], "document")}${axis.thin[at] && at < axis.regular ? ", thin or partial" : ""}.`;
+  const rival = findRival(axis, at);
+  if (rival !== null) return `${size} Differences are from ${axis.labels[rival]}, in points, and bold if clear. ${describeClearDifferences(axis, at)}`;
+  return axis.lows ? `${size} Bold: clearly above or below the average.` : size;
+}
+
+function makeCellChooser() {
+  function onchange() {
+    const [axis, at] = chooser.value.split(" ");
+    rankIn(chooser.value ? { axis: axes[axis], at: Number(at) } : null);
+  }
+
+  const listOptions = (axis, n) => axis.labels.map((label, at) => axis.documents[at] && el("option", { value: `${n} ${at}` }, shortened(label, 60)));
+  const groups = axes.map((axis, n) => el("optgroup", { label: axis.column }, listOptions(axis, n))).reverse();
+  const chooser = el("select", { id: "cell", onchange }, el("option", { value: "" }, "all documents"), groups);
+  return chooser;
+}
+
+function makeTableDownload(cell, order) {
+  if (cell) return csvButton("ranking.csv", listEstimateColumns(cell.axis), () => order().map((topic) => getEstimateFields(cell.axis, topic, cell.at)));
+  const columns = [...TOPIC_COLUMNS, "anchor", "prevalence", "coherence", "stability", "terms", "category", "junk", "junkReason"];
+  const getFields = (topic) => ({
+    ...topic,
+    ...getTopicFields(topic),
+    terms: listTopWords(getWords(topic)).join(", "),
+    junk: topic.junk?.kind,
+    junkReason: topic.junk?.reason,
+  });
+  return csvButton("topics.csv", columns, () => order().map(getFields));
+}
+
+function makeTableView() {
+  let columns = [];
+  const heads = el("tr");
+  const body = el("tbody");
   const heading = el("thead", {}, heads);
   const table = el("table", { id: "table" }, heading, body);
   const scroller = el("div", { class: "scroller" }, table);
-  const rows = rowWindow(scroller, heading, body, 52, (topic) => {
+  const chooser = makeCellChooser();
+  const help = el("p", { id: "ranking", class: "note" });
+  const downloads = el("span");
+  const rows = makeRowWindow(scroller, heading, body, TABLE_ROW_HEIGHT, (topic) => {
     const cells = columns.map((column) => el("td", { class: column.name }, column.cell(topic)));
     return el("tr", { "data-topic": topic.id, onclick: () => openTopic(topic) }, cells);
   });
 
-  function current() {
-    const column = columns.find(({ name }) => name === sorting?.name);
-    if (column) return { ...column, ...sorting };
+  // Null stands for the order of the search.
+  function findSortingColumn() {
+    const column = columns.find(({ name }) => name === state.sorting?.name);
+    if (column) return { ...column, ...state.sorting };
     return state.matches ? null : columns.find(({ isUsual }) => isUsual);
   }
 
   function sortBy({ name, descending }) {
-    sorting = { name, descending: current()?.name === name ? !current().descending : descending };
+    const current = findSortingColumn();
     scroller.scrollTop = 0;
-    render();
+    adjust({ sorting: { name, descending: current?.name === name ? !current.descending : descending } });
     heads.querySelector(`.${name} button`).focus();
   }
 
   function order() {
-    if (!current()) return matching();
-    const { key, descending } = current();
-    const compare = typeof key(topics[0]) === "string" ? new Intl.Collator().compare : (a, b) => a - b;
-    const keys = topics.map(key);
-    return matching().sort((a, b) => (descending ? -1 : 1) * compare(keys[a.id], keys[b.id]));
+    const column = findSortingColumn();
+    if (!column) return listMatching();
+    const keys = topics.map(column.key);
+    const compare = typeof keys[0] === "string" ? new Intl.Collator().compare : (a, b) => a - b;
+    return listMatching().sort((a, b) => (column.descending ? -1 : 1) * compare(keys[a.id], keys[b.id]));
   }
 
-  const options = (axis, n) => axis.labels.map((label, at) => axis.documents[at] && el("option", { value: `${n} ${at}` }, shortened(label, 60)));
-  const chooser = el(
-    "select",
-    { id: "cell", onchange: () => rankIn(axes[chooser.value.split(" ")[0]], Number(chooser.value.split(" ")[1])) },
-    el("option", { value: "" }, "all documents"),
-    axes.map((axis, n) => el("optgroup", { label: axis.column }, options(axis, n))).reverse(),
-  );
+  function makeHead(column) {
+    const sorted = findSortingColumn();
+    const direction = sorted?.descending ? "descending" : "ascending";
+    const attributes = { class: column.name, scope: "col", "aria-sort": sorted?.name === column.name ? direction : undefined };
+    return el("th", attributes, el("button", { onclick: () => sortBy(column) }, column.title));
+  }
 
   function render() {
-    const { cell } = state;
-    columns = tableColumns();
-    const sorted = current();
-    const head = (column) => {
-      const direction = sorted?.name !== column.name ? undefined : sorted.descending ? "descending" : "ascending";
-      return el("th", { class: column.name, scope: "col", "aria-sort": direction }, el("button", { onclick: () => sortBy(column) }, column.title));
-    };
-    heads.replaceChildren(...columns.map(head));
+    const cell = getRankedCell();
+    columns = listColumns(cell);
+    heads.replaceChildren(...columns.map(makeHead));
     table.classList.toggle("crowded", Boolean(cell) || hasStability);
+    table.classList.toggle("compared", columns.some(({ name }) => name === "difference"));
     chooser.value = cell ? `${axes.indexOf(cell.axis)} ${cell.at}` : "";
-    help.textContent = cell ? `${counted(cell.axis.documents[cell.at], "document")}. Bold: the 95% interval excludes the average.` : "";
-    csv.replaceChildren(cell ? ofCell : overall);
+    help.textContent = cell ? explainRanking(cell) : "";
+    downloads.replaceChildren(makeTableDownload(cell, order));
     rows.show(order());
   }
 
-  const fields = (topic) => ({ ...topic, ...topicFields(topic), terms: topic.top.join(", ") });
-  const overall = csvButton("topics.csv", ["topic", "topicId", "name", "anchor", "prevalence", "coherence", "stability", "terms"], () => order().map(fields));
-  const ofCell = csvButton("ranking.csv", ESTIMATE_COLUMNS, () => order().map((topic) => estimateFields(state.cell.axis, topic, state.cell.at)));
-  const csv = el("span");
-  const controls = el("div", { class: "controls" }, axes.length && el("label", {}, "Rank in", chooser), help, csv);
-  return { node: el("div", {}, controls, scroller), render, reveal: rows.reveal, order, unsort: () => (sorting = null) };
+  const controls = el("div", { class: "controls" }, axes.length && el("label", {}, "Rank in", chooser), downloads, help);
+  return { node: el("div", {}, controls, scroller), render, reveal: rows.reveal, order };
 }

@@ -1,93 +1,114 @@
 // Broad topics, which open into narrower ones.
 
+const MATCHES_OPENED = 12;
 const root = { children: [] };
-for (const topic of data.tree ? topics : []) {
-  let parent = root;
-  topic.ancestors = data.tree.map((level) => {
-    const group = level.groups[topic.id];
-    level.nodes ??= [];
-    if (!level.nodes[group]) parent.children.push((level.nodes[group] = { name: level.names[group], children: [], members: [], prevalence: 0 }));
-    parent = level.nodes[group];
-    parent.members.push(topic);
-    parent.prevalence += topic.prevalence;
-    return parent;
-  });
-  parent.children.push(topic);
-}
-// A branch of one is no branch.
-for (const topic of data.tree ? topics : []) topic.ancestors = topic.ancestors.filter((node) => node.children.length > 1);
+const branchesByKey = new Map(); // A branch's key is its level and its number there.
 
-function showInTree(node) {
+function growTree() {
+  for (const topic of topics) {
+    let parent = root;
+    topic.ancestors = data.tree.map(({ groups, names }, level) => {
+      const key = `${level}.${groups[topic.id]}`;
+      if (!branchesByKey.has(key)) {
+        branchesByKey.set(key, { key, name: names[groups[topic.id]], children: [], members: [], prevalence: 0 });
+        parent.children.push(branchesByKey.get(key));
+      }
+      parent = branchesByKey.get(key);
+      parent.members.push(topic);
+      parent.prevalence += topic.prevalence;
+      return parent;
+    });
+    parent.children.push(topic);
+  }
+  // A branch of one is no branch.
+  for (const topic of topics) topic.ancestors = topic.ancestors.filter((branch) => branch.children.length > 1);
+}
+
+if (data.tree) growTree();
+
+function openBranchesOfMatches() {
+  const first = state.matches ? listMatching().slice(0, MATCHES_OPENED) : [];
+  state.branches = new Set(first.flatMap((topic) => topic.ancestors ?? []));
+}
+
+// Shows a branch of the selected topic, open and at the top of the tree.
+function showInTree(branch) {
   go(() => {
-    clearSearch();
-    state.reading = false;
-    showView(viewNamed("tree"));
+    findTopics("");
+    Object.assign(state, { isChosen: true, reading: false });
+    showView(findView("tree"));
+    state.view.reveal();
+    branch.button.scrollIntoView({ block: "start" });
   });
-  node.button?.focus();
+  branch.button.focus({ preventScroll: true });
 }
 
-function treeView() {
+function makeTreeView() {
   const list = el("div", { id: "tree", class: "scroller", onkeydown });
-  const isFound = (topic) => !state.matches || state.matches.has(topic);
-  const unwrapped = (node) => (node.children?.length === 1 ? unwrapped(node.children[0]) : node);
-  const childrenOf = (node) =>
-    node.children.map(unwrapped).filter((child) => (child.members ?? [child]).some(isFound)).sort((a, b) => b.prevalence - a.prevalence);
-  const leaves = (node) => (node.children ? childrenOf(node).flatMap(leaves) : [node]);
-  let [opened, searched] = [new Set(), null];
+  const unwrap = (node) => (node.children?.length === 1 ? unwrap(node.children[0]) : node);
+  const listLeaves = (node) => (node.children ? listChildren(node).flatMap(listLeaves) : [node]);
 
-  function item(node) {
-    const members = node.members ?? [node];
-    const figures = [el("span", { class: "number" }, percent(node.prevalence)), data.time && sparkline(members)];
-    if (!node.children) {
-      const attributes = { class: "branch", "data-topic": node.id, onclick: () => openTopic(node) };
-      return el("li", {}, el("button", attributes, el("span", { class: "clip" }, topicLabel(node)), figures));
-    }
-    const size = (state.matches ? `${members.filter(isFound).length} of ` : "") + counted(members.length, "topic");
-    const attributes = { class: "branch", "aria-expanded": opened.has(node), onclick: () => toggle(node) };
-    node.button = el("button", attributes, el("bdi", { class: "clip" }, node.name), el("span", { class: "note" }, size), figures);
-    return el("li", {}, node.button, opened.has(node) && branch(node));
+  function listChildren(branch) {
+    const found = branch.children.map(unwrap).filter((child) => (child.members ?? [child]).some(isMatching));
+    return found.sort((a, b) => b.prevalence - a.prevalence);
   }
 
-  const branch = (node) => el("ul", {}, childrenOf(node).map(item));
+  // A node is a branch or a topic.
+  function makeItem(node) {
+    const members = node.members ?? [node];
+    const figures = [el("span", { class: "number" }, percent(node.prevalence)), data.time && drawSparkline(members)];
+    if (!node.children) {
+      const attributes = { class: "branch", "data-topic": node.id, onclick: () => openTopic(node) };
+      return el("li", {}, el("button", attributes, el("span", { class: "clip" }, topicLabel(node)), junkBadge(node), figures));
+    }
+    const isOpen = state.branches.has(node);
+    const size = (state.matches ? `${members.filter(isMatching).length} of ` : "") + counted(members.length, "topic");
+    const attributes = { class: "branch", "aria-expanded": isOpen, onclick: () => toggle(node) };
+    node.button = el("button", attributes, el("bdi", { class: "clip" }, node.name), el("span", { class: "note" }, size), figures);
+    return el("li", {}, node.button, isOpen && el("ul", {}, listChildren(node).map(makeItem)));
+  }
 
-  function toggle(node) {
-    if (!opened.delete(node)) opened.add(node);
-    node.button.parentNode.replaceWith(item(node));
-    node.button.focus();
+  function redrawBranch(branch) {
+    branch.button.parentNode.replaceWith(makeItem(branch));
+  }
+
+  function toggle(branch) {
+    if (!state.branches.delete(branch)) state.branches.add(branch);
+    redrawBranch(branch);
+    branch.button.parentNode.scrollIntoView({ block: "nearest" }); // as many of its parts as fit
+    branch.button.focus();
     markSelected(list);
+    remember();
   }
 
   function onkeydown(event) {
-    const next = moved([...list.querySelectorAll("button")], event.target, event, "Up", "Down");
-    const wanted = { ArrowRight: "false", ArrowLeft: "true" }[event.key];
+    const next = followKey([...list.querySelectorAll("button")], event.target, event, "Up", "Down");
     if (next?.dataset.topic) select(topics[next.dataset.topic]);
     next?.focus();
-    if (wanted && event.target.getAttribute("aria-expanded") === wanted) event.target.click();
+    const expanded = event.target.getAttribute("aria-expanded");
+    if ((event.key === "ArrowRight" && expanded === "false") || (event.key === "ArrowLeft" && expanded === "true")) event.target.click();
     else if (event.key === "ArrowLeft") event.target.closest("ul").previousSibling?.focus();
   }
 
   function render() {
-    if (searched !== state.matches) opened = new Set(state.matches ? matching().slice(0, 12).flatMap((topic) => topic.ancestors) : []);
-    searched = state.matches;
-    list.replaceChildren(el("ul", { style: "margin:0;border:0" }, childrenOf(root).map(item)));
+    list.replaceChildren(el("ul", { class: "trunk" }, listChildren(root).map(makeItem)));
     markSelected(list);
   }
 
-  // The tree starts closed, and opens to a topic once the reader has chosen it.
   function reveal() {
-    const closed = state.isChosen && isFound(state.topic) ? state.topic.ancestors.filter((node) => !opened.has(node)) : [];
-    for (const node of closed) opened.add(node);
-    closed[0]?.button.parentNode.replaceWith(item(closed[0]));
+    const closed = isMatching(state.topic) ? state.topic.ancestors.filter((branch) => !state.branches.has(branch)) : [];
+    for (const branch of closed) state.branches.add(branch);
+    if (closed.length) redrawBranch(closed[0]);
     markSelected(list)?.scrollIntoView({ block: "nearest" });
   }
 
-  const rows = () => leaves(root).map((topic) => ({ ...topic, ...topicFields(topic), partOf: topic.ancestors.map((node) => node.name).join(" > ") }));
+  const getFields = (topic) => ({ ...getTopicFields(topic), prevalence: topic.prevalence, partOf: topic.ancestors.map(({ name }) => name).join(" > ") });
   const controls = el(
     "div",
     { class: "controls" },
     note("Related topics are gathered into broader ones. Open one to see its parts."),
-    link("Close all", () => (opened.clear(), render())),
-    csvButton("tree.csv", ["topic", "topicId", "name", "partOf", "prevalence"], rows),
+    link("Close all", () => adjust({ branches: new Set() })),
+    csvButton("tree.csv", [...TOPIC_COLUMNS, "partOf", "prevalence"], () => listLeaves(root).map(getFields)),
   );
-  return { node: el("div", {}, controls, list), render, reveal, order: () => leaves(root) };
+  return { node: el("div", {}, controls, list), render, reveal, order: () => listLeaves(root) };
 }
