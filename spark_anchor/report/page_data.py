@@ -181,8 +181,8 @@ def _describe_differences(differences: Differences) -> Json:
 
 def _list_millionths(table: np.ndarray) -> list[list[int | None]]:
     """Turn labels x topics into a row for each topic. Whole numbers take half the room."""
-    rows = (1e6 * table.T).tolist()
-    return [[None if math.isnan(value) else round(value) for value in row] for row in rows]
+    millionths = np.nan_to_num(1e6 * table.T).round().astype(np.int64)
+    return np.ma.masked_array(millionths, np.isnan(table.T)).tolist()
 
 
 def _round(value: float) -> float | None:

@@ -38,18 +38,6 @@ class Rank(TypedDict, total=False):
     language: Any
     """show only this language's words, if an encoder taught the model several languages"""
 
-class Report(TypedDict, total=False):
-    time_format: Any
-    """day-first, month-first, year-first, excel-days, or a strptime pattern such as %d.%m.%Y
-    (default: detected)"""
-    time_unit: Any
-    """one of day, week, month, quarter, year, decade, century (default: the finest that has enough
-    documents)"""
-    stability: Any
-    """refit five resamples of the input, to show which topics recur (default: False)"""
-    title: Any
-    """heading of the page (default: 'Topics')"""
-
 class Sample(TypedDict, total=False):
     min_confidence: Any
     """a row of less confidence gets no label; 0 labels all that can be (default: 0.25)"""
@@ -70,6 +58,20 @@ class SampleParams(TypedDict, total=False):
     seed: Any
     """seed of every random choice (default: 0)"""
 
+class Report(TypedDict, total=False):
+    time_format: Any
+    """day-first, month-first, year-first, excel-days, or a strptime pattern such as %d.%m.%Y
+    (default: detected)"""
+    time_unit: Any
+    """one of day, week, month, quarter, year, decade, century (default: the finest that has enough
+    documents)"""
+    baseline: Any
+    """the group that the others are compared with (default: the first in sort order)"""
+    stability: Any
+    """refit five resamples of the input, to show which topics recur (default: False)"""
+    title: Any
+    """heading of the page (default: 'Topics')"""
+
 class ReportParams(TypedDict, total=False):
     timeCol: Any
     """column of dates or years, to show the topics over time"""
@@ -81,6 +83,8 @@ class ReportParams(TypedDict, total=False):
     documents)"""
     groupCol: Any
     """column of labels, to show the topics by group"""
+    baseline: Any
+    """the group that the others are compared with (default: the first in sort order)"""
     clusterCol: Any
     """column of the source, such as an author, whose documents the intervals take as related"""
     stability: Any

@@ -14,6 +14,7 @@ from spark_anchor.topics.topics import Topics
 _RELEVANCE_WEIGHT = 0.6  # Sievert and Shirley's choice
 _FREX_WEIGHT = 0.5
 _FREX_CORE = 0.9  # of a topic's probability
+_FEW_CONTENDERS = 256  # To sort so few words is quicker than to select among them.
 
 
 def find_likeliest_words(topics: Topics, top: int) -> list[np.ndarray]:
@@ -47,11 +48,15 @@ def rank_by_relevance(topics: Topics, weights: Sequence[float], top: int) -> lis
     # Sievert and Shirley (2014): w log p(word | topic) + (1 - w) log lift, in the same order.
     overall = np.maximum(topics.probabilities.mix(topics.prevalence), 1e-300)
     top = min(top, len(overall))
-    dampings = [overall ** (1 - weight) for weight in weights]
-    return [
-        [words[_find_largest(chances / damping[words], top)] for damping in dampings]
-        for words, chances in _list_contenders(topics.probabilities, top)
-    ]
+    dampings = np.array([overall ** (1 - weight) for weight in weights])
+    rankings = []
+    for words, chances in _list_contenders(topics.probabilities, top):
+        scores = chances / dampings[:, words]
+        if len(words) <= _FEW_CONTENDERS:
+            rankings.append(list(words[np.argsort(-scores, kind="stable")[:, :top]]))
+        else:
+            rankings.append([words[_find_largest(row, top)] for row in scores])
+    return rankings
 
 
 def share_out_words(topics: Topics, words: np.ndarray | list[int]) -> np.ndarray:
