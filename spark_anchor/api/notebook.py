@@ -13,7 +13,7 @@ def render_topics(model: Model) -> str:
     """Return a table of the topics as HTML, without the columns that would be empty."""
     columns: dict[str, Sequence[str | None]] = {
         "topic": [str(topic) for topic in range(model.k)],
-        "name": model.topics.names,
+        "name": model.topic_names,
         "prevalence": [f"{share:.1%}" for share in model.prevalence],
         "anchor": model.anchors,
         "terms": [", ".join(words) for words in list_top_words(model, 10)],

@@ -1,4 +1,4 @@
-"""Read a stored model, change it and store it again, as `edit` and `rename` do."""
+"""Read a stored model, change it and store it again, as `edit`, `rename` and `name` do."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
@@ -75,5 +75,5 @@ def _is_same_folder(run: Run, one: str, other: str) -> bool:
 
 
 def _is_unchanged(previous: TopicModel, model: TopicModel) -> bool:
-    """The printed table tells a name that was given from the same one by default."""
-    return model.edits == previous.edits and topics_text(model) == topics_text(previous)
+    before = previous.edits, previous.topics.names, previous.captions
+    return before == (model.edits, model.topics.names, model.captions)

@@ -24,6 +24,7 @@ from spark_anchor.runtime.threads import chunks
 from spark_anchor.storage.files import Files
 from spark_anchor.storage.folder import FolderFormat, Parts
 from spark_anchor.text.reader import Reader
+from spark_anchor.topics.captions import Caption
 from spark_anchor.topics.categories import Calibration
 from spark_anchor.topics.document_model import ONE_TOPIC, DocumentModel
 from spark_anchor.topics.history import History
@@ -81,6 +82,10 @@ def _encode_model(model: Model) -> tuple[Json, dict[str, bytes]]:
         "settings": model.settings,
         "summary": model.summary,
         "names": topics.names,
+        "captions": [
+            {"topic_ids": members, **caption._asdict()}
+            for members, caption in sorted(model.captions.items())
+        ],
         "junk": topics.list_junk(),
         "next_topic_id": topics.next_id,
         "alpha": topics.alpha.tolist(),
@@ -182,6 +187,10 @@ def _decode_model(manifest: Json, all_parts: Parts, folder: str, version: int) -
         names=manifest["names"],
         anchors=manifest["anchors"],
         categories=manifest["categories"],
+        captions={
+            tuple(each["topic_ids"]): Caption(each["text"], tuple(each["terms"]), each["author"])
+            for each in manifest.get("captions", ())
+        },
         junk={own: Junk(*flag) for own, flag in flags if flag},
         calibration=manifest["calibration"] and Calibration(*manifest["calibration"]),
         cues=decode_cues(parts),

@@ -27,9 +27,8 @@ def topics_text(model: Model, form: str = "table", **ranking: Any) -> str:
     if not model.topics.has_categories or is_level_of_categories(model):
         del formats["category"]
     stability = model.summary.get("stability") or [None] * model.k
-    for row, name, own in zip(rows, model.topics.names, stability, strict=True):
+    for row, own in zip(rows, stability, strict=True):
         row["stability"] = own
-        row["name"] = name  # a name that is only the first terms again would be clutter
     filled = {
         name: spec for name, spec in formats.items() if any(row[name] is not None for row in rows)
     }

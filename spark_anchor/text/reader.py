@@ -106,9 +106,17 @@ class Reader(PickledAsFields):
             if cues:
                 tokens, columns = cues.find_columns(words)
                 cue_counts, _ = _count_columns(tokens, columns, words.indptr, len(cues.cues))
-        width = len(self.vocabulary)
-        counts, lengths = _count_columns(units.keys, self._columns, units.indptr, width)
+        counts, lengths, _ = self.count_units(units)
         return Counts(sort_rows(counts) if in_order else counts, lengths, cue_counts)
+
+    def count_units(self, units: Units) -> Counts:
+        """Count the vocabulary's terms in a reading's units. A row's indices may be unsorted."""
+        width = len(self.vocabulary)
+        return Counts(*_count_columns(units.keys, self._columns, units.indptr, width))
+
+    def find_columns(self, units: Units) -> np.ndarray:
+        """Return the column of each unit's term, which is negative if the vocabulary lacks it."""
+        return self._columns.take(units.keys, mode="clip")
 
     def count_bags(self, bags: Bags) -> Counts:
         """Count the vocabulary's terms in bags of terms."""

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from spark_anchor.topics.captioning import forget_captions
 from spark_anchor.topics.changes import compare_topics
 from spark_anchor.topics.model import Model
 from spark_anchor.topics.similarity import match_topics
@@ -45,7 +46,14 @@ def align_model(model: Model, earlier: Sequence[Model]) -> Model:
     }
     if "stability" in summary:
         summary["stability"] = [summary["stability"][topic] for topic in order]
-    topics = replace(model.topics.pin(), ids=ids, names=names, next_id=first_id + len(new_ids))
+    captions = {key: name for other in reversed(earlier) for key, name in other.captions.items()}
+    topics = replace(
+        model.topics.pin(),
+        ids=ids,
+        names=names,
+        captions=forget_captions(captions, set().union(*captions).difference(ids.tolist())),
+        next_id=first_id + len(new_ids),
+    )
     return replace(model, topics=topics.select(order), summary=summary)
 
 

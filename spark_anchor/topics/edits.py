@@ -13,6 +13,7 @@ from spark_anchor.settings.base import checked, strings
 from spark_anchor.text.lookup import require_words
 from spark_anchor.text.reader import Reader
 from spark_anchor.topics.anchors import refresh_anchors
+from spark_anchor.topics.captioning import find_captions_with, forget_captions
 from spark_anchor.topics.history import Edit
 from spark_anchor.topics.junk import ANY_JUNK, KINDS
 from spark_anchor.topics.model import AnyModel, Model, derive_model
@@ -46,7 +47,8 @@ def merge_topics(model: AnyModel, given: Iterable[int]) -> AnyModel:
     categories[groups[numbers[0]]] = _find_first(model.topics.categories, numbers)
     topics = replace(topics, names=names, categories=categories)
     edit = Edit(edit="merge", topic_ids=model.topic_ids[numbers].tolist())
-    return derive_model(model, topics, model.history.record(edit), model.reader)
+    captions = forget_captions(model.captions, edit["topic_ids"])
+    return derive_model(model, topics, model.history.record(edit), model.reader, captions)
 
 
 def drop_topics(model: AnyModel, given: Iterable[int | str]) -> AnyModel:
@@ -92,7 +94,9 @@ def drop_words(model: AnyModel, words: str | Iterable[str]) -> AnyModel:
     topics, vocabulary = keep_words(model.topics.pin(), model.vocabulary, is_kept, history.is_fixed)
     topics = refresh_anchors(topics, vocabulary, changed=np.zeros(model.k, bool))
     reader = Reader.for_vocabulary(model.reader.tokenizer, vocabulary, history.dropped_words)
-    return derive_model(model, topics, history, reader)
+    outdated = find_captions_with(model.captions, model.reader, places)
+    captions = {members: own for members, own in model.captions.items() if members not in outdated}
+    return derive_model(model, topics, history, reader, captions)
 
 
 def keep_words(

@@ -5,15 +5,24 @@ from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+import pyarrow as pa
 
 from spark_anchor.corpus.seen_rows import SeenRows
 from spark_anchor.runtime.caching import PickledAsFields
 from spark_anchor.settings.base import Options
 from spark_anchor.text.reader import Reader
+from spark_anchor.topics.captioning import (
+    caption_topics,
+    complete_captions,
+    find_outdated,
+    forget_captions,
+)
+from spark_anchor.topics.captions import Captions
 from spark_anchor.topics.flagging import flag_junk
+from spark_anchor.topics.heads import Head, list_heads
 from spark_anchor.topics.history import History
 from spark_anchor.topics.junk import Junk
-from spark_anchor.topics.naming import name_after_categories, suggest_names
+from spark_anchor.topics.naming import name_after_categories
 from spark_anchor.topics.topics import Topics
 
 Summary = dict[str, Any]  # counts, times and warnings, as JSON holds them
@@ -78,7 +87,7 @@ class Model(PickledAsFields):
 
     @property
     def topic_names(self) -> list[str]:
-        """The name that each topic was given, or else a few of its most telling terms."""
+        """The name that each topic was given, or else its default name."""
         return [name or own for name, own in zip(self.topics.names, self._suggested, strict=True)]
 
     @property
@@ -96,13 +105,37 @@ class Model(PickledAsFields):
         return kind(**self.__getstate__())  # type: ignore[arg-type]
 
     @cached_property
+    def heads(self) -> list[Head]:
+        """Internal: each topic's likeliest terms."""
+        return list_heads(self.topics, self.vocabulary)
+
+    @cached_property
+    def captions(self) -> Captions:
+        """Internal: the default name of every topic, and any that are stored for branches."""
+        if all((own,) in self.topics.captions for own in self.topic_ids.tolist()):
+            return self.topics.captions
+        return complete_captions(self.topics, self.reader, self.heads)
+
+    @cached_property
     def _suggested(self) -> list[str]:
-        names = suggest_names(self.topics, self.reader)
+        names = [self.captions[own,].text for own in self.topic_ids.tolist()]
         return name_after_categories(names, self.topics.categories)
 
 
-def derive_model(model: AnyModel, topics: Topics, history: History, reader: Reader) -> AnyModel:
-    """Return the model that an update, an edit or a level of the tree makes of another."""
+def derive_model(
+    model: AnyModel,
+    topics: Topics,
+    history: History,
+    reader: Reader,
+    captions: Captions | None = None,
+) -> AnyModel:
+    """Return the model that an update, an edit or a level of the tree makes of another.
+
+    Its topics keep their default names, or have the `captions` if those are given.
+    """
+    gone = np.setdiff1d(model.topic_ids, topics.ids).tolist()
+    captions = forget_captions(model.captions if captions is None else captions, gone)
+    topics = replace(topics, captions=captions)
     summary = {name: fact for name, fact in model.summary.items() if name in _LASTING_FACTS}
     return replace(
         model,
@@ -113,3 +146,18 @@ def derive_model(model: AnyModel, topics: Topics, history: History, reader: Read
         summary=summary | {"words": len(reader.vocabulary), "warnings": []},
         finer=None,
     )
+
+
+def add_captions(model: AnyModel, texts: pa.Array | None) -> AnyModel:
+    """Give a default name to each topic that has none, from a sample of texts if there is one."""
+    least_documents = int(model.settings.get("min_df") or 0)
+    captions = caption_topics(model.topics, model.reader, model.heads, texts, least_documents)
+    return replace(model, topics=replace(model.topics, captions=captions))
+
+
+def refresh_captions(model: AnyModel, texts: pa.Array | None) -> AnyModel:
+    """Do as `add_captions` does, and replace the names that no longer fit their topics."""
+    if model.topics.captions:
+        captions = forget_captions(model.topics.captions, find_outdated(model.topics, model.heads))
+        model = replace(model, topics=replace(model.topics, captions=captions))
+    return add_captions(model, texts)

@@ -11,12 +11,14 @@ import scipy.sparse as sp
 
 from spark_anchor.runtime.compiled import vector_kernel
 from spark_anchor.runtime.simd import aligned_zeros, padded
+from spark_anchor.runtime.threads import chunks
 from spark_anchor.text.reader import Counts
 from spark_anchor.topics.document_model import DocumentModel
 from spark_anchor.topics.logits import find_likeliest, get_entries, pad_log_sizes
 from spark_anchor.topics.tables import Matrix, SparseTable, Table, repeat_by_row, to_array
 from spark_anchor.tuning import answers as tuning
 
+_CHUNK_CELLS = 1 << 20
 _ODDS = (1 - tuning.BACKGROUND_SHARE) / tuning.BACKGROUND_SHARE
 
 
@@ -50,9 +52,7 @@ class OneTopicScores:
 
         Each document's evidence is divided by its temperature, if it has one.
         """
-        arrays = counts.data, counts.indices, counts.indptr
-        counts = sp.csr_matrix(arrays, (counts.shape[0], self.scores.shape[0]))
-        logits = to_array(counts @ self.scores)[:, : len(self.log_sizes)].astype(np.float64)
+        logits = self._sum_evidence(counts).astype(np.float64)
         if temperatures is not None:
             logits /= temperatures[:, None]
         logits += self.log_sizes
@@ -60,6 +60,13 @@ class OneTopicScores:
         posteriors = np.exp(logits, out=logits)
         posteriors /= posteriors.sum(axis=1, keepdims=True)
         return posteriors
+
+    def find_topics(self, counts: sp.csr_matrix) -> np.ndarray:
+        """Return each document's likeliest topic, in little memory however many there are."""
+        topics = np.empty(counts.shape[0], int)
+        for rows in chunks(len(topics), 1 + _CHUNK_CELLS // len(self.log_sizes)):
+            topics[rows] = (self._sum_evidence(counts[rows]) + self.log_sizes).argmax(axis=1)
+        return topics
 
     def find_likeliest(self, counts: Counts) -> tuple[np.ndarray, np.ndarray]:
         """Return each document's likeliest topic, and that topic's posterior."""
@@ -72,6 +79,11 @@ class OneTopicScores:
         )
         scores = self.scores, self.scores[counts.known.shape[1] :]
         return find_likeliest(terms, cues, scores, pad_log_sizes(self.log_sizes))  # type: ignore[arg-type]
+
+    def _sum_evidence(self, counts: sp.csr_matrix) -> np.ndarray:
+        arrays = counts.data, counts.indices, counts.indptr
+        counts = sp.csr_matrix(arrays, (counts.shape[0], self.scores.shape[0]))
+        return to_array(counts @ self.scores)[:, : len(self.log_sizes)]
 
 
 def weigh_words(counts: Table, power: float = 1) -> np.ndarray:

@@ -9,6 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from spark_anchor.runtime.caching import PickledAsFields
+from spark_anchor.topics.captions import Captions
 from spark_anchor.topics.categories import Calibration
 from spark_anchor.topics.correlations import group_correlations, select_correlations
 from spark_anchor.topics.cues import Cues
@@ -50,6 +51,7 @@ class Topics(PickledAsFields):
     anchors: list[str | None]  # None where a topic came from elsewhere
     categories: list[str | None]  # the user's category that owns each topic, if one does
     junk: Mapping[int, Junk] = field(default_factory=dict)  # by id, of the topics that look so
+    captions: Captions = field(default_factory=dict)  # the default names
     calibration: Calibration | None = None  # of the confidence in a category
     cues: Cues | None = None
     vectors: WordVectors | None = None  # if an encoder has taught the words

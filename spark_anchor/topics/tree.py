@@ -12,6 +12,8 @@ from spark_anchor.runtime.printing import printable
 from spark_anchor.settings.base import number
 from spark_anchor.settings.fitting import DENSE_TOPICS
 from spark_anchor.settings.ranking import RankSettings
+from spark_anchor.topics.branch_names import caption_branches
+from spark_anchor.topics.captions import Captions
 from spark_anchor.topics.categories import list_categories
 from spark_anchor.topics.describing import describe_topics
 from spark_anchor.topics.model import AnyModel, Finer, Model, derive_model
@@ -155,14 +157,15 @@ def _group_categories(model: AnyModel) -> AnyModel:
 
 
 def _join_topics(model: Model, groups: np.ndarray) -> Topics:
-    """Give each group its largest member's id, and its name and anchor if that is most of it."""
+    """Give each group its largest member's id, and its anchor if that is most of it."""
     by_size = np.argsort(-model.prevalence, kind="stable")
     largest = by_size[np.unique(groups[by_size], return_index=True)[1]]
     topics = model.topics.group(groups, largest)
     is_most = 2 * model.prevalence[largest] > topics.prevalence
+    is_alone = np.bincount(groups) == 1
     topics = replace(
         topics,
-        names=[name if keeps else None for name, keeps in zip(topics.names, is_most, strict=True)],
+        names=[name if keeps else None for name, keeps in zip(topics.names, is_alone, strict=True)],
         categories=[
             owners.pop() if len(owners) == 1 else None for owners in _list_owners(model, groups)
         ],
@@ -174,7 +177,14 @@ def _join_topics(model: Model, groups: np.ndarray) -> Topics:
 
 
 def _make_level(model: AnyModel, topics: Topics, finer: Finer) -> AnyModel:
-    level = derive_model(model, topics, replace(model.history, first_k=topics.k), model.reader)
+    fine = Tree(finer.model)
+    below = [fine.groups(size) for size in reversed(fine.levels[:-1]) if size > topics.k]
+    named = caption_branches(finer.model, [*below, finer.groups])
+    captions: Captions = {
+        (own,): name for own, name in zip(topics.ids.tolist(), named, strict=True)
+    }
+    history = replace(model.history, first_k=topics.k)
+    level = derive_model(model, topics, history, model.reader, captions)
     return replace(level, finer=finer)
 
 

@@ -16,10 +16,11 @@ from spark_anchor.settings.fitting import FitSettings
 from spark_anchor.text.lookup import require_words
 from spark_anchor.text.reader import Reader
 from spark_anchor.topics.anchors import refresh_anchors
+from spark_anchor.topics.captioning import forget_captions
 from spark_anchor.topics.edits import check_words, keep_words
 from spark_anchor.topics.flagging import flag_junk
 from spark_anchor.topics.history import Edit
-from spark_anchor.topics.model import AnyModel, Model, derive_model
+from spark_anchor.topics.model import AnyModel, Model, add_captions, derive_model
 from spark_anchor.topics.naming import check_name, check_topic_number
 from spark_anchor.train.intake import Intake, take_in
 from spark_anchor.train.learning import learn_topics
@@ -66,7 +67,9 @@ def split_topic(model: AnyModel, topic: int, documents: Documents, parts: int) -
     topics = refresh_anchors(topics, model.vocabulary, changed=is_part)
     topics = flag_junk(topics, model.reader, [topic])  # The other parts are new, and judged so.
     history = model.history.record(Edit(edit="split", topic_ids=topics.ids[is_part].tolist()))
-    return derive_model(model, topics, history, model.reader)
+    captions = forget_captions(model.captions, [old.ids[topic]])
+    split = derive_model(model, topics, history, model.reader, captions)
+    return add_captions(split, intake.sampled_texts)
 
 
 def add_topic(
@@ -109,7 +112,7 @@ def add_topic(
         Edit(edit="add", topic_ids=[int(topics.ids[-1])], words=[*words])
     )
     reader = Reader.for_vocabulary(intake.reader.tokenizer, vocabulary, history.dropped_words)
-    return derive_model(model, topics, history, reader)
+    return add_captions(derive_model(model, topics, history, reader), intake.sampled_texts)
 
 
 def _fit_parts(model: Model, topic: int, corpus: Corpus, reader: Reader, parts: int) -> np.ndarray:

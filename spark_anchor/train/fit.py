@@ -6,6 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from spark_anchor.corpus.counting import count_documents
 from spark_anchor.corpus.documents import Documents
@@ -22,7 +23,7 @@ from spark_anchor.topics.alignment import align_model
 from spark_anchor.topics.diagnostics import list_warnings, recommend_encoder
 from spark_anchor.topics.flagging import flag_junk
 from spark_anchor.topics.history import History
-from spark_anchor.topics.model import Model, Summary
+from spark_anchor.topics.model import Model, Summary, refresh_captions
 from spark_anchor.train.consensus import learn_consensus
 from spark_anchor.train.learning import learn_topics
 from spark_anchor.train.refit import Refit
@@ -37,6 +38,7 @@ class _Fitted(NamedTuple):
     real_directions: int | None
     used_columns: UsedColumns | None = None
     warnings: Sequence[str] = ()
+    sampled_texts: pa.Array | None = None
 
 
 def fit_model(
@@ -58,6 +60,7 @@ def fit_model(
             fitted = _fit_documents(documents, FitSettings.from_keywords(options))
     model = align_model(fitted.model, earlier) if earlier else fitted.model
     model = replace(model, topics=flag_junk(model.topics, model.reader, np.arange(model.k)))
+    model = refresh_captions(model, fitted.sampled_texts)
     warnings = [*fitted.warnings, *list_warnings(model, fitted.real_directions)]
     model.summary.update(seconds=seconds, warnings=warnings)
     if documents and documents.kind == "text" and (advice := recommend_encoder(model)):
@@ -87,7 +90,8 @@ def _fit_documents(documents: Documents, settings: FitSettings) -> _Fitted:
     model = build_model(learned, data, lexicon, settings, seeds)
     # The user's categories are as many as they are, whatever the sketch shows.
     real_directions = None if learned.scorecard else learned.real_directions
-    return _Fitted(model, real_directions, lexicon.used_columns, lesson.warnings if lesson else ())
+    warnings = lesson.warnings if lesson else ()
+    return _Fitted(model, real_directions, lexicon.used_columns, warnings, lexicon.sampled_texts)
 
 
 def _fit_sketch(sketch: MergeableSketch, documents: Documents | None, options: Options) -> _Fitted:

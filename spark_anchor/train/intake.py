@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+import pyarrow as pa
 import scipy.sparse as sp
 
 from spark_anchor.corpus.counting import count_documents
@@ -47,6 +48,7 @@ class Intake:
     tokens: np.ndarray | None  # each word's in the sketch, if the corpus is only a sample of it
     summary: dict[str, int]  # of the input
     fingerprints: list[str]
+    sampled_texts: pa.Array | None  # in random order
 
     @property
     def total_tokens(self) -> float:
@@ -76,11 +78,13 @@ def take_in(
     settings = SketchSettings(**kept, min_df=1, max_df=1.0, vocab_size=2 * VOCABULARY_SIZE)
     tokenizer = replace(model.reader.tokenizer, unknown_phrases=())
     fingerprints = []
+    sampled_texts = None
     with ExitStack() as caches:
         # `read` gives the terms of each column that the passes read, and `listed` those of the
         # words whose totals are known. They differ only if there are documents and a sketch.
+        if documents is not None and documents.kind == "text":
+            tokenizer, sampled_texts = _learn_from_texts(model, tokenizer, documents, sample)
         if documents is not None:
-            tokenizer = _learn_from_documents(model, tokenizer, documents, sample)
             names = documents.name_columns(model.vocabulary)
             columns = (names or model.vocabulary) if documents.kind == "counts" else None
             counting = count_documents(documents, settings, tokenizer, columns)
@@ -128,20 +132,20 @@ def take_in(
             tokens=moves.T @ totals.tokens if is_sample else None,
             summary=summary,
             fingerprints=fingerprints,
+            sampled_texts=sampled_texts,
         )
 
 
-def _learn_from_documents(
+def _learn_from_texts(
     model: Model, tokenizer: Tokenizer, documents: Documents, sample: TextSample | None
-) -> Tokenizer:
-    if documents.kind != "text":
-        return tokenizer
+) -> tuple[Tokenizer, pa.Array]:
+    """Return the tokeniser with what a sample of the texts teaches, and that sample."""
     tokens = model.topics.restore_dropped().counts.sum_words()
     known = dict(zip(model.vocabulary, tokens.tolist(), strict=True))
     if sample is not None:
-        return sample.teach(tokenizer, known, notices_languages=True)
+        return sample.teach(tokenizer, known, notices_languages=True), sample.texts
     sample = Survey.take(documents.prepare_for_pass()).sample
-    return sample.teach(tokenizer, known, skipping=("phrases", "boilerplate"))
+    return sample.teach(tokenizer, known, skipping=("phrases", "boilerplate")), sample.texts
 
 
 def _learn_from_sketch(model: Model, ours: Tokenizer, sketch: MergeableSketch) -> Tokenizer:

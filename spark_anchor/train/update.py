@@ -24,7 +24,7 @@ from spark_anchor.topics.anchors import refresh_anchors
 from spark_anchor.topics.correlations import correlate, round_for_storing, select_correlations
 from spark_anchor.topics.edits import keep_words
 from spark_anchor.topics.history import History, Surge
-from spark_anchor.topics.model import AnyModel, Model, Summary, derive_model
+from spark_anchor.topics.model import AnyModel, Model, Summary, derive_model, refresh_captions
 from spark_anchor.topics.tables import Table
 from spark_anchor.topics.topics import Topics
 from spark_anchor.train.forgetting import Weights, choose_weights
@@ -114,6 +114,7 @@ def _learn_from_input(
     reader = Reader.for_vocabulary(intake.reader.tokenizer, vocabulary, history.dropped_words)
     seen = model.seen.fade(weights.memory).plus(rows.seen)
     updated = replace(derive_model(model, topics, history, reader), seen=seen)
+    updated = refresh_captions(updated, intake.sampled_texts)
     updated.summary.update(_summarize(model, updated, intake, weights))
     warnings += describe_new_languages(model.reader.tokenizer, reader.tokenizer)
     updated.summary.update(

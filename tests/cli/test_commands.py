@@ -88,7 +88,7 @@ def test_topics_in_each_form(run):
     rows = list(csv.DictReader(run("topics true --top 2 --as csv")[1].splitlines()))
     assert (
         rows[0]["terms"].split()
-        == run("topics true --top 2")[1].splitlines()[1].split()[2:]
+        == run("topics true --top 2")[1].splitlines()[1].split()[-2:]
         == best
     )
 

@@ -53,9 +53,9 @@ def test_broad_mixtures_are_sums_also_once_stored(each, k, tmp_path):
         )
 
 
-def test_a_name_goes_up_only_with_most_of_the_text():
+def test_a_name_goes_up_only_with_a_topic_that_stays_alone():
     named = MODEL.rename_topics(dict.fromkeys(range(12), "Mine"))
-    assert named.coarsen(11).topic_names.count("Mine") == 11
+    assert named.coarsen(11).topic_names.count("Mine") == 10
     assert "Mine" not in named.coarsen(3).topic_names
 
 
