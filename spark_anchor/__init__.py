@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from spark_anchor.ml.streaming import update_each_batch
     from spark_anchor.readers.table import read_table
     from spark_anchor.report.result import Report
+    from spark_anchor.settings.language_model import LanguageModel
     from spark_anchor.spark.reading import read_documents
 
 __all__ = [
@@ -30,6 +31,7 @@ __all__ = [
     "AnchorLDAModel",
     "CorpusSketch",
     "InputError",
+    "LanguageModel",
     "Report",
     "SparkAnchorError",
     "TopicModel",
@@ -50,6 +52,7 @@ _MODULES = {
     "AnchorLDAModel": "ml.model",
     "CorpusSketch": "api.corpus_sketch",
     "InputError": "errors",
+    "LanguageModel": "settings.language_model",
     "Report": "report.result",
     "SparkAnchorError": "errors",
     "TopicModel": "api.topic_model",

@@ -20,6 +20,7 @@ from spark_anchor.corpus.documents import DocumentsLike, as_documents
 from spark_anchor.errors import InputError, TopicWarning
 from spark_anchor.formats.model import read_model, write_model
 from spark_anchor.infer.columns import rows_as_lists
+from spark_anchor.settings.language_model import LanguageModel
 from spark_anchor.settings.ranking import RankSettings
 from spark_anchor.settings.signatures import takes
 from spark_anchor.settings.teaching import Encoder
@@ -248,22 +249,27 @@ class TopicModel(Answering):
 
     def name_topics(
         self,
-        function: Callable[[list[str], list[str]], str | None],
+        function: LanguageModel | Callable[[list[str], list[str]], str | None],
         documents: DocumentsLike | None = None,
     ) -> "TopicModel":
-        """Let a function, such as a language model, name the topics.
+        """Let a language model or a function name the topics.
 
         Args:
-            function: It is called for each topic in order, with its 15 likeliest terms and up to
+            function: A `LanguageModel` names the topics that you have not named, and the branches.
+                A function is called for each topic in order, with its 15 likeliest terms and up to
                 five passages. It returns a name, or None to keep the topic's own.
             documents: The documents from which typical passages are taken.
 
         Returns:
-            A new model.
+            A new model. If a language model fails part of the way, there is a warning, and the
+            model has the names that were finished.
         """
+        from spark_anchor.report.llm_naming import name_by_language_model
         from spark_anchor.report.naming import ask_for_names
 
         given = None if documents is None else as_documents(documents)
+        if isinstance(function, LanguageModel):
+            return name_by_language_model(self, function, given)
         return self.rename_topics(ask_for_names(self, function, given))
 
     def merge_topics(self, topics: Iterable[int]) -> "TopicModel":

@@ -2,7 +2,7 @@
 
 import argparse
 import sys
-from dataclasses import fields
+from dataclasses import MISSING, fields
 from typing import Any, NoReturn
 
 from spark_anchor.errors import InputError, respelled, suggestion
@@ -50,7 +50,7 @@ class Parser(argparse.ArgumentParser):
             if about["check"] is switch:
                 section.add_argument(flag(field.name), action="store_true", default=None, help=text)
                 continue
-            if field.default is not None and "default" not in text:
+            if field.default not in (None, MISSING) and "default" not in text:
                 text += f" (default: {field.default})"
             section.add_argument(
                 flag(field.name),
@@ -111,7 +111,7 @@ def apply_config(values: Options, content: bytes, command: str, parsers: dict[st
     everything = {name for parser in parsers.values() for name in parser.options()}
     options = parsers[command].options()
     # A shared `output` is meant for the commands that need one.
-    if command in ("topics", "rename", "changes", "edit", "compare", "sweep"):
+    if command in ("topics", "rename", "name", "changes", "edit", "compare", "sweep"):
         config.pop("output", None)
     for table, known in ((tables.get(command, {}), options), (config, everything)):
         for key, value in table.items():

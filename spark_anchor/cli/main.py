@@ -19,6 +19,7 @@ from spark_anchor.cli import (
     fit,
     label,
     merge,
+    name,
     rename,
     report,
     sample,
@@ -36,7 +37,7 @@ from spark_anchor.cli.run import Run
 from spark_anchor.cli.session import is_submitted
 from spark_anchor.cli.startup import collect_less_garbage, spare_pandas, start_compiling
 from spark_anchor.cli.summary import Summary
-from spark_anchor.errors import InputError, suggestion
+from spark_anchor.errors import InputError, SparkAnchorError, suggestion
 from spark_anchor.runtime.printing import printable
 from spark_anchor.runtime.progress import log, noting, timing
 from spark_anchor.storage.files import ArrowFiles, reaching, scheme
@@ -54,6 +55,7 @@ COMMANDS: dict[str, Any] = {
     "merge": merge,
     "report": report,
     "rename": rename,
+    "name": name,
     "update": update,
     "changes": changes,
     "edit": edit,
@@ -112,6 +114,10 @@ def _failure(error: BaseException, terminated: bool, verbose: bool) -> tuple[str
         message = with_flags(str(error))
         print(f"error: {printable(message)}", file=sys.stderr)
         return "failed", 2, message
+    if isinstance(error, SparkAnchorError):  # It is no fault of the user's, and no bug.
+        message = with_flags(str(error))
+        print(f"error: {printable(message)}", file=sys.stderr)
+        return "failed", 1, message
     lines = [line for line in str(error).splitlines() if not line.startswith("\t")]
     cause = "\n".join(lines if len(lines) < 20 else lines[:8] + lines[-8:])
     message = f"{type(error).__name__}: {cause}"
@@ -179,7 +185,7 @@ def _read_options(arguments: list[str], run: Run) -> str:
     values = run.values
     parsed, unknown = parser.parse_known_intermixed_args(arguments[1:])
     if unknown:
-        flags = [name for action in parser.options().values() for name in action.option_strings]
+        flags = [flag for action in parser.options().values() for flag in action.option_strings]
         hint = suggestion(unknown[0].partition("=")[0], flags)
         raise InputError(f"{command} does not take {unknown[0]}.{hint} See `{parser.prog} --help`.")
     values.update(vars(parsed))
@@ -205,8 +211,8 @@ def build_parsers() -> tuple[Parser, dict[str, Parser]]:
     top.add_argument("--version", action="version", version=f"spark-anchor {__version__}")
     commands = top.add_subparsers(metavar="COMMAND", required=True)
     parsers = {}
-    for name, module in COMMANDS.items():
-        parser = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+    for command, module in COMMANDS.items():
+        parser = commands.add_parser(command, help=module.__doc__, description=module.__doc__)
         module.add_arguments(parser)
         group = parser.add_argument_group("run")
         group.add_argument("--engine", choices=ENGINES, help=_ENGINE)
@@ -218,5 +224,5 @@ def build_parsers() -> tuple[Parser, dict[str, Parser]]:
             group.add_argument(flag, action="store_true", default=None, help=text)
         if "seed" not in parser.options():  # a scheduler can pass one seed to every command
             group.add_argument("--seed", metavar="N", help="has no effect on this command")
-        parsers[name] = parser
+        parsers[command] = parser
     return top, parsers

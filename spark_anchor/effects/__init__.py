@@ -1,1 +1,1 @@
-"""How topics differ between groups and periods, with intervals. docs/study.md explains them."""
+"""How topics differ between groups and periods, with intervals. docs/comparing.md explains them."""

@@ -25,6 +25,7 @@ from spark_anchor.sampling.drawing import draw_sample
 from spark_anchor.sampling.mix import MixLike, check_mix
 from spark_anchor.settings.base import checked, whole
 from spark_anchor.settings.inference import InferenceSettings
+from spark_anchor.settings.language_model import LanguageModel
 from spark_anchor.settings.report import ReportSettings
 from spark_anchor.settings.sampling import SampleSettings
 from spark_anchor.settings.signatures import takes
@@ -97,10 +98,10 @@ class Exploration:
     @on_spark()
     def nameTopics(
         self: Self,
-        function: Callable[[list[str], list[str]], str | None],
+        function: LanguageModel | Callable[[list[str], list[str]], str | None],
         dataset: DataFrame | None = None,
     ) -> Self:
-        """Let a function name the topics, as `TopicModel.name_topics` does.
+        """Let a language model or a function name the topics, as `TopicModel.name_topics` does.
 
         Args:
             function: It runs on the driver, and gets each topic's terms and passages.
