@@ -2,9 +2,12 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
+
+from tests.report.pages import make_model, make_report
 
 _PROGRAMS = {
     "chromium": ("chromium", "chromium-browser", "google-chrome"),
@@ -54,13 +57,17 @@ def browser(playwright, downloads, request):
 
 @pytest.fixture
 def opened(browser):
-    """Opens a file. The test fails on a console error, a request or a dialog."""
-    faults, pages = [], []
+    """Opens a file. The test fails on a console error, a request or a dialog.
 
-    def open_page(path, width=1440, height=900, address="", **options):
+    A page that is opened `beside` another is a second tab of the same browser.
+    """
+    faults, contexts = [], []
+
+    def open_page(path, width=1440, height=900, address="", beside=None, **options):
         size = {"width": width, "height": height}
-        page = browser.new_page(viewport=size, offline=True, **options)
-        pages.append(page)
+        if beside is None:
+            contexts.append(browser.new_context(viewport=size, offline=True, **options))
+        page = (beside.context if beside else contexts[-1]).new_page()
         page.set_default_timeout(20_000)
         own = path.as_uri(), "data:", "blob:"
         page.on("request", lambda sent: sent.url.startswith(own) or faults.append(sent.url))
@@ -71,6 +78,38 @@ def opened(browser):
         return page
 
     yield open_page
-    for page in pages:
-        page.close()
+    for context in contexts:
+        context.close()
     assert faults == []
+
+
+@pytest.fixture(scope="session")
+def planted_model():
+    return make_model()
+
+
+@pytest.fixture(scope="session")
+def path(planted_model, tmp_path_factory):
+    """The page of `pages.make_report`."""
+    path = tmp_path_factory.mktemp("page") / "report.html"
+    make_report(planted_model).save(path)
+    return path
+
+
+@pytest.fixture
+def downloaded(downloads):
+    """Watches the folder, since Firefox tells the driver of no download."""
+
+    def click(page, selector):
+        before = set(downloads.iterdir())
+        page.click(selector)
+        for _ in range(200):
+            new = list(set(downloads.iterdir()) - before)
+            if len(new) == 1 and new[0].suffix not in (".part", ".crdownload"):
+                with suppress(OSError):
+                    if new[0].read_bytes().endswith(b"\n"):
+                        return new[0]
+            page.wait_for_timeout(100)
+        pytest.fail("Nothing was downloaded.")
+
+    return click

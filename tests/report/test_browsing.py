@@ -1,108 +1,29 @@
 """One page, read as its users do: on a laptop and a phone, in Chromium and Firefox."""
 
-from contextlib import suppress
-
-import numpy as np
 import pandas as pd
 import pytest
-import scipy.sparse as sp
 
-from spark_anchor import InputError, TopicModel, report_topics
+from spark_anchor import InputError, TopicModel
 from spark_anchor.cli.main import main
+from tests.report.pages import (
+    BURST,
+    FORMULA,
+    HOLIDAY,
+    SEA,
+    TAIL,
+    WAR,
+    K,
+    back,
+    box,
+    listed,
+    shown,
+    widths,
+)
 
-K, OWN, DOCUMENTS = 120, 6, 12_000
-WAR, SEA, FORMULA, BURST, HOLIDAY, TAIL = 3, 5, 7, 10, 11, 12
 pytestmark = [
     pytest.mark.slow,
     pytest.mark.parametrize("browser", ["chromium", "firefox"], indirect=True),
 ]
-widths = pytest.mark.parametrize("width", [1280, 390])
-
-
-def make_model():
-    """Each topic has words of its own, and one that it shares with its family of six."""
-    words = [f"w{topic}x{n}" for topic in range(K) for n in range(OWN)]
-    words[WAR * OWN : WAR * OWN + 2] = "World War", "war"
-    words[SEA * OWN : SEA * OWN + 2] = "ship", "world"
-    weights = np.hstack(
-        [np.kron(np.eye(K), np.arange(OWN, 0, -1)), np.eye(K // 6).repeat(6, 0) * 9]
-    )
-    model = TopicModel.from_topics(weights, words + [f"family{n}" for n in range(K // 6)], 0.02)
-    return model.rename_topics({FORMULA: '=1+1 "é"'})
-
-
-@pytest.fixture(scope="module")
-def model():
-    return make_model()
-
-
-@pytest.fixture(scope="module")
-def path(model, tmp_path_factory):
-    """BURST has a week of its own. HOLIDAY fills a thin week, and TAIL the partial last one."""
-    random = np.random.default_rng(0)
-    days = random.integers(7 * 12 + 5, size=DOCUMENTS)
-    days[(days // 7 == 6) & (random.random(DOCUMENTS) < 0.8)] -= 7
-    groups = random.integers(30, size=DOCUMENTS)
-    topics = random.integers(K, size=DOCUMENTS)
-    causes = {BURST: days // 7 == 3, HOLIDAY: days // 7 == 6, TAIL: days >= 84, SEA: groups == 0}
-    for topic, rows in causes.items():
-        topics[rows & (random.random(DOCUMENTS) < 0.3)] = topic
-    tokens = 6 * model.topic_word[topics] + 3 * model.topic_word[(topics + K // 2) % K]
-    names = np.array(["Grace Lane", *(f"Shop {n}" for n in range(1, 30))])
-    earlier = model.topic_word[:-1].copy()
-    earlier[20, 20 * OWN : 20 * OWN + 4] = 0
-    earlier[0] = np.arange(earlier.shape[1]) == earlier.shape[1] - 9
-    alpha = np.where(np.arange(K - 1) == 30, 0.01, 0.02)
-    stability = {"stability": np.linspace(1, 0.5, K).tolist()}
-    model.summary.update(stability, warnings=["Near-duplicate topics: 1 and 2. Try a smaller `k`."])
-    report = report_topics(
-        model,
-        sp.csr_matrix(random.poisson(tokens)),
-        time_col=pd.Timestamp("2024-01-01") + pd.to_timedelta(days, "D"),
-        time_unit="week",
-        group_col=names[groups],
-        earlier=TopicModel.from_topics(earlier, model.vocabulary, alpha),
-    )
-    report.save(path := tmp_path_factory.mktemp("page") / "report.html")
-    return path
-
-
-def listed(page):
-    rows = "#view > :not([hidden]) [data-topic]"
-    return page.eval_on_selector_all(rows, "rows => rows.map(row => +row.dataset.topic)")
-
-
-def shown(page):
-    """The number of the topic that can be seen, if there is one."""
-    facts = page.locator("#topic h2 + .note")
-    return int(facts.inner_text().split()[1]) if facts.is_visible() else None
-
-
-def box(page, selector):
-    return page.eval_on_selector(selector, "node => node.getBoundingClientRect().toJSON()")
-
-
-def back(page):
-    page.evaluate("new Promise(done => (onpopstate = () => setTimeout(done), history.back()))")
-
-
-@pytest.fixture
-def downloaded(downloads):
-    """Watches the folder, since Firefox tells the driver of no download."""
-
-    def click(page, selector):
-        before = set(downloads.iterdir())
-        page.click(selector)
-        for _ in range(200):
-            new = list(set(downloads.iterdir()) - before)
-            if len(new) == 1 and new[0].suffix not in (".part", ".crdownload"):
-                with suppress(OSError):
-                    if new[0].read_bytes().endswith(b"\n"):
-                        return new[0]
-            page.wait_for_timeout(100)
-        pytest.fail("Nothing was downloaded.")
-
-    return click
 
 
 @widths
@@ -230,13 +151,13 @@ def test_a_group_or_a_period_ranks_its_topics(opened, path, width):
 
 
 @widths
-def test_the_tree_opens_from_broad_topics_down(opened, path, width, model):
-    page, (broadest, *_) = opened(path, width, address="#tree"), model.tree.levels
+def test_the_tree_opens_from_broad_topics_down(opened, path, width, planted_model):
+    page, (broadest, *_) = opened(path, width, address="#tree"), planted_model.tree.levels
     assert page.locator(".branch").count() == broadest
     page.fill("#search", "ship")
     assert listed(page) == [SEA]
     page.click(f".branch[data-topic='{SEA}']")
-    top = model.coarsen(broadest).topic_names[model.tree.groups(broadest)[SEA]]
+    top = planted_model.coarsen(broadest).topic_names[planted_model.tree.groups(broadest)[SEA]]
     page.click(f"#topic .link:text-is('{top}')")
     assert SEA in listed(page) and len(listed(page)) > 1
     page.keyboard.press("ArrowLeft")
@@ -273,7 +194,9 @@ def test_printing_gives_the_whole_topic(opened, path, width, browser):
 
 
 @widths
-def test_edits_marked_on_the_page_reach_the_model(opened, path, width, model, downloaded, tmp_path):
+def test_edits_marked_on_the_page_reach_the_model(
+    opened, path, width, planted_model, downloaded, tmp_path
+):
     page = opened(path, width, address=f"#topic-{WAR}")
     page.click("#pending")
     page.locator("#name").press_sequentially("jk/War")  # none of which is a key of the page here
@@ -284,7 +207,7 @@ def test_edits_marked_on_the_page_reach_the_model(opened, path, width, model, do
     page.reload()
     page.click("[data-topic='21'] >> text=Undo")
     edits = downloaded(page, "text=Download edits.json")
-    model.save(tmp_path / "model")
+    planted_model.save(tmp_path / "model")
     assert main(["edit", str(tmp_path / "model"), "--edits", str(edits), "--quiet"]) == 0
     edited = TopicModel.load(tmp_path / "model")
     assert set(range(K)) - set(edited.topic_ids) == {4, 9, 20}

@@ -1,10 +1,13 @@
+import json
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+import scipy.sparse as sp
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -17,7 +20,8 @@ from spark_anchor.report import about
 from spark_anchor.report.groups import MOST_GROUPS
 from spark_anchor.report.layout import measure_overlaps, place_topics
 from spark_anchor.report.passages import LENGTH, text_passage, word_spans
-from spark_anchor.topics.probabilities import DenseProbabilities
+from spark_anchor.settings.fitting import DENSE_TOPICS
+from spark_anchor.topics.probabilities import DenseProbabilities, SparseProbabilities
 from tests.planted import plant
 
 CORPUS = plant(documents=600)
@@ -158,6 +162,8 @@ def test_the_map_keeps_families_of_topics_together():
         ({"text_col": "shop"}, "of type int64"),
         ({"documents": None, "group_col": "shop"}, "there is none"),
         ({"documents": None, "stability": True}, "there is none"),
+        ({"baseline": 5}, "Add `group_col`"),
+        ({"group_col": "shop", "baseline": 7}, "'7' has no documents"),
         ({"cluster_col": "shop"}, "Add `time_col`"),
         ({"documents": ["unheard of"]}, "no word that the model knows"),
     ],
@@ -218,3 +224,39 @@ def test_every_warning_that_is_explained_is_one_that_the_source_gives():
     files = [path for path in Path(about.__file__).parents[1].rglob("*.py") if path.stem != "about"]
     source = re.sub(r'"\s*\n\s*f?"', "", "".join(path.read_text("utf-8") for path in files))
     assert [sign for sign in about.MEANINGS if sign not in source] == []
+
+
+@pytest.mark.parametrize("baseline", [None, 10])
+def test_differences_are_those_of_compare(table, baseline):
+    table = table[:600].assign(author=np.arange(600) // 10, shop=table.shop + 5)
+    options = {"group_col": "shop", "cluster_col": "author", "baseline": baseline}
+    found = report_topics(MODEL, table, **options).differences.sort_values("topic", kind="stable")
+    wanted = MODEL.compare(table, by="shop", cluster="author", baseline=baseline)
+    assert list(found.group) == list(wanted.group)
+    for name in "difference", "differenceLow", "differenceHigh", "q":
+        np.testing.assert_allclose(found[name], wanted[name], atol=1e-6)
+
+
+@pytest.mark.slow
+def test_many_topics_need_no_dense_table_of_their_words(monkeypatch):
+    k = DENSE_TOPICS + 44
+    weights = np.eye(k).repeat(4, axis=1)
+    model = TopicModel.from_topics(weights, [f"w{word}" for word in range(4 * k)], 0.001)
+    model = replace(model, topics=model.topics.to_sparse())
+    pairs = np.arange(2 * k) % k
+    counts = sp.csr_matrix(3 * weights[pairs] + weights[pairs ^ 1])
+    mixtures = pd.DataFrame(list(model.infer(counts).to_pandas().topicDistribution))
+    densify = SparseProbabilities.to_array
+
+    def refuse_many(self):
+        assert self.shape[0] <= DENSE_TOPICS  # A level of few topics is dense, and small.
+        return densify(self)
+
+    monkeypatch.setattr(SparseProbabilities, "to_array", refuse_many)
+    report = report_topics(model, counts)
+    np.testing.assert_allclose(report.correlations, mixtures.corr(), atol=0.01)
+    data = json.loads(re.search(r'type="application/json">(.*?)</script>', report.to_html())[1])
+    topic = data["topics"][6]
+    coloured = [piece for piece in topic["examples"][0]["text"] if isinstance(piece, list)]
+    assert coloured == [[f"w{word}", word // 4] for word in range(24, 32)]
+    assert topic["partners"][0][0] == 7
