@@ -78,8 +78,13 @@ def test_two_sides_differ_where_compare_says_so(opened, blog_path, compared, wid
 
 
 @widths
-def test_whiskers_reach_their_ends(opened, path, width):
-    page = opened(path, width, address="#topic-40")
+def test_whiskers_reach_their_ends(opened, tmp_path, width):
+    groups = np.repeat(list("ABCDEF"), [12, 600, 600, 600, 600, 600])  # A's interval is wide.
+    topics = np.arange(len(groups)) % BLOG_TOPICS
+    counts = np.random.default_rng(0).poisson(60 * BLOG_MODEL.topic_word[topics])
+    path = tmp_path / "page.html"
+    report_topics(BLOG_MODEL, sp.csr_matrix(counts), group_col=groups).save(path)
+    page = opened(path, width, address="#topic-0")
     page.click("text=All groups")
     page.wait_for_selector("details[open] .whisker")
     for rows in "#groups li", "details[open] li":

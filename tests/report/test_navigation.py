@@ -63,6 +63,8 @@ def test_a_search_for_a_group_shows_that_groups_figures(opened, path, width):
 def test_back_returns_to_the_place_in_the_list(opened, path, width, view):
     page = opened(path, width, 500, f"#{view}")
     page.fill("#search", "w")
+    page.click(f"{VIEW} [data-topic]", position={"x": 60, "y": 10})  # an earlier choice, at the top
+    page.keyboard.press("Escape")
     page.eval_on_selector(f"{VIEW} .scroller", "list => list.scrollTop = 200")
     rows = listed(page)
     frame = box(page, f"{VIEW} .scroller")
@@ -73,8 +75,6 @@ def test_back_returns_to_the_place_in_the_list(opened, path, width, view):
         frame["bottom"],
     )
     page.click(f"{VIEW} [data-topic='{last_in_sight}']", position={"x": 60, "y": 10})
-    for _ in range(25):
-        page.keyboard.press("j")
     back(page)
     assert get_scroll(page) == 200 and listed(page)[:10] == rows[:10]
 
