@@ -179,6 +179,7 @@ class Naming(Generic[AnyModel]):
     def _ask(self, node: _Node, question: str) -> None:
         try:
             name = self._fetch_name(question)
+            self._refuse_name_of_part(name, node)
         except Unanswered as failure:
             self._failures.append(str(failure))
             return
@@ -188,7 +189,14 @@ class Naming(Generic[AnyModel]):
         terms = tuple(node.head.terms[place] for place in best)
         self._written[node.members] = Caption(name, terms, self._llm)
         self._names[node.members] = name
+        log.info(f"  {self.named:,} of {len(self._wanted):,}: {name}")
         note("counts", names=self.named)
+
+    def _refuse_name_of_part(self, name: str, node: _Node) -> None:
+        own = set(node.members)
+        for members, text in self._names.items():
+            if text.casefold() == name.casefold() and own > set(members):
+                raise Unanswered(f"The reply names a branch as one of its topics: {name!r}")
 
     def _fetch_name(self, question: str) -> str:
         try:

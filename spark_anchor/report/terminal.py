@@ -29,6 +29,8 @@ def topics_text(model: Model, form: str = "table", **ranking: Any) -> str:
     stability = model.summary.get("stability") or [None] * model.k
     for row, own in zip(rows, stability, strict=True):
         row["stability"] = own
+        if "category" in formats:  # It has its own column.
+            row["name"] = row["name"].removeprefix(f"{row['category']}: ")
     filled = {
         name: spec for name, spec in formats.items() if any(row[name] is not None for row in rows)
     }

@@ -213,6 +213,6 @@ def _choose_terms(ranked: list[str], taken: Taken) -> list[str]:
         is_full = len(terms) >= tuning.NAME_TERMS or is_too_long
         if terms and is_full and frozenset(terms) not in taken:
             break
-        if not are_akin(term, terms):
+        if not are_akin(term, terms, letters=5):
             terms.append(term)
     return terms

@@ -11,7 +11,6 @@ from spark_anchor.topics.topics import Topics
 from spark_anchor.tuning import naming as tuning
 
 _SHORTHAND = re.compile("[b-df-hj-np-tv-xz]{2,4}")
-_STEM_LETTERS = 5
 
 
 class Head(NamedTuple):
@@ -45,10 +44,10 @@ def list_heads(topics: Topics, vocabulary: list[str]) -> list[Head]:
     return heads
 
 
-def are_akin(term: str, others: list[str]) -> bool:
-    """Say whether a term would repeat a word of the others, in any form."""
-    return not _find_stems([term]).isdisjoint(_find_stems(others))
+def are_akin(term: str, others: list[str], letters: int = 4) -> bool:
+    """Say whether a term would repeat a word of the others, judged by its first letters."""
+    return not _find_stems([term], letters).isdisjoint(_find_stems(others, letters))
 
 
-def _find_stems(terms: list[str]) -> set[str]:
-    return {word[:_STEM_LETTERS] for term in terms for word in fold(term).replace("-", " ").split()}
+def _find_stems(terms: list[str], letters: int) -> set[str]:
+    return {word[:letters] for term in terms for word in fold(term).replace("-", " ").split()}

@@ -114,7 +114,9 @@ def test_one_reply_to_everything_gives_distinct_names(server):
     server.answer = lambda number: complete('Name: "Cards".')
     assert name(server) == 0
     assert len(server.asked) == len(set(stored_names())) == QUESTIONS
-    assert all(each.startswith("Cards") for each in stored_names())
+    named = TopicModel.load("model")
+    assert all(each.startswith("Cards") for each in named.topic_names)
+    assert named.coarsen(3).topic_names[named.tree.groups(3)[0]].startswith("zq")
 
 
 def test_passing_faults_are_waited_out(server, monkeypatch):
