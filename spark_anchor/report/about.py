@@ -137,7 +137,8 @@ def describe_methods(model: Model, findings: Findings, settings: ReportSettings)
             f"of each document's shares, projected on the simplex. Its 95% intervals use {errors}, "
             "never less than the pooled errors. With fitted topics, they are widened by a bound on "
             "how much those shrink differences. Tests allow for the false discovery rate "
-            "(Benjamini and Hochberg) over all topics and periods, or all topics and groups."
+            "(Benjamini and Hochberg): over all topics for differences between groups, and within "
+            "each topic for its peaks."
         )
     return " ".join(sentences)
 

@@ -70,7 +70,7 @@ def list_languages(model: Model) -> list[Json]:
 def index_words(model: Model) -> dict[str, list[int]]:
     """Return the commonest terms, each with pairs of a topic and p(topic | term) in percent."""
     overall = model.topics.probabilities.mix(model.prevalence)
-    size = min(SEARCHABLE_WORDS, np.count_nonzero(overall))
+    size = min(SEARCHABLE_WORDS, int(np.count_nonzero(overall)))
     commonest = np.argsort(-overall, kind="stable")[:size]
     index = {}
     for part in chunks(size, _WORDS_AT_ONCE):

@@ -34,7 +34,7 @@ class Trends:
     low: np.ndarray  # the ends of the 95% interval, NaN where there is none
     high: np.ndarray
     average: np.ndarray  # (k,) over all documents
-    verdicts: np.ndarray  # (labels, k) 1 if clearly above the average, -1 if clearly below, or 0
+    verdicts: np.ndarray  # (labels, k) 1 if it stands out above the average, -1 if below, or 0
     is_tiny: np.ndarray  # (labels,) It has too few documents for a verdict.
     is_thin: np.ndarray  # (labels,) It is tiny, partial or a remainder, so it is uncertain.
     peaks: np.ndarray  # (k,) places among the labels
@@ -65,7 +65,7 @@ def find_trends(
     if differences and len(sizes) == 2:
         verdicts = _judge_pair(differences)
     else:
-        verdicts = _judge_against_average(estimates, average, is_tiny)
+        verdicts = _judge_against_average(estimates, average, is_tiny, is_thin)
     return Trends(
         prevalence=estimates.values,
         low=estimates.low,
@@ -90,13 +90,19 @@ def _judge_pair(differences: Differences) -> np.ndarray:
 
 
 def _judge_against_average(
-    estimates: Estimates, average: np.ndarray, is_tiny: np.ndarray
+    estimates: Estimates, average: np.ndarray, is_tiny: np.ndarray, is_thin: np.ndarray
 ) -> np.ndarray:
-    """Test every cell, and allow for the number of tests in the whole table."""
+    """Test each topic in every cell, and allow for the number of cells.
+
+    A story that breaks in the last, partial period has too few documents to pass. So a thin cell
+    also counts, as uncertain, if it is the topic's highest and its interval is above the average.
+    """
     p = estimates.errors.test(estimates.values - average)
     p[is_tiny] = np.nan
-    is_clear = false_discovery_rates(p) < MOST_FALSE_DISCOVERIES
-    is_above = is_clear & (estimates.low > average)
+    is_clear = np.apply_along_axis(false_discovery_rates, 0, p) < MOST_FALSE_DISCOVERIES
+    heights = np.where(is_tiny[:, None], -np.inf, np.nan_to_num(estimates.values))
+    is_highest_and_thin = (heights == heights.max(axis=0)) & (is_thin & ~is_tiny)[:, None]
+    is_above = (is_clear | is_highest_and_thin) & (estimates.low > average)
     is_below = is_clear & (estimates.high < average)
     return np.select([is_above, is_below], [1, -1], 0)
 

@@ -41,14 +41,14 @@ function listGlossary() {
     hasIntervals && ["Trends, groups and intervals", explainIntervals()],
     hasIntervals && [
       "Clear",
-      "Among many figures, some look high by chance alone. A peak or a difference is called clear, set in bold or coloured only if it passes a test that allows for that: " +
-        "of those that pass, about one in twenty at most is chance. So an interval can miss the average, or zero, and still not be clear. " +
+      "Among many figures, some look high by chance alone. A peak or a difference is called clear, set in bold or in blue only if it passes a test that allows for that. " +
+        "Even so, up to one in twenty topics that have no real peak will show one. And an interval can miss the average, or zero, and still not be clear. " +
         "“No clear difference” does not mean that there is none.",
     ],
     data.time && [
       "Peak",
       "The highest of the periods in which a topic is clearly above its own average. Another period may look higher, on too little evidence. " +
-        "A period is thin if it has far fewer documents than those around it, and partial if the dates cover only part of it. Its figures are drawn in grey, as uncertain.",
+        "A period is thin if it has far fewer documents than those around it, and partial if the dates cover only part of it. Its figures are drawn in grey, and a high one is called uncertain.",
     ],
     data.groups?.differences && [
       "Difference, in points",

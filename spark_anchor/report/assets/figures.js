@@ -25,7 +25,7 @@ function makeDifferenceRows(axis, topic, places) {
     const found = getDifference(axis, topic, at);
     return el(
       "li",
-      { title: found.q === null ? undefined : `q = ${found.q.toFixed(3)}` },
+      { class: "compared", title: found.q === null ? undefined : `q = ${found.q.toFixed(3)}` },
       cellButton(axis, at),
       el(found.isClear ? "b" : "span", { class: "verdict" }, describeVerdict(found)),
       el("span", { class: "number" }, points(found.value)),

@@ -17,14 +17,14 @@ function chooseHeat(axis, topic, at) {
   return (HEATS.findLast(({ least }) => share > least * axis.average[topic.id]) ?? HEATS[0]).colour;
 }
 
-// By the place of the peak, and then by its height. Topics with no peak come last.
+// By the place of the peak, and then by its height. Uncertain peaks follow the clear ones, and topics with none come last.
 function sortByPeak(axis, some) {
   const ranked = some.map((topic) => {
     const at = axis.peaks[topic.id];
     const { share, isAbove } = getEstimate(axis, topic, at);
-    return { topic, place: isAbove ? at : axis.labels.length, lift: share / axis.average[topic.id] || 0 };
+    return { topic, doubt: isAbove ? Number(axis.thin[at]) : 2, place: isAbove ? at : 0, lift: share / axis.average[topic.id] || 0 };
   });
-  return ranked.sort((a, b) => a.place - b.place || b.lift - a.lift).map(({ topic }) => topic);
+  return ranked.sort((a, b) => a.doubt - b.doubt || a.place - b.place || b.lift - a.lift).map(({ topic }) => topic);
 }
 
 function makeMatrixView(axis) {

@@ -39,7 +39,7 @@ function listCellColumns({ axis, at }) {
 
   function makeExcess(topic) {
     const { share, low, excess, isAbove, isBelow } = estimate(topic);
-    const isBold = rival === null && low !== null && (isAbove || isBelow); // A row has one verdict.
+    const isBold = rival === null && low !== null && !axis.thin[at] && (isAbove || isBelow); // A row has one verdict.
     return makeFigure(share === null ? "–" : points(excess), isBold);
   }
 
@@ -94,7 +94,7 @@ function explainRanking({ axis, at }) {
   const size = `${counted(axis.documents[at], "document")}${axis.thin[at] && at < axis.regular ? ", thin or partial" : ""}.`;
   const rival = findRival(axis, at);
   if (rival !== null) return `${size} Differences are from ${axis.labels[rival]}, in points, and bold if clear. ${describeClearDifferences(axis, at)}`;
-  return axis.lows ? `${size} Bold: clearly above or below the average.` : size;
+  return axis.lows && !axis.thin[at] ? `${size} Bold: clearly above or below the average.` : size;
 }
 
 function makeCellChooser() {
