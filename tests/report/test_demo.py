@@ -139,4 +139,5 @@ def test_a_phone_and_a_keyboard_reach_everything(demo_run, opened, model):
         press("ArrowRight")
         assert page.inner_text("[aria-selected=true]") == title
         assert page.evaluate("document.documentElement.scrollWidth") <= 375
+    page.click("#paper summary")
     assert f"{model.summary['tokens']:,}" in page.inner_text(".about")
