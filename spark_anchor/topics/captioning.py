@@ -151,10 +151,11 @@ def _make_offers(
     chances = dict(zip(head.terms, head.chances / head.chances[0], strict=True))
     offers = []
     for phrase in phrases:
-        own_scores = [scores[term] for term in sorted(set(phrase.terms))]
+        own_scores = [scores[term] for term in phrase.terms]
         reach = max(phrase.share, min(chances[term] for term in phrase.terms))
         if (
-            sum(own_scores) >= tuning.LEAST_PHRASE_SCORE
+            len(set(phrase.terms)) == len(phrase.terms)
+            and sum(own_scores) >= tuning.LEAST_PHRASE_SCORE
             and max(own_scores) >= tuning.LEAST_LEADING_SCORE
             and min(own_scores) >= demands.term_score
             and phrase.share >= demands.share
