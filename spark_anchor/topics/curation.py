@@ -34,9 +34,7 @@ def apply_edits(model: AnyModel, files: Files, path: str) -> AnyModel:
     """Return the model with the edits in the file at `path`."""
     entries = _read_entries(files, path)
     _check_topics(model, entries, path)
-    merges: dict[
-        int, list[int]
-    ] = {}  # by the id that remains, which is also the first of each list
+    merges: dict[int, list[int]] = {}  # Each list starts with the id that remains, its key.
     for own in entries:
         if (target := _follow_merges(own, entries, path)) != own:
             merges.setdefault(target, [target]).append(own)
