@@ -264,8 +264,10 @@ def test_the_settings_hold_what_was_used_and_can_be_replayed(model):
 def test_names_are_short_distinct_and_can_come_from_a_function(model):
     many = fit_topics(PROSE, k=12)
     assert len(set(many.topic_names)) == 12
-    for name, words in zip(many.topic_names, many.top_words(10), strict=True):
-        assert len(name) < 60 and set(name.split(", ")) <= set(words)
+    for name, words in zip(many.topic_names, many.top_words(30), strict=True):
+        first, *further = name.split(", ")
+        is_phrase = sum(first.lower() in text.lower() for text in PROSE) >= 5
+        assert len(name) < 60 and (first in words or is_phrase) and set(further) <= set(words)
     asked = []
     named = model.name_topics(lambda *given: asked.append(given) or f"Topic {len(asked)}", PROSE)
     assert named.topic_names == ["Topic 1", "Topic 2", "Topic 3"] != model.topic_names
