@@ -79,6 +79,7 @@ def test_labels_go_beside_the_inputs_columns(run, model):
         assert json.load(file)["counts"]["labelled_rows"] == expected.notna().sum() < len(rows)
 
 
+@pytest.mark.slow
 def test_spark_gives_the_same(run, spark):
     for engine in ("local", "spark"):
         run(f"update model day.csv --remember 0.5 --output {engine} --engine {engine}")

@@ -36,6 +36,7 @@ def run(folder, capsys, monkeypatch):
     return run
 
 
+@pytest.mark.slow
 def test_sketch_merge_and_fit_through_hadoop(spark, run, viewfs_folder):
     assert run("sketch in.parquet --where day=2 --like one --output @day")[0] == 0
     assert_same_sketch(CorpusSketch.load(viewfs_folder / "day"), part(700, 1500))

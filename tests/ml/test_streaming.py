@@ -9,6 +9,7 @@ from tests.planted import Subjects
 pytestmark = pytest.mark.filterwarnings("ignore::spark_anchor.TopicWarning")
 
 
+@pytest.mark.slow
 def test_a_stream_feeds_a_model_and_a_replayed_batch_counts_once(spark, tmp_path):
     subjects = Subjects(8)
     path = tmp_path / "model"

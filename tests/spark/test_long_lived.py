@@ -25,6 +25,7 @@ def files(spark):
     return set(os.listdir(spark.sparkContext._temp_dir))
 
 
+@pytest.mark.slow
 def test_a_model_is_sent_once_and_a_file_goes_only_when_nothing_needs_it(spark, frame, monkeypatch):
     monkeypatch.setattr(shipping, "MOST_FILES", 3)
     model = AnchorLDAModel(TopicModel.from_topics(CORPUS.topics, CORPUS.words), inputCol="text")
