@@ -41,12 +41,12 @@ def caption_topics(
         least_documents: The number of texts that must have a phrase, if that is more than usual.
     """
     captions = dict(topics.captions)
-    wanting = [topic for topic, own in enumerate(topics.ids.tolist()) if (own,) not in captions]
-    if wanting and texts is not None and _can_have_phrases(reader.tokenizer):
+    unnamed = [topic for topic, own in enumerate(topics.ids.tolist()) if (own,) not in captions]
+    if unnamed and texts is not None and _can_have_phrases(reader.tokenizer):
         texts = texts[: max(tuning.FEWEST_TEXTS, tuning.TEXTS_PER_TOPIC * topics.k)]
         columns = [head.columns[: tuning.PHRASE_TERMS] for head in heads]
         book = PhraseBook(topics, reader, texts, columns, max(PHRASE_DOCUMENTS, least_documents))
-        captions |= _choose_phrases(topics, heads, book, wanting, _list_taken(captions))
+        captions |= _choose_phrases(topics, heads, book, unnamed, _list_taken(captions))
     legible = [head._replace(chances=head.chances * head.legibility) for head in heads]
     return complete_captions(replace(topics, captions=captions), reader, legible)
 
@@ -118,13 +118,13 @@ def _list_taken(captions: Captions) -> Taken:
 
 
 def _choose_phrases(
-    topics: Topics, heads: list[Head], book: PhraseBook, wanting: list[int], taken: Taken
+    topics: Topics, heads: list[Head], book: PhraseBook, unnamed: list[int], taken: Taken
 ) -> dict[Members, Caption]:
     """Give each topic its best phrase that makes a name of its own, the best offers first."""
     is_short = topics.document_model.uses_one_topic
     demands = tuning.SHORT_TEXTS if is_short else tuning.LONG_TEXTS
     offers = []
-    for topic in wanting:
+    for topic in unnamed:
         offers += _make_offers(topic, heads[topic], book.list_phrases(topic), demands)
     captions: dict[Members, Caption] = {}
     # Rounding errors must not decide the order.
@@ -163,7 +163,8 @@ def _make_offers(
             and reach >= tuning.NARROWING_SHARE
         ):
             gain = sum(own_scores) - tuning.TERM_COST * len(phrase.terms)
-            merit = gain * phrase.share**tuning.USAGE_POWER * phrase.wholeness**0.5
+            usage = phrase.share**tuning.USAGE_POWER
+            merit = gain * usage * phrase.wholeness**tuning.WHOLENESS_POWER
             offers.append(_Offer(merit, topic, phrase))
     return offers
 
@@ -214,6 +215,6 @@ def _choose_terms(ranked: list[str], taken: Taken) -> list[str]:
         is_full = len(terms) >= tuning.NAME_TERMS or is_too_long
         if terms and is_full and frozenset(terms) not in taken:
             break
-        if not are_akin(term, terms, letters=5):
+        if not are_akin(term, terms, tuning.LOOSE_STEM_LETTERS):
             terms.append(term)
     return terms

@@ -9,7 +9,6 @@ from collections.abc import Collection
 from dataclasses import replace
 from functools import cache
 from importlib.resources import files
-from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from spark_anchor.text.folding import fold
 from spark_anchor.text.languages import NAMES, load_common_words
 from spark_anchor.text.lemmas import is_known
 from spark_anchor.text.reader import Reader
+from spark_anchor.topics.heads import Head, list_heads
 from spark_anchor.topics.junk import FILLER, Junk
 from spark_anchor.topics.one_topic import measure_substance
 from spark_anchor.topics.ranking import find_likeliest_words
@@ -35,40 +35,13 @@ _REASONS = {
 }
 
 
-class _Head(NamedTuple):
-    """A topic's likeliest terms."""
-
-    terms: list[str]
-    chances: np.ndarray
-
-    @property
-    def plateau(self) -> float:
-        """The probability that the terms would have if all were as rare as the last."""
-        return float(self.chances[-1]) * len(self.chances)
-
-    def match(self, kind: str, least_share: float) -> Junk | None:
-        """Return a flag if the words of that kind have so much of the terms' probability."""
-        is_listed = np.array([_is_listed(term, kind) for term in self.terms])
-        share = self.chances[is_listed].sum() / max(self.chances.sum(), 1e-30)
-        if share < least_share or is_listed.sum() < tuning.FEWEST_LISTED_TERMS:
-            return None
-        examples = [term for term, listed in zip(self.terms, is_listed, strict=True) if listed]
-        return Junk(kind, f"{_REASONS[kind]}: {', '.join(examples[:_SHOWN])}.")
-
-
 def flag_junk(topics: Topics, reader: Reader, numbers: Collection[int]) -> Topics:
     """Return the topics with these judged anew. One that the user named or owns is no junk."""
     if len(numbers) == 0:
         return topics
-    heads = [
-        _Head(
-            [reader.vocabulary[word] for word in words],
-            topics.probabilities.get_topic(topic, words),
-        )
-        for topic, words in enumerate(find_likeliest_words(topics, tuning.JUNK_TERMS))
-    ]
+    heads = [head.take_first(tuning.JUNK_TERMS) for head in list_heads(topics, reader.vocabulary)]
     substance = measure_substance(topics.counts)
-    usual_plateau = float(np.median([head.plateau for head in heads]))
+    usual_plateau = float(np.median([_measure_plateau(head) for head in heads]))
     languages = find_language_topics(topics, reader)
     foreign = {topic: code for code, own in languages.items() for topic in own}
     has_mixtures = not topics.document_model.uses_one_topic
@@ -84,10 +57,10 @@ def flag_junk(topics: Topics, reader: Reader, numbers: Collection[int]) -> Topic
             )
         return (
             _judge_filler(head, substance[topic], has_mixtures)
-            or head.match("code", tuning.LISTED_SHARE)
-            or head.match("spam", tuning.LISTED_SHARE)
+            or _match_list(head, "code", tuning.LISTED_SHARE)
+            or _match_list(head, "spam", tuning.LISTED_SHARE)
             # A short text has no room for a page's furniture, so such words are its subject.
-            or (head.match("boilerplate", tuning.LISTED_SHARE) if has_mixtures else None)
+            or (_match_list(head, "boilerplate", tuning.LISTED_SHARE) if has_mixtures else None)
             or _judge_template(head, usual_plateau)
         )
 
@@ -123,21 +96,36 @@ def _find_foreign_language(words: list[str], languages: tuple[str, ...]) -> str 
     return code if code != first and hits[code] > _LANGUAGE_TERMS else None
 
 
-def _judge_filler(head: _Head, substance: float, has_mixtures: bool) -> Junk | None:
+def _judge_filler(head: Head, substance: float, has_mixtures: bool) -> Junk | None:
     is_faint = has_mixtures and substance < tuning.FILLER_SUBSTANCE
-    flag = head.match(FILLER, tuning.EVERYDAY_SHARE if is_faint else tuning.CHATTER_SHARE)
+    flag = _match_list(head, FILLER, tuning.EVERYDAY_SHARE if is_faint else tuning.CHATTER_SHARE)
     if flag is None and has_mixtures and substance < tuning.PLAIN_FILLER_SUBSTANCE:
         examples = ", ".join(head.terms[:_SHOWN])
         return Junk(FILLER, f"Its words are common in the other topics too: {examples}.")
     return flag
 
 
-def _judge_template(head: _Head, usual_plateau: float) -> Junk | None:
+def _judge_template(head: Head, usual_plateau: float) -> Junk | None:
     """A subject's words fall off steeply. A template has each of its own once in every document."""
-    if head.plateau < max(tuning.TEMPLATE_PLATEAU, tuning.TEMPLATE_LEAD * usual_plateau):
+    if _measure_plateau(head) < max(tuning.TEMPLATE_PLATEAU, tuning.TEMPLATE_LEAD * usual_plateau):
         return None
     examples = ", ".join(head.terms[:_SHOWN])
     return Junk("spam", f"Its documents repeat one set of words, as from a template: {examples}.")
+
+
+def _measure_plateau(head: Head) -> float:
+    """Return the probability that the terms would have if all were as rare as the last."""
+    return float(head.chances[-1]) * len(head.chances)
+
+
+def _match_list(head: Head, kind: str, least_share: float) -> Junk | None:
+    """Return a flag if the words of that kind have so much of the terms' probability."""
+    is_listed = np.array([_is_listed(term, kind) for term in head.terms])
+    share = head.chances[is_listed].sum() / max(head.chances.sum(), 1e-30)
+    if share < least_share or is_listed.sum() < tuning.FEWEST_LISTED_TERMS:
+        return None
+    examples = [term for term, listed in zip(head.terms, is_listed, strict=True) if listed]
+    return Junk(kind, f"{_REASONS[kind]}: {', '.join(examples[:_SHOWN])}.")
 
 
 def _is_listed(term: str, kind: str) -> bool:

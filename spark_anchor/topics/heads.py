@@ -21,6 +21,12 @@ class Head(NamedTuple):
     chances: np.ndarray  # p(term | topic)
     shares: np.ndarray  # p(topic | term)
 
+    def take_first(self, count: int) -> "Head":
+        """Return the head with only its first terms."""
+        return Head(
+            self.columns[:count], self.terms[:count], self.chances[:count], self.shares[:count]
+        )
+
     @property
     def scores(self) -> np.ndarray:
         """Each term's score, which is high if it is likely in the topic and rare outside it."""
@@ -44,7 +50,7 @@ def list_heads(topics: Topics, vocabulary: list[str]) -> list[Head]:
     return heads
 
 
-def are_akin(term: str, others: list[str], letters: int = 4) -> bool:
+def are_akin(term: str, others: list[str], letters: int = tuning.STEM_LETTERS) -> bool:
     """Say whether a term would repeat a word of the others, judged by its first letters."""
     return not _find_stems([term], letters).isdisjoint(_find_stems(others, letters))
 

@@ -150,14 +150,17 @@ def derive_model(
 
 def add_captions(model: AnyModel, texts: pa.Array | None) -> AnyModel:
     """Give a default name to each topic that has none, from a sample of texts if there is one."""
-    least_documents = int(model.settings.get("min_df") or 0)
-    captions = caption_topics(model.topics, model.reader, model.heads, texts, least_documents)
-    return replace(model, topics=replace(model.topics, captions=captions))
+    return _fill_in_captions(model, model.topics.captions, texts)
 
 
 def refresh_captions(model: AnyModel, texts: pa.Array | None) -> AnyModel:
     """Do as `add_captions` does, and replace the names that no longer fit their topics."""
-    if model.topics.captions:
-        captions = forget_captions(model.topics.captions, find_outdated(model.topics, model.heads))
-        model = replace(model, topics=replace(model.topics, captions=captions))
-    return add_captions(model, texts)
+    outdated = find_outdated(model.topics, model.heads)
+    return _fill_in_captions(model, forget_captions(model.topics.captions, outdated), texts)
+
+
+def _fill_in_captions(model: AnyModel, kept: Captions, texts: pa.Array | None) -> AnyModel:
+    topics = replace(model.topics, captions=kept)
+    least_documents = int(model.settings.get("min_df") or 0)
+    captions = caption_topics(topics, model.reader, model.heads, texts, least_documents)
+    return replace(model, topics=replace(topics, captions=captions))

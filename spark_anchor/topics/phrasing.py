@@ -26,10 +26,11 @@ from spark_anchor.text.words import Words
 from spark_anchor.topics.topics import Topics
 from spark_anchor.tuning import naming as tuning
 
-# The scanner drops a possessive, and some scripts have no spaces.
+# The scanner drops a possessive, and no space follows an elision such as l'eau.
 _BETWEEN_WORDS = r"(?:['’]s?)?[ \t\n-]{0,2}"
 _OPENERS = "how", "wie", "hoe", "hur"  # These belong to the term after them, as in "how long".
 _CHECKED_DOCUMENTS = 50  # The usual wording of a phrase is looked up in so many.
+_NO_TOPIC = -1  # of a near-copy, which counts for no phrase
 _TOPIC_FACTOR = np.uint64(0x9E3779B97F4A7C15)  # It mixes a topic's number into a hash.
 
 
@@ -71,7 +72,7 @@ class PhraseBook:
         heads: Sequence[np.ndarray],
         least_documents: int,
     ):
-        """Read the texts. `heads` has the columns of the terms that each topic's may consist of."""
+        """Read the texts. `heads` has, for each topic, the columns of the terms to use."""
         self._texts = texts
         self._vocabulary = reader.vocabulary
         self._least_documents = least_documents
@@ -82,7 +83,7 @@ class PhraseBook:
                 return
             columns = reader.find_columns(units)
             owners = topics.one_topic_scores.find_topics(reader.count_units(units).known)
-            owners[mark_later_copies(sign_texts(words))] = -1
+            owners[mark_later_copies(sign_texts(words))] = _NO_TOPIC
             is_head = _mark_heads(heads, owners[words.documents[units.starts]], columns)
             starts = units.starts[is_head].astype(np.int64)
             terms = _Terms(columns[is_head], starts, starts + units.lengths[is_head])
@@ -138,7 +139,7 @@ class PhraseBook:
         before, after = _find_neighbours(words, starts, ends, is_link)
         cut_short = np.maximum(_count_commonest(groups, before), _count_commonest(groups, after))
         wholeness = 1 - cut_short / np.bincount(groups)
-        sizes = np.bincount(owners[owners >= 0])
+        sizes = np.bincount(owners[owners != _NO_TOPIC])
         for group in np.flatnonzero(np.diff(holders.indptr) >= self._least_documents):
             run = examples[group]
             topic = int(owners[documents[run]])
@@ -157,7 +158,7 @@ def _mark_heads(heads: Sequence[np.ndarray], owners: np.ndarray, columns: np.nda
 
 
 def _mark_links(words: Words, reader: Reader) -> np.ndarray:
-    """Return which spellings may stand between terms. A word that the user left out may not."""
+    """Return which spellings are links: stop words, apart from those that the user left out."""
     tokenizer = reader.tokenizer
     common = frozenset().union(*map(load_common_words, tokenizer.languages))
     return is_among(words.spellings.folded, sorted(common.difference(tokenizer.drop_words)))
@@ -170,7 +171,8 @@ def _find_runs(words: Words, terms: _Terms, is_link: np.ndarray) -> _Runs:
     is_joined = others[terms.starts[1:]] == others[terms.ends[:-1]]
     is_joined &= breaks[terms.starts[1:] + 1] == breaks[terms.ends[:-1]]
     is_joined = np.append(is_joined, False)  # with the next term
-    firsts = lasts = np.arange(len(terms.starts))
+    firsts = np.arange(len(terms.starts))
+    lasts = firsts.copy()
     found = []
     while len(firsts):
         lengths = terms.ends[lasts] - terms.starts[firsts]

@@ -15,6 +15,8 @@ EXCLUSIVITY = 0.7  # A term's probability is weighed by this power of the topic'
 PHRASE_BONUS = 2**1.5  # by this for a term of several words, which says more,
 BORROWED_PENALTY = 0.2  # by this if another topic has more of it,
 SHORTHAND_PENALTY = 0.2  # and by this for a few small letters with no vowel, such as "mln".
+STEM_LETTERS = 4  # Words that begin with so many of the same letters would repeat each other.
+LOOSE_STEM_LETTERS = 5  # The same for a name of terms alone. Older models' names depend on it.
 
 # Phrases. A term's score is given as a share of that of the topic's best term.
 
@@ -25,7 +27,8 @@ TERM_COST = 0.1  # A term with a lower score makes a phrase worse.
 USAGE_POWER = 0.3  # A phrase is weighed by this power of the share of documents that have it.
 LEAST_PHRASE_SCORE = 0.9  # of its terms together
 LEAST_LEADING_SCORE = 0.75  # of the best among them
-LEAST_WHOLENESS = 0.5
+LEAST_WHOLENESS = 0.5  # A phrase is passed over if one word precedes or follows most of its uses,
+WHOLENESS_POWER = 0.5  # and is otherwise weighed by this power of the share that lack that word.
 # A phrase would narrow the topic if one of its terms had less than this share of the likeliest
 # term's probability, as "Security" has in "Spring Security", unless it is in this share of texts.
 NARROWING_SHARE = 0.18
